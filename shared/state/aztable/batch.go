@@ -80,6 +80,9 @@ func (s *Store) Prune(ctx context.Context) error {
 func (s *Store) remove(ctx context.Context, doomed []header) error {
 	changes := make([]change, len(doomed))
 	for i, h := range doomed {
+		if h.ETag == "" {
+			return fmt.Errorf("state entity %q in %q was listed without an ETag, so it cannot be removed safely", h.RowKey, h.PartitionKey)
+		}
 		data, err := json.Marshal(h.address)
 		if err != nil {
 			return err
