@@ -1,0 +1,116 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Check tidies the values and refuses a configuration that cannot be run.
+func (c *Config) Check() error {
+	if err := c.checkValues(); err != nil {
+		return err
+	}
+	if c.Azure != nil && len(c.Azure.Subscriptions) == 0 {
+		return errors.New("no Azure subscription is in scope: pass --subscription or set azure.subscriptions")
+	}
+	if c.AWS == nil && c.Azure == nil {
+		return errors.New("no cloud is in scope: pass --region or --profile (AWS) or --subscription (Azure), or add an aws or azure section to the configuration")
+	}
+	return nil
+}
+
+func (c *Config) checkValues() (err error) {
+	if c.Enforce, err = RuleNames(c.Enforce); err != nil {
+		return fmt.Errorf("enforce: %w", err)
+	}
+	if c.Ignore, err = FindingIDs("ignore", c.Ignore); err != nil {
+		return err
+	}
+	c.Unattributed = strings.ToLower(c.Unattributed)
+	switch rate := c.Limits.CallsPerSecond; {
+	case c.Unattributed != Report && c.Unattributed != Remove:
+		return fmt.Errorf("unattributed: %s is neither report nor remove", quote(c.Unattributed))
+	case c.Limits.RemovalsPerHour < 0:
+		return errors.New("limits.removalsPerHour cannot be negative; 0 permits none")
+	case c.Limits.TerminationsPerHour < 0:
+		return errors.New("limits.terminationsPerHour cannot be negative; 0 permits none")
+	case rate <= 0 || math.IsNaN(rate) || math.IsInf(rate, 0):
+		return errors.New("limits.callsPerSecond must be a number above 0")
+	case slices.Contains(c.Duplicates.IdentityTags, ""):
+		return errors.New("duplicates.identityTags holds an empty tag key")
+	case slices.ContainsFunc(c.Clusters, func(k Cluster) bool { return k.ID == "" }):
+		return errors.New("clusters: each entry needs an id, as in the cluster's ownership tag")
+	}
+	if c.AWS != nil {
+		if err := c.AWS.check(); err != nil {
+			return err
+		}
+	}
+	if c.Azure != nil {
+		return c.Azure.check()
+	}
+	return nil
+}
+
+func (a *AWS) check() (err error) {
+	if a.Regions, err = tidyList("aws.regions", a.Regions, `^[a-z]+(-[a-z]+)+-\d+$`, "a region such as us-east-2"); err != nil {
+		return err
+	}
+	if a.VPCs, err = tidyList("aws.vpcs", a.VPCs, `^vpc-[0-9a-f]+$`, "a VPC's ID"); err != nil {
+		return err
+	}
+	accounts := map[string]bool{}
+	for _, role := range a.Roles {
+		match := regexp.MustCompile(`^arn:aws[a-z-]*:iam::(\d{12}):role/[\w+=,.@/-]+$`).FindStringSubmatch(role)
+		if match == nil {
+			return fmt.Errorf("aws.roles: %s is not a role's ARN, such as arn:aws:iam::111122223333:role/janitor", quote(role))
+		}
+		if accounts[match[1]] {
+			return fmt.Errorf("aws.roles: account %s has two roles; give one for each account", match[1])
+		}
+		accounts[match[1]] = true
+	}
+	return nil
+}
+
+func (a *Azure) check() (err error) {
+	const guid = `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`
+	if a.Subscriptions, err = tidyList("azure.subscriptions", a.Subscriptions, guid, "a subscription's ID (a GUID, not its name)"); err != nil {
+		return err
+	}
+	if a.ResourceGroups, err = tidyList("azure.resourceGroups", a.ResourceGroups, `^[\pL\pN_.()-]+$`, "a resource group's name"); err != nil {
+		return err
+	}
+	a.Endpoint = strings.TrimRight(cmp.Or(a.Endpoint, publicAzure), "/")
+	if u, err := url.Parse(a.Endpoint); err != nil || u.Scheme != "https" || u.Host == "" {
+		return fmt.Errorf("azure.endpoint: %s is not an https URL", quote(a.Endpoint))
+	}
+	return nil
+}
+
+// tidyList lower-cases the values and drops repeats. A blank is refused, not dropped: an empty list can mean "all".
+func tidyList(key string, given []string, pattern, wanted string) ([]string, error) {
+	if len(given) == 0 {
+		return nil, nil
+	}
+	valid := regexp.MustCompile(pattern)
+	var values []string
+	seen := map[string]bool{}
+	for _, value := range given {
+		tidy := strings.ToLower(strings.TrimSpace(value))
+		if !valid.MatchString(tidy) {
+			return nil, fmt.Errorf("%s: %s is not %s", key, quote(value), wanted)
+		}
+		if !seen[tidy] {
+			seen[tidy] = true
+			values = append(values, tidy)
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,95 @@
+// Package config reads and checks the janitor's settings.
+package config
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Config is the whole configuration. A cloud is in scope when its section is present.
+type Config struct {
+	Enforce      []string       `yaml:"enforce"`
+	Settle       time.Duration  `yaml:"settle"`
+	Grace        time.Duration  `yaml:"grace"`
+	Unattributed string         `yaml:"unattributed"`
+	PodCIDRs     []netip.Prefix `yaml:"podCIDRs"`
+	Ignore       []string       `yaml:"ignore"`
+	Limits       Limits         `yaml:"limits"`
+	AWS          *AWS           `yaml:"aws"`
+	Azure        *Azure         `yaml:"azure"`
+	Duplicates   Duplicates     `yaml:"duplicates"`
+	Clusters     []Cluster      `yaml:"clusters"`
+}
+
+// Limits bound the writes and the calls.
+type Limits struct {
+	RemovalsPerHour     int     `yaml:"removalsPerHour"`
+	TerminationsPerHour int     `yaml:"terminationsPerHour"`
+	CallsPerSecond      float64 `yaml:"callsPerSecond"`
+}
+
+// AWS is the scope on AWS.
+type AWS struct {
+	Regions []string `yaml:"regions"`
+	VPCs    []string `yaml:"vpcs"`
+	Roles   []string `yaml:"roles"`
+}
+
+// Azure is the scope on Azure.
+type Azure struct {
+	Subscriptions  []string `yaml:"subscriptions"`
+	ResourceGroups []string `yaml:"resourceGroups"`
+	Endpoint       string   `yaml:"endpoint"`
+	Refresh        bool     `yaml:"refresh"`
+}
+
+// Duplicates says how instances outside a cluster are identified and claimed.
+type Duplicates struct {
+	IdentityTags []string `yaml:"identityTags"`
+	ClaimTag     string   `yaml:"claimTag"`
+}
+
+// Cluster is a Kubernetes API that can be asked for claims.
+type Cluster struct {
+	ID         string `yaml:"id"`
+	Kubeconfig string `yaml:"kubeconfig"`
+}
+
+// The values of Unattributed.
+const (
+	Report = "report"
+	Remove = "remove"
+)
+
+const publicAzure = "https://management.azure.com"
+
+// Default enforces nothing and has no cloud in scope.
+func Default() Config {
+	return Config{
+		Settle:       time.Minute,
+		Grace:        30 * time.Minute,
+		Unattributed: Report,
+		Limits:       Limits{RemovalsPerHour: 2000, TerminationsPerHour: 5, CallsPerSecond: 5},
+		Duplicates:   Duplicates{ClaimTag: "janitor:claimed"},
+	}
+}
+
+// Enforces reports whether the rule may write.
+func (c *Config) Enforces(rule string) bool { return slices.Contains(c.Enforce, rule) }
+
+// InPodRange reports whether the whole of a destination lies inside podCIDRs.
+func (c *Config) InPodRange(destination netip.Prefix) bool {
+	return slices.ContainsFunc(c.PodCIDRs, func(pods netip.Prefix) bool {
+		return pods.Bits() <= destination.Bits() && pods.Contains(destination.Addr())
+	})
+}
+
+// HasVPC reports whether a VPC is in scope.
+func (a *AWS) HasVPC(id string) bool { return len(a.VPCs) == 0 || slices.Contains(a.VPCs, id) }
+
+// HasGroup reports whether a resource group is in scope.
+func (a *Azure) HasGroup(name string) bool {
+	return len(a.ResourceGroups) == 0 || slices.Contains(a.ResourceGroups, strings.ToLower(name))
+}

@@ -1,0 +1,110 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"cloudjanitor/shared/text"
+)
+
+const maxSize = 1 << 20
+
+// Env looks up an environment variable, as os.LookupEnv does.
+type Env func(name string) (string, bool)
+
+// Get returns the variable's value, or "".
+func (e Env) Get(name string) string {
+	value, _ := e(name)
+	return value
+}
+
+// Load reads the file, or JANITOR_CONFIG when file is empty, and lets JANITOR_ENFORCE override enforce.
+// The caller adds its own defaults and flags, and then calls Check.
+func Load(file string, env Env) (Config, error) {
+	c, err := Default(), error(nil)
+	switch given := env.Get("JANITOR_CONFIG"); {
+	case file != "":
+		c, err = readFile(file)
+	case isInline(given):
+		if c, err = Parse(strings.NewReader(given)); err != nil {
+			err = fmt.Errorf("JANITOR_CONFIG: %w", err)
+		}
+	case given != "":
+		c, err = readFile(given)
+	}
+	if err != nil {
+		return Config{}, err
+	}
+	// Set and empty still overrides: a deployment with every rule off must not fall back on the file's list.
+	if names, set := env("JANITOR_ENFORCE"); set {
+		if c.Enforce, err = RuleNames(strings.Split(names, ",")); err != nil {
+			return Config{}, fmt.Errorf("JANITOR_ENFORCE: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func isInline(value string) bool {
+	if _, err := os.Stat(value); err == nil {
+		return false
+	}
+	value = strings.TrimSpace(value)
+	return strings.HasPrefix(value, "{") || strings.HasSuffix(value, ":") || strings.Contains(value, "\n") || strings.Contains(value, ": ")
+}
+
+func readFile(path string) (Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	defer file.Close()
+	c, err := Parse(file)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	for i, cluster := range c.Clusters {
+		if source := cluster.Kubeconfig; source != "" && !filepath.IsAbs(source) && !strings.Contains(source, ":") && source[0] != '~' {
+			c.Clusters[i].Kubeconfig = filepath.Join(filepath.Dir(path), source)
+		}
+	}
+	return c, nil
+}
+
+// Parse reads YAML or JSON on top of the defaults, and checks every value.
+func Parse(r io.Reader) (Config, error) {
+	data, err := text.ReadAll(r, maxSize)
+	if err != nil {
+		return Config{}, err
+	}
+	if plain := text.StripComments(data); bytes.HasPrefix(bytes.TrimSpace(plain), []byte("{")) {
+		// JSON may be indented with tabs, which YAML forbids.
+		data = bytes.ReplaceAll(plain, []byte("\t"), []byte(" "))
+	}
+	c := Default()
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for seen := false; ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return c, c.checkValues()
+		case err != nil:
+			return Config{}, fmt.Errorf("not YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		case isNull(document.Content[0]):
+			continue
+		case seen:
+			return Config{}, fmt.Errorf("line %d: a second document; the configuration is one", document.Line)
+		}
+		seen = true
+		if err := assign(document.Content[0], reflect.ValueOf(&c).Elem(), ""); err != nil {
+			return Config{}, err
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// rounds bounds how often one run decides again after a conflict.
+const rounds = 4
+
+// act makes the writes that are due, a few resources at a time, so that no recheck is old by its write.
+func (v *visit) act(ctx context.Context) {
+	isDue := func(f *Finding) bool { return f.Outcome == due }
+	all, done := v.where(isDue), 0
+	for _, ofRule := range groupBy(all, func(f *Finding) string { return f.Rule }) {
+		remedy, _ := v.place.Remedy(ofRule[0].Rule)
+		for resources := range slices.Chunk(groupBy(ofRule, resourceKey), max(remedy.Together, 1)) {
+			wave := slices.Concat(resources...)
+			v.progress("removing", done, len(all))
+			done += len(wave)
+			for round := 1; len(wave) > 0; round++ {
+				wave = v.attempt(ctx, remedy, wave)
+				if round == rounds || len(wave) > 0 && v.Clock.Sleep(ctx, time.Duration(round)*250*time.Millisecond) != nil {
+					break
+				}
+			}
+		}
+	}
+}
+
+func resourceKey(f *Finding) string { return strings.ToLower(f.Resource) }
+
+// attempt rechecks a wave and writes what still qualifies. It returns the findings to decide again, which meanwhile are waiting.
+func (v *visit) attempt(ctx context.Context, remedy Remedy, wave []*Finding) (again []*Finding) {
+	if v.outOfTime(ctx, wave) {
+		return nil
+	}
+	v.recheck(ctx, wave)
+	ready := slices.DeleteFunc(slices.Clone(wave), func(f *Finding) bool { return f.Outcome != due })
+	var written []Entry
+	for _, ofResource := range groupBy(ready, resourceKey) {
+		for batch := range slices.Chunk(ofResource, max(remedy.Most, 1)) {
+			if v.outOfTime(ctx, batch) || v.heldByPause(ctx, batch) {
+				continue
+			}
+			w := &write{visit: v, remedy: remedy, findings: batch}
+			w.run(ctx)
+			again, written = append(again, w.again...), append(written, w.removed()...)
+		}
+	}
+	v.lookAfter(ctx, remedy, written)
+	return again
+}
+
+// outOfTime leaves the findings for a later run if this one is interrupted or near its deadline.
+func (v *visit) outOfTime(ctx context.Context, findings []*Finding) bool {
+	why := v.whyNoWrite(ctx)
+	if why == "" {
+		return false
+	}
+	for _, f := range findings {
+		f.conclude(Waiting, why, "Run again to remove it.")
+		f.Due = v.Clock.Now()
+	}
+	return true
+}
+
+func (v *visit) whyNoWrite(ctx context.Context) string {
+	switch deadline := v.request.Deadline; {
+	case ctx.Err() != nil:
+		return "the run was interrupted first"
+	case !deadline.IsZero() && deadline.Sub(v.Clock.Now()) < quietBeforeDeadline:
+		return "the run was too near its deadline to start a write"
+	}
+	return ""
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/record"
+	"cloudjanitor/shared/state"
+	"cloudjanitor/shared/text"
+)
+
+// AuditRetention is how far back CloudTrail's event history and Azure's activity log go.
+const AuditRetention = 90 * 24 * time.Hour
+
+const bookmarkLife = 24 * time.Hour
+
+var errOutOfTime = errors.New("out of time")
+
+// History is one place's pass over its audit log.
+type History struct {
+	Ledger *ledger.Ledger
+	// Since and Before bound what is still to be read of the current Stage. Stages are the place's own, counted from 0.
+	Since, Before time.Time
+	Stage         int
+
+	mark    bookmark
+	save    func(context.Context) error
+	signals []event.Signal
+	notes   []string
+}
+
+// bookmark lets an interrupted backfill go on.
+type bookmark struct {
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until"`
+	Stage  int       `json:"stage"`
+	Before time.Time `json:"before"`
+}
+
+// Reached saves the ledger and the place: everything of this stage after t has been learned. An error ends the pass.
+func (h *History) Reached(ctx context.Context, t time.Time) error {
+	h.Before = t
+	return h.save(ctx)
+}
+
+// NextStage starts the window again for another kind of record.
+func (h *History) NextStage(ctx context.Context) error {
+	h.Stage++
+	return h.Reached(ctx, h.mark.Until)
+}
+
+// Signal passes a hint on to the sweep that follows.
+func (h *History) Signal(s event.Signal) { h.signals = append(h.signals, s) }
+
+// Note adds a remark for the reader of the report.
+func (h *History) Note(note string) { h.notes = append(h.notes, note) }
+
+// Backfill learns from the audit logs and then sweeps. If it is interrupted or out of time, unfinished is set and the same call goes on from there.
+func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request) (report Report, unfinished bool) {
+	learning := NewReport()
+	if oldest := e.Clock.Now().Add(-AuditRetention + time.Hour); since.Before(oldest) {
+		since = oldest
+		learning.Notes = append(learning.Notes, "the audit logs go back 90 days, so the backfill starts at "+text.Time(since))
+	}
+	request.Signals = e.Everything()
+	for _, cloud := range e.Clouds {
+		// The sweep reports a cloud that cannot be reached.
+		places, _ := cloud.Places(ctx)
+		for _, place := range places {
+			h, err := e.learn(ctx, place, since, request.Deadline)
+			learning.Notes, request.Signals = append(learning.Notes, h.notes...), append(request.Signals, h.signals...)
+			if ctx.Err() != nil || errors.Is(err, errOutOfTime) {
+				learning.Notes = append(learning.Notes, "the backfill has saved its place, and goes on from there when it is run again")
+				if ctx.Err() != nil {
+					learning.fail(trouble{message: "the backfill was interrupted before its sweep"})
+				}
+				return learning, true
+			}
+			if err != nil {
+				learning.fail(trouble{place: PlaceName(place), message: message(err)})
+			}
+		}
+	}
+	if len(learning.Errors) > 0 && request.Apply {
+		// A half-read history can name the wrong last holder of an address.
+		request.Apply = false
+		learning.Notes = append(learning.Notes, "nothing was removed, because the history could not be read whole")
+	}
+	report = e.Run(ctx, request)
+	report.Errors, report.Notes = append(learning.Errors, report.Errors...), append(learning.Notes, report.Notes...)
+	report.troubles = append(report.troubles, learning.troubles...)
+	if n := report.unattributed(); n > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("%s could not be attributed to a machine: the logs show only addresses given at launch, "+
+			"in the last 90 days, and no addresses on Azure. Review them; --unattributed remove then clears them after the grace.", text.Count(n, "item")))
+	}
+	if len(report.Errors) == 0 {
+		e.forgetBookmarks(ctx)
+	}
+	report.tidy()
+	return report, false
+}
+
+const bookmarkPartition = "backfill"
+
+func (e *Engine) learn(ctx context.Context, place Place, since, deadline time.Time) (*History, error) {
+	name, now := PlaceName(place), e.Clock.Now()
+	h := &History{Ledger: ledger.Open(e.Store, name, now), mark: bookmark{Since: since, Until: now, Before: now}}
+	marks, err := record.Get[bookmark](ctx, e.Store, bookmarkPartition, name)
+	if err != nil {
+		return h, fmt.Errorf("cannot read the state: %w", err)
+	}
+	// The same --since 7d gives a later start on each run, and is the same wish.
+	if old, saved := marks[name]; saved && !since.Before(old.Since) && since.Sub(old.Since) <= now.Sub(old.Until)+time.Minute {
+		h.mark = old
+		h.Note("the backfill of " + name + " goes on from where it stopped")
+	}
+	h.Since, h.Before, h.Stage = h.mark.Since, h.mark.Before, h.mark.Stage
+	h.save = func(ctx context.Context) error {
+		after, cancel := afterwards(ctx)
+		defer cancel()
+		if err := h.Ledger.Save(after); err != nil {
+			return err
+		}
+		h.mark.Stage, h.mark.Before = h.Stage, h.Before
+		if err := record.Put(after, e.Store, bookmarkPartition, name, h.mark, h.mark.Until.Add(bookmarkLife)); err != nil {
+			return fmt.Errorf("cannot write the state: %w", err)
+		}
+		e.progress("hours of history read in "+name, int(h.mark.Until.Sub(h.Before).Hours()), int(h.mark.Until.Sub(h.Since).Hours()))
+		if !deadline.IsZero() && deadline.Sub(e.Clock.Now()) < 2*quietBeforeDeadline {
+			return errOutOfTime
+		}
+		return ctx.Err()
+	}
+	if err := h.Ledger.LoadAll(ctx); err != nil {
+		return h, err
+	}
+	return h, place.History(ctx, h)
+}
+
+// forgetBookmarks lets the next backfill read the newest events too. One that is left behind expires.
+func (e *Engine) forgetBookmarks(ctx context.Context) {
+	places, _ := e.Places(ctx)
+	keys := make([]state.Key, len(places))
+	for i, place := range places {
+		keys[i] = state.Key{Partition: bookmarkPartition, Name: PlaceName(place)}
+	}
+	_ = e.Store.Delete(ctx, keys...)
+}
+
+func (r *Report) unattributed() int {
+	n := 0
+	for _, f := range r.Findings {
+		if f.ownerless && f.Outcome == Reported {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"cloudjanitor/shared/text"
+)
+
+// due is the state of a finding that has passed the guards so far. No report shows it.
+const due Outcome = "due"
+
+// Verdict is one guard's word on one finding.
+type Verdict struct {
+	Guard  string `json:"guard"`
+	Passed bool   `json:"passed"`
+	Detail string `json:"detail"`
+
+	outcome Outcome
+	advice  string
+	until   time.Time
+}
+
+func pass(guard, detail string) Verdict { return Verdict{Guard: guard, Passed: true, Detail: detail} }
+
+func stop(guard string, outcome Outcome, detail, advice string) Verdict {
+	return Verdict{Guard: guard, Detail: detail, outcome: outcome, advice: advice}
+}
+
+// judge asks every guard that looks at one finding alone. The first that objects gives the outcome.
+func (v *visit) judge(f *Finding) {
+	f.Verdicts = []Verdict{v.scope(f), v.once(f), protection(f), v.wait(f), readiness(f), v.enforcement(f)}
+	i := slices.IndexFunc(f.Verdicts, func(d Verdict) bool { return !d.Passed })
+	if i < 0 {
+		f.conclude(due, "", "")
+		return
+	}
+	d := f.Verdicts[i]
+	f.conclude(d.outcome, d.Detail, d.advice)
+	f.Due = d.until
+}
+
+func (v *visit) scope(f *Finding) Verdict {
+	if !v.place.InScope(f.Proof.Change) {
+		return stop("scope", Reported, "it is outside the configured scope", "Widen the scope if the janitor should act on it.")
+	}
+	return pass("scope", "it is in scope")
+}
+
+func (v *visit) once(f *Finding) Verdict {
+	last, removed := v.past[f.ID]
+	// A finding without an owner has no new death to show either.
+	sameDeath := f.Owner == "" || f.Owner == last.Owner && !f.Proof.Born.After(last.Time)
+	ignore := "add " + f.ID + " to ignore in the configuration."
+	switch {
+	case !removed || !sameDeath:
+		return pass("once", "it has not been removed before for this owner")
+	case last.Result != Done:
+		return stop("once", Reported, "the repair was tried at "+text.Time(last.Time)+" without effect", "Open a case with the provider, or "+ignore)
+	}
+	return stop("once", Reported, "the janitor removed it at "+text.Time(last.Time)+" and it was put back, so it stays",
+		"Remove it by hand if it is not wanted, or "+ignore)
+}
+
+func protection(f *Finding) Verdict {
+	if f.Proof.Protected != "" {
+		return stop("protection", Blocked, f.Proof.Protected, f.Proof.Unprotect)
+	}
+	return pass("protection", "nothing protects it")
+}
+
+func (v *visit) wait(f *Finding) Verdict {
+	now := v.Clock.Now()
+	guard, length, from := "settle", v.Config.Settle, f.Proof.Died
+	over := !now.Before(from.Add(length))
+	if !f.Proof.Direct || f.Proof.Terminates || from.IsZero() {
+		seen, before := v.earlier[f.ID]
+		if guard, length, from = "grace", v.Config.Grace, seen.First; !before {
+			from = now
+		}
+		over = before && !now.Before(from.Add(length))
+	}
+	if over {
+		return pass(guard, text.Duration(length)+" have passed since "+text.Time(from))
+	}
+	until := from.Add(length)
+	d := stop(guard, Waiting, guard+" ("+text.Duration(length)+") runs until "+text.Time(until), "Nothing to do: a run after that time decides.")
+	d.until = until
+	return d
+}
+
+func readiness(f *Finding) Verdict {
+	if f.Proof.Later != "" {
+		return stop("readiness", Waiting, f.Proof.Later, "Nothing to do: a later run decides.")
+	}
+	return pass("readiness", "the resource is not busy")
+}
+
+func (v *visit) enforcement(f *Finding) Verdict {
+	const guard = "enforcement"
+	if v.request.planned != nil {
+		if owner, planned := v.request.planned[f.ID]; !planned || owner != f.Owner {
+			return stop(guard, WouldRemove, "the plan was made on other grounds", "Make a new plan with "+v.Command("scan", "--out", "plan.json")+".")
+		}
+		return pass(guard, "the plan names it")
+	}
+	switch {
+	case !v.Config.Enforces(f.Rule):
+		return stop(guard, WouldRemove, f.Rule+" is not enforced", "To remove it, run "+v.Command("scan", "--apply", "--enforce", f.Rule)+".")
+	case !v.request.Apply:
+		return stop(guard, WouldRemove, "this run only reports", "To remove it, run again with --apply.")
+	}
+	return pass(guard, f.Rule+" is enforced")
+}

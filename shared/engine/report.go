@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"cloudjanitor/shared/event"
+)
+
+const reportVersion = 1
+
+// Report is what a run found and did.
+type Report struct {
+	Version  int       `json:"version"`
+	Findings []Finding `json:"findings"`
+	Errors   []string  `json:"errors"`
+	Notes    []string  `json:"notes,omitempty"`
+	// Skipped lists the items of a plan that were not removed.
+	Skipped []Skipped `json:"skipped,omitempty"`
+	// Ignored counts events about other things, or from outside the scope.
+	Ignored int `json:"ignored,omitempty"`
+	// Again are signals to handle once more, a little later.
+	Again []event.Signal `json:"-"`
+
+	troubles []trouble
+	swept    []string
+}
+
+// NewReport returns a report of nothing.
+func NewReport() Report {
+	return Report{Version: reportVersion, Findings: []Finding{}, Errors: []string{}}
+}
+
+// The exit statuses.
+const (
+	ExitClean    = 0
+	ExitTrouble  = 1
+	ExitLeftOver = 2
+)
+
+// ExitStatus sums the report up for a shell.
+func (r *Report) ExitStatus() int {
+	switch {
+	case len(r.Errors) > 0 || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Outcome.Troubled() }):
+		return ExitTrouble
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Outcome != Removed }):
+		return ExitLeftOver
+	}
+	return ExitClean
+}
+
+// Count returns how many findings have the outcome.
+func (r *Report) Count(outcome Outcome) int {
+	n := 0
+	for _, f := range r.Findings {
+		if f.Outcome == outcome {
+			n++
+		}
+	}
+	return n
+}
+
+// Swept names the places whose sweep came to its end in this run.
+func (r *Report) Swept() []string { return r.swept }
+
+// Unfinished reports whether any of this work ended unknown or failed, so that its message should be delivered again.
+func (r *Report) Unfinished(work event.Work) bool {
+	for _, s := range work.Signals {
+		place := strings.TrimRight(string(s.Cloud)+"/"+s.Account+"/"+s.Region, "/")
+		if r.troubled(place, "", func(subjects []string) bool { return s.Kind == event.Sweep || about(subjects, s.Resource) }) {
+			return true
+		}
+	}
+	for _, ref := range work.Refs {
+		if r.troubled(ref.Place, ref.Rule, func(subjects []string) bool { return about(subjects, ref.Resource) || about(subjects, ref.Owner) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Report) troubled(place, rule string, concerns func(subjects []string) bool) bool {
+	return slices.ContainsFunc(r.troubles, func(t trouble) bool {
+		here := t.place == "" || within(t.place, place) || within(place, t.place)
+		return here && (rule == "" || t.rule == "" || rule == t.rule) && (len(t.subjects) == 0 || concerns(t.subjects))
+	})
+}
+
+// within reports whether a path is another, or lies below it: an instance in its scale set, a place in its cloud.
+func within(path, parent string) bool {
+	return len(path) >= len(parent) && strings.EqualFold(path[:len(parent)], parent) && (len(path) == len(parent) || path[len(parent)] == '/')
+}
+
+func about(subjects []string, resource string) bool {
+	return resource != "" && slices.ContainsFunc(subjects, func(s string) bool { return s != "" && (within(s, resource) || within(resource, s)) })
+}
+
+func (r *Report) fail(t trouble) {
+	r.Errors = append(r.Errors, t.message)
+	if !t.shown {
+		r.troubles = append(r.troubles, t)
+	}
+}
+
+// gather adds a place's results. With several places, an error says which one it comes from.
+func (r *Report) gather(v *visit, several bool) {
+	for _, f := range v.all() {
+		if f.Outcome == due {
+			f.conclude(Waiting, "it changed during the run", "Run again to decide.")
+		}
+		if f.Evidence == nil {
+			f.Evidence = []string{}
+		}
+		if f.Outcome.Troubled() {
+			r.troubles = append(r.troubles, trouble{place: f.Place, rule: f.Rule, subjects: append([]string{f.Owner, f.Resource}, f.Subjects...)})
+		}
+		r.Findings = append(r.Findings, *f)
+	}
+	for _, t := range v.troubles {
+		if several {
+			t.message = v.name + ": " + t.message
+		}
+		r.fail(t)
+	}
+	r.Notes, r.Again = append(r.Notes, v.notes...), append(r.Again, v.again...)
+	if v.swept {
+		r.swept = append(r.swept, v.name)
+	}
+}
+
+func (r *Report) tidy() {
+	rank := Outcomes()
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(slices.Index(rank, a.Outcome), slices.Index(rank, b.Outcome)),
+			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Place, b.Place), cmp.Compare(a.Name, b.Name))
+	})
+	r.Errors, r.Notes = distinct(r.Errors), distinct(r.Notes)
+}
+
+func distinct(list []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(list, func(s string) bool {
+		repeated := seen[s]
+		seen[s] = true
+		return repeated
+	})
+}

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
+)
+
+// Focus says where the rules should look.
+type Focus struct {
+	Sweep   bool
+	Signals []event.Signal
+	Refs    []event.Ref
+	// Recheck is the look just before a write, at Refs that this same run has found. It takes no short cut.
+	Recheck bool
+	// Resume lets a sweep go on from where an earlier one ran out of time, and Until is when this one does.
+	Resume bool
+	Until  time.Time
+}
+
+// Survey is one pass of the rules over one place: what they are given, and what they hand back.
+type Survey struct {
+	Focus
+	Config *config.Config
+	Ledger *ledger.Ledger
+	// Progress is told of long reads. It is never nil.
+	Progress func(what string, done, total int)
+
+	place    string
+	rule     string
+	findings []Finding
+	fine     []string
+	covered  map[string]bool
+	partial  map[string]bool
+	troubles []trouble
+	notes    []string
+	again    []event.Signal
+}
+
+// trouble is a failed read. Without a rule it touches them all, and without subjects all of the place's work.
+type trouble struct {
+	place, rule string
+	subjects    []string
+	message     string
+	// shown troubles have an unknown finding, which says whose work they spoil.
+	shown bool
+}
+
+// Rule is a named reader of a cloud's view V, with its writes through the clients C if it has any.
+type Rule[V, C any] struct {
+	Name string
+	// Find returns an error only when it could judge nothing more; what it added before that stands.
+	Find   func(ctx context.Context, view V, s *Survey) error
+	Remedy func(clients C) Remedy
+}
+
+// RunRules runs each rule that the focus concerns. One that fails does not stop the others.
+func RunRules[V, C any](ctx context.Context, rules []Rule[V, C], view V, s *Survey) {
+	for _, rule := range rules {
+		s.rule = rule.Name
+		if s.Sweep || len(s.Signals) > 0 || len(s.Mine()) > 0 {
+			if err := rule.Find(ctx, view, s); err != nil {
+				s.Fail(err)
+			}
+		}
+	}
+	s.rule = ""
+}
+
+// RemedyOf looks up a rule's writes.
+func RemedyOf[V, C any](rules []Rule[V, C], name string, clients C) (Remedy, bool) {
+	i := slices.IndexFunc(rules, func(r Rule[V, C]) bool { return r.Name == name && r.Remedy != nil })
+	if i < 0 {
+		return Remedy{}, false
+	}
+	return rules[i].Remedy(clients), true
+}
+
+// Mine returns the references to the running rule's findings.
+func (s *Survey) Mine() []event.Ref {
+	return slices.DeleteFunc(slices.Clone(s.Refs), func(r event.Ref) bool { return r.Rule != s.rule })
+}
+
+// Of returns the signals of the given kinds.
+func (s *Survey) Of(kinds ...event.Kind) []event.Signal {
+	return slices.DeleteFunc(slices.Clone(s.Signals), func(g event.Signal) bool { return !slices.Contains(kinds, g.Kind) })
+}
+
+// Enforced reports whether the running rule is enforced.
+func (s *Survey) Enforced() bool { return s.Config.Enforces(s.rule) }
+
+// Add hands back a finding.
+func (s *Survey) Add(f Finding) {
+	f.Rule, f.Place, f.ID, f.claim = s.rule, s.place, FindingID(s.rule, f.Resource, f.Item), f.Reason
+	if f.Proof != nil {
+		f.Proof.Change.ID, f.Proof.Change.Resource, f.Proof.Change.Item = f.ID, f.Resource, f.Item
+	}
+	s.findings = append(s.findings, f)
+}
+
+// Unknown hands back something that could not be judged. Without an Item it stands for all of its resource.
+func (s *Survey) Unknown(f Finding, err error) {
+	s.Add(f.As(Unknown, "not judged: "+message(err), "Mend the read and run again; nothing that depends on it is removed."))
+	s.troubles = append(s.troubles, trouble{place: s.place, rule: s.rule, message: message(err), shown: true})
+}
+
+// Fail reports a failed read that no finding stands for, and whose work it spoils.
+func (s *Survey) Fail(err error, subjects ...string) {
+	s.Partial()
+	s.troubles = append(s.troubles, trouble{place: s.place, rule: s.rule, subjects: subjects, message: message(err)})
+}
+
+// Fine says that a thing was judged and is in order, which resets its grace. A sweep need not say so: there, no finding means fine.
+func (s *Survey) Fine(resource, item string) {
+	if !s.Sweep {
+		s.fine = append(s.fine, FindingID(s.rule, resource, item))
+	}
+}
+
+// Partial says that the running rule has not seen everything, so that its silence means nothing but for what it Covered.
+func (s *Survey) Partial() { s.partial[s.rule] = true }
+
+// Covered says that the running rule has judged all of a resource.
+func (s *Survey) Covered(resource string) { s.covered[FindingID(s.rule, resource, "")] = true }
+
+// Note adds a remark for the reader of the report.
+func (s *Survey) Note(note string) { s.notes = append(s.notes, note) }
+
+// Again asks for a signal to be handled once more, a little later.
+func (s *Survey) Again(signal event.Signal) { s.again = append(s.again, signal) }
+
+func message(err error) string { return text.Clip(err.Error(), 1000) }

@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// write is one call to a provider with all that surrounds it: budget, journal, last look, read-back and result.
+type write struct {
+	*visit
+	remedy   Remedy
+	findings []*Finding
+	entries  []Entry
+	// again are the findings that must be decided anew.
+	again []*Finding
+}
+
+func (w *write) run(ctx context.Context) {
+	b := w.budget(w.findings[0].Proof.Terminates)
+	left, minute, err := b.pay(ctx, len(w.findings))
+	if err != nil {
+		w.unknown(w.findings, err)
+		return
+	}
+	if len(w.findings) > left {
+		b.block(w.findings, len(w.findings), left)
+		return
+	}
+	for _, f := range w.findings {
+		w.entries = append(w.entries, w.newEntry(f))
+	}
+
+	// From here on an interruption may prevent the write, and never its record.
+	inFlight, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.timeForWrite())
+	defer cancel()
+	if err := w.begin(inFlight, w.entries); err != nil {
+		w.spare(err.Error(), func() { w.unknown(w.findings, err) })
+	} else if w.lastLook(ctx) {
+		w.send(inFlight)
+	}
+
+	after, cancelAfter := afterwards(ctx)
+	defer cancelAfter()
+	if w.entries[0].Result == NotMade {
+		b.refund(after, len(w.entries), minute)
+	}
+	if err := w.finish(after, w.entries); err != nil {
+		w.fail(err)
+	}
+}
+
+func (w *write) timeForWrite() time.Duration {
+	const longest, toRecord = 10 * time.Minute, 10 * time.Second
+	if w.request.Deadline.IsZero() {
+		return longest
+	}
+	return min(longest, w.request.Deadline.Sub(w.Clock.Now())-toRecord)
+}
+
+// spare records that the write was certainly not made.
+func (w *write) spare(why string, conclude func()) {
+	for i := range w.entries {
+		w.entries[i].Result, w.entries[i].Detail = NotMade, why
+	}
+	conclude()
+}
+
+// lastLook comes after the journal, so that nothing but the write itself follows the last read.
+func (w *write) lastLook(ctx context.Context) bool {
+	var holders map[string]Holder
+	var err error
+	if w.remedy.LastLook != nil {
+		holders, err = w.remedy.LastLook(ctx, changes(w.entries))
+	}
+	switch why := w.whyNoWrite(ctx); {
+	case why != "":
+		w.spare(why, func() { w.outOfTime(ctx, w.findings) })
+	case err != nil:
+		w.spare(message(err), func() { w.unknown(w.findings, err) })
+	case len(holders) > 0:
+		const changed = "the last look before the write showed a change"
+		w.spare(changed, func() { w.decideAgain(w.findings, changed) })
+	default:
+		return true
+	}
+	return false
+}
+
+func (w *write) decideAgain(findings []*Finding, why string) {
+	for _, f := range findings {
+		f.conclude(Waiting, why, "Nothing to do: a later run decides.")
+	}
+	w.again = append(w.again, findings...)
+}
+
+func (w *write) send(ctx context.Context) {
+	err := w.remedy.Remove(ctx, changes(w.entries))
+	refusal, refused := errors.AsType[*Refusal](err)
+	if refused && refusal.Kind != Superseded {
+		w.spare(message(err), func() { w.refused(refusal) })
+		return
+	}
+	answered := w.Clock.Now()
+	// An error does not show that the write was not made, nor a success that it was.
+	present, readErr := w.readBack(ctx, w.remedy, changes(w.entries), false)
+	for i, f := range w.findings {
+		e := &w.entries[i]
+		e.Answered = answered
+		switch {
+		case readErr != nil:
+			f.conclude(Failed, "the write could not be read back: "+message(errors.Join(err, readErr)), "The next run finds out whether it was made.")
+		case !present[f.ID]:
+			e.Result = Done
+			f.conclude(Removed, "", w.undoAdvice(w.remedy, e.Change))
+		case refused:
+			e.Result, e.Detail = NoEffect, message(err)
+			w.decideAgain([]*Finding{f}, message(err))
+		case err != nil:
+			e.Result, e.Detail = NoEffect, message(err)
+			f.conclude(Failed, message(err), "The next run tries again.")
+		default:
+			e.Result, e.Spent = NoEffect, f.Proof.OneShot
+			f.conclude(Failed, "the write was accepted and had no effect", "The next run looks again.")
+		}
+	}
+}
+
+func (w *write) refused(r *Refusal) {
+	if r.Kind == Conflict {
+		w.decideAgain(w.findings, message(r))
+		return
+	}
+	outcome := map[RefusalKind]Outcome{Denied: Failed, Barred: Blocked, Later: Waiting}[r.Kind]
+	for _, f := range w.findings {
+		f.conclude(outcome, message(r), r.Advice)
+	}
+}
+
+// readBack reads until every change is as wanted, or the provider has had a few seconds to show it.
+func (e *Engine) readBack(ctx context.Context, remedy Remedy, batch []Change, wantPresent bool) (present map[string]bool, err error) {
+	for _, pause := range []time.Duration{0, 500 * time.Millisecond, 2 * time.Second} {
+		if err = e.Clock.Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+		if present, err = remedy.Present(ctx, batch); err != nil {
+			return nil, err
+		}
+		settled := true
+		for _, c := range batch {
+			settled = settled && present[c.ID] == wantPresent
+		}
+		if settled {
+			break
+		}
+	}
+	return present, nil
+}
+
+func (e *Engine) undoAdvice(remedy Remedy, c Change) string {
+	if !remedy.restores(c) {
+		return "This cannot be undone; the journal has what was recorded."
+	}
+	return "To put it back, run " + e.Command("undo", c.ID) + "."
+}
+
+func (r Remedy) restores(c Change) bool { return r.Restore != nil && !c.Final }
+
+func (w *write) removed() []Entry {
+	var done []Entry
+	for _, e := range w.entries {
+		if e.Result == Done {
+			done = append(done, e)
+		}
+	}
+	return done
+}
+
+func changes(entries []Entry) []Change {
+	list := make([]Change, len(entries))
+	for i, e := range entries {
+		list[i] = e.Change
+	}
+	return list
+}

@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"net/netip"
+	"slices"
+)
+
+func (l *Ledger) index(m *Machine) {
+	for _, h := range m.Holdings {
+		at := slot{h.Network, h.Prefix}
+		l.holders[at] = append(l.holders[at], m)
+	}
+}
+
+func (l *Ledger) unindex(m *Machine) {
+	for _, h := range m.Holdings {
+		at := slot{h.Network, h.Prefix}
+		l.holders[at] = slices.DeleteFunc(l.holders[at], func(other *Machine) bool { return other == m })
+	}
+}
+
+// Holders returns the loaded machines that hold or held the address.
+func (l *Ledger) Holders(a Address) []*Machine {
+	p := covering(a.IP)
+	return slices.Concat(l.holders[slot{a.Network, p[0]}], l.holders[slot{a.Network, p[1]}])
+}
+
+// LastHolder returns the loaded machine to which the address last belonged, or nil if it has since passed to something else.
+func (l *Ledger) LastHolder(a Address) *Machine {
+	var last *Machine
+	for _, m := range l.Holders(a) {
+		if m.PassedTo(a.IP) == "" && (last == nil || later(m, last, a)) {
+			last = m
+		}
+	}
+	return last
+}
+
+// later reports whether m held the address after other did.
+func later(m, other *Machine, a Address) bool {
+	if m.alive != other.alive {
+		return m.alive
+	}
+	mine, _ := m.Holding(a)
+	theirs, _ := other.Holding(a)
+	if !mine.Since.Equal(theirs.Since) {
+		return mine.Since.After(theirs.Since)
+	}
+	// Launch records have whole seconds. In a tie, prefer the one that is not known to be dead.
+	if m.Died.IsZero() != other.Died.IsZero() {
+		return m.Died.IsZero()
+	}
+	return m.ID > other.ID
+}
+
+// Pass records that a read showed the address with another holder, so that no earlier holder's death speaks for it again.
+func (l *Ledger) Pass(a Address, holder string) {
+	for _, m := range l.Holders(a) {
+		if m.ID != holder && !m.alive {
+			m.pass(Single(a.IP), holder)
+		}
+	}
+}
+
+func (m *Machine) pass(p netip.Prefix, holder string) {
+	if m.PassedTo(p.Addr()) != "" {
+		return
+	}
+	if m.Passed == nil {
+		m.Passed = map[netip.Prefix]string{}
+	}
+	m.Passed[p], m.dirty = holder, true
+}
+
+// notePassing writes the succession into the old holder's record, which may outlive the new holder's.
+func (l *Ledger) notePassing(m *Machine) {
+	if m.alive {
+		return
+	}
+	for _, h := range m.Holdings {
+		a := Address{h.Network, h.Prefix.Addr()}
+		last := l.LastHolder(a)
+		if last == nil || last == m {
+			continue
+		}
+		taken := h.Prefix
+		if theirs, _ := last.Holding(a); theirs.Prefix.Bits() > taken.Bits() {
+			taken = theirs.Prefix
+		}
+		m.pass(taken, last.ID)
+	}
+}

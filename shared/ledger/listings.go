@@ -1,0 +1,102 @@
+package ledger
+
+import "slices"
+
+// A record must stay small. Past these counts the sweep still finds the targets, and events find the first ones.
+const (
+	maxContainers = 200
+	maxChecked    = 100
+)
+
+// Entry is an item of a container: a target, a pool entry or a route. It points at an address or, by ID, at a machine.
+type Entry struct {
+	Item    string
+	Address Address
+	Machine string
+}
+
+func (l *Ledger) noteLister(container string, m *Machine) {
+	if l.listers[container] == nil {
+		l.listers[container] = map[*Machine]bool{}
+	}
+	l.listers[container][m] = true
+}
+
+// Observe records the whole contents of a container that was just read. It follows the reads of the machines.
+func (l *Ledger) Observe(container string, entries []Entry) {
+	items := map[*Machine][]string{}
+	for m := range l.listers[container] {
+		items[m] = nil
+	}
+	for _, e := range entries {
+		pointedAt := l.Holders(e.Address)
+		if m := l.machines[e.Machine]; m != nil {
+			pointedAt = append(pointedAt, m)
+		}
+		for _, m := range pointedAt {
+			if slices.Contains(m.Listed[container], e.Item) || l.mayGain(m, container, e) {
+				items[m] = append(items[m], e.Item)
+			}
+		}
+	}
+	for m, list := range items {
+		slices.Sort(list)
+		l.list(m, container, slices.Compact(list))
+	}
+}
+
+// mayGain reports whether an entry that the record lacks can be the machine's.
+// One that appears after a run has seen the container without it, since the death, was put there for something else.
+func (l *Ledger) mayGain(m *Machine, container string, e Entry) bool {
+	if e.Machine == "" && l.LastHolder(e.Address) != m {
+		return false
+	}
+	return m.Ended.IsZero() || !l.readSinceEnd(m, container)
+}
+
+func (l *Ledger) readSinceEnd(m *Machine, container string) bool {
+	return slices.Contains(m.Checked, container) || !l.sweep.readAt(container).Before(m.Ended)
+}
+
+func (l *Ledger) list(m *Machine, container string, items []string) {
+	if slices.Equal(items, m.Listed[container]) {
+		return
+	}
+	switch {
+	case len(items) == 0:
+		delete(m.Listed, container)
+		delete(l.listers[container], m)
+	case len(m.Listed) >= maxContainers && m.Listed[container] == nil:
+		return
+	default:
+		if m.Listed == nil {
+			m.Listed = map[string][]string{}
+		}
+		m.Listed[container] = items
+		l.noteLister(container, m)
+	}
+	m.dirty = true
+}
+
+// Checked records, after Observe, that a run other than a sweep read the container for this dead machine.
+func (l *Ledger) Checked(m *Machine, container string) {
+	if !m.Ended.IsZero() && !l.readSinceEnd(m, container) && len(m.Checked) < maxChecked {
+		m.Checked, m.dirty = append(m.Checked, container), true
+	}
+}
+
+// Owner returns the machine for which an observed entry was made, even if its address has since passed on. It is nil when none is known.
+func (l *Ledger) Owner(container string, e Entry) *Machine {
+	var owner *Machine
+	for _, m := range l.Holders(e.Address) {
+		if !m.alive && slices.Contains(m.Listed[container], e.Item) && (owner == nil || later(m, owner, e.Address)) {
+			owner = m
+		}
+	}
+	return owner
+}
+
+// Disown forgets that an entry was the machine's, as when a replacement has taken it over.
+func (l *Ledger) Disown(m *Machine, container, item string) {
+	l.list(m, container, slices.DeleteFunc(slices.Clone(m.Listed[container]), func(other string) bool { return other == item }))
+}

@@ -1,0 +1,111 @@
+package ledger
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Machine is what is remembered of an instance, a VM or a scale set.
+type Machine struct {
+	// ID is an instance ID, or an Azure resource ID in lower case.
+	ID       string    `json:"id"`
+	Name     string    `json:"name,omitempty"`
+	Holdings []Holding `json:"holdings,omitempty"`
+	// Passed maps what it held to whoever was seen holding it afterwards.
+	Passed map[netip.Prefix]string `json:"passed,omitempty"`
+	// Interfaces are the Azure NICs that were ever seen attached to it.
+	Interfaces []string `json:"interfaces,omitempty"`
+	// Members are the VMs of a Flexible scale set, whose IDs do not show the set.
+	Members []string `json:"members,omitempty"`
+	// Listed maps a target group, pool or route table to its items that point at the machine.
+	Listed map[string][]string `json:"listed,omitempty"`
+	// Checked are the containers read since Ended, beyond those that the last sweep covers.
+	Checked []string `json:"checked,omitempty"`
+
+	// Known is when the ledger first heard of it.
+	Known time.Time `json:"known"`
+	// Born is when this life of the machine began, if that is known: Azure reuses IDs.
+	Born time.Time `json:"born,omitzero"`
+	// Ended is when a run first found it dead or unlisted.
+	Ended time.Time `json:"ended,omitzero"`
+	// Died is set on direct proof alone.
+	Died time.Time `json:"died,omitzero"`
+	// Pinned keeps a dead machine's record while a rule still needs it.
+	Pinned bool `json:"pinned,omitempty"`
+
+	alive, pin, dirty bool
+}
+
+// Holding is an address (as a full-length prefix) or a delegated prefix in a VPC or virtual network.
+type Holding struct {
+	Network   string       `json:"network"`
+	Prefix    netip.Prefix `json:"prefix"`
+	Interface string       `json:"interface,omitempty"`
+	Since     time.Time    `json:"since"`
+}
+
+// Address is an address in one network. The same digits in another network are another machine.
+type Address struct {
+	Network string     `json:"network"`
+	IP      netip.Addr `json:"ip"`
+}
+
+// Key spells the address for use in a record's name.
+func (a Address) Key() string { return a.IP.String() + " " + a.Network }
+
+// Single is the prefix that holds one address.
+func Single(ip netip.Addr) netip.Prefix { return netip.PrefixFrom(ip, ip.BitLen()) }
+
+// Alive reports whether this run has seen the machine alive.
+func (m *Machine) Alive() bool { return m.alive }
+
+// Label names the machine for people.
+func (m *Machine) Label() string { return Label(m.ID, m.Name) }
+
+// Label gives "i-0abc (web-0)", or what there is of it.
+func Label(id, name string) string {
+	switch {
+	case name == "":
+		return id
+	case id == "" || id[0] == '/':
+		return name
+	}
+	return id + " (" + name + ")"
+}
+
+// Holding returns the machine's holding that covers the address.
+func (m *Machine) Holding(a Address) (Holding, bool) {
+	for _, h := range m.Holdings {
+		if h.Network == a.Network && h.Prefix.Contains(a.IP) {
+			return h, true
+		}
+	}
+	return Holding{}, false
+}
+
+// PassedTo names who held the address after this machine, or is empty.
+func (m *Machine) PassedTo(ip netip.Addr) string {
+	for _, p := range covering(ip) {
+		if holder := m.Passed[p]; holder != "" {
+			return holder
+		}
+	}
+	return ""
+}
+
+// covering lists the prefixes by which an address can be held: itself, and the one size that EC2 delegates.
+func covering(ip netip.Addr) [2]netip.Prefix {
+	bits := 28
+	if ip.Is6() {
+		bits = 80
+	}
+	return [2]netip.Prefix{Single(ip), netip.PrefixFrom(ip, bits).Masked()}
+}
+
+// expires keeps a record for as long as the machine lives or something points at it, and a week more.
+func (m *Machine) expires(now time.Time) time.Time {
+	if m.Ended.IsZero() || m.Pinned || len(m.Listed) > 0 {
+		return time.Time{}
+	}
+	return now.Add(afterlife)
+}
