@@ -1,0 +1,139 @@
+package event
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cloudjanitor/shared/armid"
+	"cloudjanitor/shared/text"
+)
+
+const (
+	maxName = 1024 // EC2's longest tag value, in the widest characters
+	maxID   = 2048
+)
+
+// What passes these ends up in requests, host names and state keys.
+var (
+	instancePattern     = regexp.MustCompile(`^i-([0-9a-f]{8}|[0-9a-f]{17})$`)
+	accountPattern      = regexp.MustCompile(`^[0-9]{12}$`)
+	regionPattern       = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]{1,16}){1,3}-[0-9]{1,2}$`)
+	vpcPattern          = regexp.MustCompile(`^vpc-[0-9a-z]{1,32}$`)
+	interfacePattern    = regexp.MustCompile(`^eni-[0-9a-z]{1,32}$`)
+	subscriptionPattern = regexp.MustCompile(`^[0-9a-z][0-9a-z_-]{0,63}$`)
+	locationPattern     = regexp.MustCompile(`^[0-9a-z]{1,64}$`)
+)
+
+// checked gives the signal in its normal spelling, or says what is wrong with it.
+func checked(s Signal) (Signal, error) {
+	s.Time = plausible(s.Time)
+	switch {
+	case s.Kind == Sweep && s.Resource != "":
+		return s, errors.New("a sweep names no resource")
+	case s.Launch != nil && s.Kind != Appeared:
+		return s, errors.New("only a signal of kind appeared has a launch")
+	case (s.Failure != nil) != (s.Kind == Failed):
+		return s, errors.New("a signal has a failure exactly when its kind is failed")
+	case s.Cloud == AWS:
+		s.Resource = strings.ToLower(s.Resource)
+		return s, s.checkAWS()
+	case s.Cloud == Azure:
+		if id, ok := armid.Parse(s.Resource); ok && s.Account == "" {
+			s.Account = id.Subscription
+		}
+		s.Account = strings.ToLower(s.Account)
+		return s, s.checkAzure()
+	}
+	return s, fmt.Errorf("unknown cloud %s", quote(string(s.Cloud)))
+}
+
+func (s Signal) checkAWS() error {
+	switch s.Kind {
+	case Sweep:
+		return cmp.Or(optional("account", s.Account, accountPattern), optional("region", s.Region, regionPattern))
+	case Appeared, Leaving, Gone:
+		return cmp.Or(required("instance ID", s.Resource, instancePattern), required("account", s.Account, accountPattern),
+			required("region", s.Region, regionPattern), s.Launch.check())
+	}
+	return fmt.Errorf("unknown kind %s for AWS", quote(string(s.Kind)))
+}
+
+func (l *Launch) check() error {
+	if l == nil {
+		return nil
+	}
+	if len(l.Name) > maxName {
+		return errors.New("the instance's name is too long")
+	}
+	for _, h := range l.Holdings {
+		if err := h.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h Holding) check() error {
+	// EC2 delegates /28 and /80. A wider prefix would put a whole subnet down to one instance in the ledger.
+	widest := 80
+	if h.Prefix.Addr().Is4() {
+		widest = 28
+	}
+	if h.Prefix.Bits() < widest || h.Prefix != h.Prefix.Masked() || h.Prefix.Addr().Is4In6() {
+		return errors.New("a holding must be an address or a delegated prefix")
+	}
+	return cmp.Or(required("VPC ID", h.VPC, vpcPattern), optional("interface ID", h.Interface, interfacePattern))
+}
+
+func (s Signal) checkAzure() error {
+	if err := cmp.Or(optional("subscription", s.Account, subscriptionPattern), optional("region", s.Region, locationPattern)); err != nil {
+		return err
+	}
+	if s.Kind == Sweep {
+		return nil
+	}
+	id, ok := armid.Parse(s.Resource)
+	switch {
+	// The ID becomes the path of a request, where these characters would change its meaning.
+	case !ok || len(s.Resource) > maxID || strings.ContainsAny(s.Resource, `?#%\`) || text.Safe(s.Resource) != s.Resource:
+		return fmt.Errorf("malformed resource ID %s", quote(s.Resource))
+	case strings.ToLower(id.Subscription) != s.Account:
+		return fmt.Errorf("the resource is not in subscription %s", quote(s.Account))
+	case s.Kind == Failed:
+		return s.Failure.check(id)
+	case s.Kind != Gone && s.Kind != Changed:
+		return fmt.Errorf("unknown kind %s for Azure", quote(string(s.Kind)))
+	case !slices.Contains([]string{armid.ScaleSet, armid.Instance, armid.VM}, id.Type()):
+		return fmt.Errorf("%s is no scale set, scale-set instance or VM", quote(id.Type()))
+	}
+	return nil
+}
+
+func (f *Failure) check(id armid.ID) error {
+	if _, resourceType := failureOf(f.Operation); resourceType != id.Type() {
+		return fmt.Errorf("%s is no compute or network write of this resource", quote(f.Operation))
+	}
+	long := func(c Cause) bool { return len(c.Code) > maxName || len(c.Message) > maxMessage }
+	if len(f.Causes) > maxCauses || slices.ContainsFunc(f.Causes, long) || max(len(f.Caller), len(f.Correlation)) > maxName {
+		return errors.New("the failure's description is too long")
+	}
+	return nil
+}
+
+func required(what, value string, pattern *regexp.Regexp) error {
+	if value == "" {
+		return fmt.Errorf("the %s is missing", what)
+	}
+	return optional(what, value, pattern)
+}
+
+func optional(what, value string, pattern *regexp.Regexp) error {
+	if value != "" && !pattern.MatchString(value) {
+		return fmt.Errorf("malformed %s %s", what, quote(value))
+	}
+	return nil
+}
