@@ -27,18 +27,18 @@ func (d *decoder) record(raw []byte) error {
 	return fmt.Errorf("expected an event in JSON, found %s", quote(string(raw)))
 }
 
-// fromBase64 accepts only what could be a payload, since many plain words are valid base64 too.
+// fromBase64 accepts only what comes out looking like JSON, since many plain words are valid base64 too.
+// It tries more than once: a message that is moved between queues can be encoded again on the way.
 func fromBase64(raw []byte) ([]byte, bool) {
-	inner, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(raw, "="))
-	if err != nil || !utf8.Valid(inner) {
-		return nil, false
-	}
-	// Event Grid encodes a queue message, and a sender's SDK may do so again: "ey" and "W3" are {" and [{ in base64.
-	start := bytes.TrimLeft(inner, mark+" \t\r\n")
-	for _, prefix := range []string{"{", "[", `"`, "ey", "W3"} {
-		if len(start) > len(prefix) && bytes.HasPrefix(start, []byte(prefix)) {
+	for range 3 {
+		inner, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(raw, "=\r\n"))
+		if err != nil || !utf8.Valid(inner) {
+			break
+		}
+		if start := bytes.TrimLeft(inner, mark+" \t\r\n"); len(start) > 1 && oneOf(start[0], `{["`) {
 			return inner, true
 		}
+		raw = inner
 	}
 	return nil, false
 }

@@ -1,0 +1,87 @@
+package event
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAnAWSEventWithoutASoundIdentityIsAProblem(t *testing.T) {
+	for _, c := range []struct{ name, old, new, words string }{
+		{"aws-eventbridge-terminated", `"instance-id"`, `"id"`, "the instance ID is missing"},
+		{"aws-eventbridge-terminated", instance, "i-123", `malformed instance ID "i-123"`},
+		{"aws-eventbridge-terminated", instance, instance + `\n`, "malformed instance ID"},
+		{"aws-eventbridge-terminated", `"` + instance + `"`, "7", "unexpected JSON number in instance-id"},
+		{"aws-eventbridge-terminated", account, "1111", "malformed account"},
+		{"aws-eventbridge-terminated", region, "us-east-2.example.com/", "malformed region"},
+		{"aws-eventbridge-terminated", `"state"`, `"x"`, "names no state"},
+		{"aws-eventbridge-terminated", `"detail":`, `"x":`, "no detail"},
+		{"aws-eventbridge-asg-terminated", "EC2InstanceId", "x", "the instance ID is missing"},
+		{"aws-eventbridge-config-deleted", "resourceId", "x", "the instance ID is missing"},
+		{"aws-eventbridge-run-instances", `"detail":`, `"x":`, "not a CloudTrail record"},
+		{"aws-cloudtrail-record", "responseElements", "x", "RunInstances record names no instance"},
+		{"aws-sns-lambda", `"Message":`, `"x":`, "Records[0].Sns.Message: the payload is empty"},
+	} {
+		wantProblem(t, decodeText(sample(t, c.name, c.old, c.new)), 0, c.words)
+	}
+}
+
+func TestHarmlessVariationsGiveTheSameAWSSignal(t *testing.T) {
+	timeless, china := awsSignal(Gone), awsSignal(Gone)
+	timeless.Time, china.Region = time.Time{}, "cn-northwest-1"
+	for _, c := range []struct {
+		name, old, new string
+		want           Signal
+	}{
+		{"aws-eventbridge-terminated", instance, strings.ToUpper(instance), awsSignal(Gone)},
+		{"aws-eventbridge-terminated", "10:15:00Z", "11:15:00+01:00", awsSignal(Gone)},
+		{"aws-eventbridge-terminated", region, china.Region, china},
+		{"aws-sns-notification", "2026-03-04T10:15:00Z", "some time", timeless},
+		{"aws-eventbridge-config-deleted", `"configurationItem":`, `"configurationItemSummary":`, awsSignal(Gone)},
+		{"aws-eventbridge-terminate-instances", "responseElements", "x", awsSignal(Leaving)},
+		{"aws-eventbridge-terminate-instances", "recipientAccountId", "x", awsSignal(Leaving)},
+		{"aws-cloudtrail-record", `"accountId":"` + account, `"accountId":"999999999999`, launched()},
+		{"aws-cloudtrail-record", `"tagSet":`, `"tagSet":"HIDDEN_DUE_TO_SECURITY_REASONS","x":`, launched()},
+		{"aws-cloudtrail-record", "requestParameters", "x", launched()},
+	} {
+		t.Run(c.name+" "+c.new, func(t *testing.T) { wantSignals(t, decodeText(sample(t, c.name, c.old, c.new)), c.want) })
+	}
+}
+
+func TestLookalikesFromOtherServicesAreIgnored(t *testing.T) {
+	for _, payload := range []string{
+		sample(t, "aws-eventbridge-terminated", "aws.ec2", "com.example"),
+		sample(t, "aws-cloudtrail-record", "ec2.amazonaws.com", "opsworks.amazonaws.com"),
+		sample(t, "aws-eventbridge-config-deleted", "AWS::EC2::Instance", "AWS::EC2::Volume"),
+		`{"eventSource":"s3.amazonaws.com","eventName":"PutObject","requestParameters":[1],"userIdentity":"odd"}`,
+		`{"eventVersion":"1.08","eventTime":"2026-03-04T10:15:00Z","eventType":"AwsCloudTrailInsight"}`,
+		`{"messageType":"ConfigurationSnapshotDeliveryCompleted","recordVersion":"1.1"}`,
+		`{"Service":"AWS Auto Scaling","Event":"autoscaling:TEST_NOTIFICATION"}`,
+	} {
+		if d := decodeText(payload); d.Ignored != 1 || len(d.Signals) != 0 || d.Err() != nil {
+			t.Errorf("%.80s: %+v", payload, d)
+		}
+	}
+}
+
+func TestOneBadInstanceOrAddressDoesNotLoseTheRestOfALaunch(t *testing.T) {
+	d := decodeText(sample(t, "aws-cloudtrail-record", `[{"instanceId"`, `[{"instanceId":"x"},{"instanceId":"i-0a1b2c3d"},{"instanceId"`))
+	wantProblem(t, d, 2, `malformed instance ID "x"`)
+
+	for _, bad := range []string{"10.0.1", "10.0.0.0/8", "::ffff:10.0.1.11"} {
+		d = decodeText(sample(t, "aws-cloudtrail-record", "10.0.1.11", bad))
+		wantProblem(t, d, 1, bad)
+		if got := d.Signals[0].Launch.Holdings; len(got) != len(launched().Launch.Holdings)-1 {
+			t.Errorf("%s: kept %v", bad, got)
+		}
+	}
+}
+
+func TestALaunchWithoutInterfacesHoldsOnlyAnAddressInAVPC(t *testing.T) {
+	for vpcKey, want := range map[string]int{"vpcId": 1, "y": 0} {
+		d := decodeText(sample(t, "aws-cloudtrail-record", "networkInterfaceSet", "x", "vpcId", vpcKey))
+		if d.Err() != nil || len(d.Signals) != 1 || len(d.Signals[0].Launch.Holdings) != want {
+			t.Errorf("%s: %+v", vpcKey, d)
+		}
+	}
+}
