@@ -16,7 +16,11 @@ func (v *visit) act(ctx context.Context) {
 	all, done := v.where(isDue), 0
 	for _, ofRule := range groupBy(all, func(f *Finding) string { return f.Rule }) {
 		remedy, _ := v.place.Remedy(ofRule[0].Rule)
-		for resources := range slices.Chunk(groupBy(ofRule, resourceKey), max(remedy.Together, 1)) {
+		apart := resourceKey
+		if remedy.Alone {
+			apart = func(f *Finding) string { return f.ID }
+		}
+		for resources := range slices.Chunk(groupBy(ofRule, apart), max(remedy.Together, 1)) {
 			wave := slices.Concat(resources...)
 			v.progress("removing", done, len(all))
 			done += len(wave)

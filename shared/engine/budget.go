@@ -103,8 +103,8 @@ func (b budget) refund(ctx context.Context, n int, minute int64) {
 func (b budget) block(findings []*Finding, needed, left int) {
 	why := fmt.Sprintf("the run needs %s and the hourly budget has %d of %d left", text.Count(needed, b.noun), left, b.limit)
 	for _, f := range findings {
-		f.conclude(Blocked, why, "Check that so many are right. Then work through them with "+
-			b.Command("scan", "--apply", "--enforce", f.Rule, "--only", f.ID)+", or raise limits."+b.noun+"sPerHour.")
+		f.conclude(Blocked, why, "Check that so many are right. Then raise limits."+b.noun+"sPerHour, or work through them with "+
+			b.Command("scan", "--apply", "--enforce", f.Rule, "--only", f.ID)+".")
 		f.overBudget = true
 	}
 }

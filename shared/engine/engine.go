@@ -41,6 +41,8 @@ type Request struct {
 	Refs    []event.Ref
 	// Apply lets the enforced rules write.
 	Apply bool
+	// Within, unless nil, narrows the enforced rules to those that it names too.
+	Within []string
 	// Only, unless empty, limits the run to these findings.
 	Only []string
 	// Deadline, unless zero, is when the platform ends the process.

@@ -27,8 +27,10 @@ type Explanation struct {
 	Pointers []Pointer   `json:"pointers"`
 	Findings []Explained `json:"findings"`
 	Journal  []Entry     `json:"journal"`
-	Errors   []string    `json:"errors"`
-	Notes    []string    `json:"notes,omitempty"`
+	// Undo is the command that puts back the last removal, if that can be done and has not been.
+	Undo   string   `json:"undo,omitempty"`
+	Errors []string `json:"errors"`
+	Notes  []string `json:"notes,omitempty"`
 }
 
 // Moment is one line of a timeline.
@@ -102,9 +104,25 @@ func (e *Engine) Explain(ctx context.Context, query string, sweep bool) (Explana
 			x.Timeline = append(x.Timeline, Moment{entry.Time, entry.Summary() + " [" + entry.ID + "]"})
 		}
 	}
+	x.Undo = e.lastUndo(x.Journal, places)
 	slices.SortStableFunc(x.Timeline, func(a, b Moment) int { return a.Time.Compare(b.Time) })
 	x.Errors = distinct(x.Errors)
 	return x, nil
+}
+
+func (e *Engine) lastUndo(journal []Entry, places []Place) string {
+	undone := map[string]bool{}
+	for _, entry := range slices.Backward(journal) {
+		i := slices.IndexFunc(places, func(p Place) bool { return PlaceName(p) == entry.Place })
+		if entry.Result != Done || undone[entry.ID] || i < 0 {
+			continue
+		}
+		if remedy, _ := places[i].Remedy(entry.Rule); !entry.Undo && remedy.restores(entry.Change) {
+			return strings.Trim(e.Command("undo", entry.ID), "`")
+		}
+		undone[entry.ID] = true
+	}
+	return ""
 }
 
 func (e *Engine) whereToLook(ctx context.Context, x *Explanation, q subject, places []Place, sweep bool) (Request, error) {

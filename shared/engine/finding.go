@@ -48,6 +48,8 @@ type Finding struct {
 	Reason   string   `json:"reason"`
 	Evidence []string `json:"evidence"`
 	Advice   string   `json:"advice"`
+	// Command is the end of Advice that can be pasted into a shell, if it has one.
+	Command string `json:"command,omitempty"`
 	// Due is when a waiting finding is next worth a look, if that is known.
 	Due time.Time `json:"due,omitzero"`
 

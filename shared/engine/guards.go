@@ -107,7 +107,7 @@ func (v *visit) enforcement(f *Finding) Verdict {
 	switch {
 	case !v.Config.Enforces(f.Rule):
 		return stop(guard, WouldRemove, f.Rule+" is not enforced", "To remove it, run "+v.Command("scan", "--apply", "--enforce", f.Rule)+".")
-	case !v.request.Apply:
+	case !v.request.Apply || v.request.Within != nil && !slices.Contains(v.request.Within, f.Rule):
 		return stop(guard, WouldRemove, "this run only reports", "To remove it, run again with --apply.")
 	}
 	return pass(guard, f.Rule+" is enforced")

@@ -48,6 +48,8 @@ func PlaceName(p Place) string {
 type Remedy struct {
 	// Together is how many resources may share one recheck, and Most how many changes of one resource fit in one write.
 	Together, Most int
+	// Alone gives each change a recheck of its own.
+	Alone bool
 	// LastLook is the final read before a write, and the first after it. It returns what stands in the way, by change ID.
 	LastLook func(context.Context, []Change) (map[string]Holder, error)
 	// Lag is how long LastLook may miss a new holder.
@@ -77,6 +79,8 @@ type Refusal struct {
 	Kind   RefusalKind
 	Err    error
 	Advice string
+	// AdviceFor overrides Advice for single changes, by their ID.
+	AdviceFor map[string]string
 }
 
 // RefusalKind says what to do about a refusal.
@@ -107,3 +111,6 @@ func Protected(p Proof) error {
 type plainError string
 
 func (e plainError) Error() string { return string(e) }
+
+// NotAttempted marks an error that came before the write was sent.
+func NotAttempted(err error) error { return &Refusal{Kind: Denied, Err: err} }

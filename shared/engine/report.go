@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/text"
 )
 
 const reportVersion = 1
@@ -61,6 +62,12 @@ func (r *Report) Count(outcome Outcome) int {
 	return n
 }
 
+// Add appends the results of a later run.
+func (r *Report) Add(later Report) {
+	r.Findings, r.Errors, r.Notes = append(r.Findings, later.Findings...), append(r.Errors, later.Errors...), append(r.Notes, later.Notes...)
+	r.Ignored += later.Ignored
+}
+
 // Swept names the places whose sweep came to its end in this run.
 func (r *Report) Swept() []string { return r.swept }
 
@@ -108,6 +115,9 @@ func (r *Report) gather(v *visit, several bool) {
 	for _, f := range v.all() {
 		if f.Outcome == due {
 			f.conclude(Waiting, "it changed during the run", "Run again to decide.")
+		}
+		if prose, command := text.SplitAdvice(f.Advice); command != "" {
+			f.Advice, f.Command = prose+" "+command, command
 		}
 		if f.Evidence == nil {
 			f.Evidence = []string{}

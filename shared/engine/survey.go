@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"cloudjanitor/shared/config"
@@ -35,6 +36,7 @@ type Survey struct {
 	rule     string
 	findings []Finding
 	fine     []string
+	asked    map[string]bool
 	covered  map[string]bool
 	partial  map[string]bool
 	troubles []trouble
@@ -91,8 +93,34 @@ func (s *Survey) Of(kinds ...event.Kind) []event.Signal {
 	return slices.DeleteFunc(slices.Clone(s.Signals), func(g event.Signal) bool { return !slices.Contains(kinds, g.Kind) })
 }
 
-// Enforced reports whether the running rule is enforced.
-func (s *Survey) Enforced() bool { return s.Config.Enforces(s.rule) }
+// WorthARead says whether a rule with indirect proof should look. An event of the given kinds starts its grace early,
+// which is worth a call only if the rule may then write; otherwise the sweep reports soon enough.
+func (s *Survey) WorthARead(kinds ...event.Kind) bool {
+	return s.Sweep || len(s.Mine()) > 0 || s.Config.Enforces(s.rule) && len(s.Of(kinds...)) > 0
+}
+
+// Asked reports whether a reference points at this finding of the running rule.
+func (s *Survey) Asked(resource, item string) bool {
+	if s.asked == nil {
+		s.asked = map[string]bool{}
+		for _, r := range s.Refs {
+			s.asked[RefID(r)] = true
+		}
+	}
+	return len(s.asked) > 0 && s.asked[FindingID(s.rule, resource, item)]
+}
+
+// Deaths returns the earliest time that gone events give for each resource, by its ID in lower case. It may be zero.
+func Deaths(signals []event.Signal) map[string]time.Time {
+	deaths := map[string]time.Time{}
+	for _, g := range signals {
+		id := strings.ToLower(g.Resource)
+		if at := deaths[id]; g.Kind == event.Gone && (at.IsZero() || !g.Time.IsZero() && g.Time.Before(at)) {
+			deaths[id] = g.Time
+		}
+	}
+	return deaths
+}
 
 // Add hands back a finding.
 func (s *Survey) Add(f Finding) {
@@ -133,5 +161,13 @@ func (s *Survey) Note(note string) { s.notes = append(s.notes, note) }
 
 // Again asks for a signal to be handled once more, a little later.
 func (s *Survey) Again(signal event.Signal) { s.again = append(s.again, signal) }
+
+// Behind asks the same for a recent event that the provider's reads do not bear out yet. An older one is simply wrong.
+func (s *Survey) Behind(signal event.Signal, now time.Time) {
+	const longestLag = 5 * time.Minute
+	if now.Sub(signal.Time) < longestLag {
+		s.Again(signal)
+	}
+}
 
 func message(err error) string { return text.Clip(err.Error(), 1000) }

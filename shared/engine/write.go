@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -133,7 +134,7 @@ func (w *write) refused(r *Refusal) {
 	}
 	outcome := map[RefusalKind]Outcome{Denied: Failed, Barred: Blocked, Later: Waiting}[r.Kind]
 	for _, f := range w.findings {
-		f.conclude(outcome, message(r), r.Advice)
+		f.conclude(outcome, message(r), cmp.Or(r.AdviceFor[f.ID], r.Advice))
 	}
 }
 

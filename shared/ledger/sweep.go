@@ -19,6 +19,7 @@ const (
 // Sweep marks the last whole sweep of a place. One mark stands for a note on every machine that each container was read.
 type Sweep struct {
 	Began      time.Time `json:"began,omitzero"`
+	Finished   time.Time `json:"finished,omitzero"`
 	Containers int       `json:"containers"`
 	// Unread maps the containers that the sweep could not read to when one last did.
 	Unread map[string]time.Time `json:"unread,omitempty"`
@@ -85,7 +86,7 @@ func (l *Ledger) SuspendSweep(leg Leg) {
 }
 
 // FinishSweep records that every one of the place's containers has been observed, but for the leg's unread ones.
-func (l *Ledger) FinishSweep(leg Leg, containers map[string]bool) {
+func (l *Ledger) FinishSweep(leg Leg, containers map[string]bool, now time.Time) {
 	l.sweep.Leg, l.sweepDirty = nil, true
 	if len(leg.Unread) > maxUnread {
 		return
@@ -94,7 +95,7 @@ func (l *Ledger) FinishSweep(leg Leg, containers map[string]bool) {
 	for _, container := range leg.Unread {
 		unread[container] = l.sweep.readAt(container)
 	}
-	l.sweep = Sweep{Began: leg.Began, Containers: len(containers), Unread: unread}
+	l.sweep = Sweep{Began: leg.Began, Finished: now, Containers: len(containers), Unread: unread}
 	for _, m := range l.machines {
 		dead := !m.Ended.IsZero()
 		// A role can hide a container for a while, and a dead machine's listings cannot be learned again.

@@ -29,14 +29,27 @@ func Safe(s string) string {
 
 func unsafe(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsGraphic(r) }
 
-// Command joins words into a line for a POSIX shell, between backticks, which tell the renderers not to break it.
-func Command(words ...string) string {
-	safe := make([]string, len(words))
-	for i, word := range words {
-		// A backtick in a name would end the marked span early and leave an open quote on the clipboard.
-		safe[i] = strings.ReplaceAll(Safe(word), "`", `\x60`)
+// Command joins words into a line for a POSIX shell, between backticks.
+func Command(words ...string) string { return Commands(words) }
+
+// Commands is Command for several that run one after the other.
+func Commands(commands ...[]string) string {
+	lines := make([]string, len(commands))
+	for i, words := range commands {
+		lines[i] = Safe(shellescape.QuoteCommand(words))
 	}
-	return "`" + shellescape.QuoteCommand(safe) + "`"
+	return "`" + strings.Join(lines, " && ") + "`"
+}
+
+// SplitAdvice parts advice that ends in a command, as in "To mend it, run `x`.", into "To mend it, run:" and the bare command.
+// Only the first and the last backtick count, so one inside a quoted name stays as it is.
+func SplitAdvice(advice string) (prose, command string) {
+	prose, command, _ = strings.Cut(advice, "`")
+	command, ends := strings.CutSuffix(command, "`.")
+	if !ends {
+		return advice, ""
+	}
+	return strings.TrimRight(prose, ": ") + ":", command
 }
 
 // Clip shortens s to at most limit bytes, at a character boundary.

@@ -2,13 +2,15 @@ package engine
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
-// The judgements that target groups and backend pools share.
+// The judgements that the rules of both clouds share.
 
 // Unattributed judges a free address that no known machine left behind.
 func (s *Survey) Unattributed(f Finding, ip netip.Addr, proof Proof) Finding {
@@ -33,3 +35,18 @@ func Reused(f Finding, ip netip.Addr, owner, holder Holder) (finding Finding, re
 
 // HolderOf describes a machine of the ledger.
 func HolderOf(m *ledger.Machine) Holder { return Holder{ID: m.ID, Name: m.Name} }
+
+// OrphanNode is the finding for a Node whose machine is gone.
+func OrphanNode(cluster, node, providerID, fate string) Finding {
+	command := []string{"kubectl", "delete", "node", node}
+	if strings.HasPrefix(node, "-") {
+		command = slices.Insert(command, 3, "--") // or a name such as --all would be a flag
+	}
+	return OfCluster(cluster, node).With("its provider ID is "+providerID).
+		As(Reported, "the Node is still registered, but "+fate, "Against that cluster, run "+text.Command(command...)+".")
+}
+
+// OfCluster starts a finding about a cluster, or one of its objects.
+func OfCluster(cluster, item string) Finding {
+	return Finding{Resource: "cluster/" + cluster, Name: "cluster " + cluster, Item: item}
+}

@@ -1,0 +1,93 @@
+package aws
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go/middleware"
+
+	"cloudjanitor/shared/pace"
+)
+
+const (
+	pageSize = 1000
+	// maxFilterValues is EC2's limit on the values of all filters of one call.
+	maxFilterValues = 200
+)
+
+func retryer() sdk.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts = 5
+		// The SDK's retry quota would turn a throttled spell into failures of later, unrelated reads.
+		o.RateLimiter = ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			ceiling := 200 * time.Millisecond << min(attempt, 4)
+			return ceiling/2 + rand.N(ceiling/2), nil
+		})
+	})
+}
+
+// paced makes every attempt of every call, retries included, wait for the limiter.
+func paced(cfg sdk.Config, limiter *pace.Limiter) sdk.Config {
+	wait := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		name := middleware.GetOperationName(ctx)
+		if err := limiter.Wait(ctx, !strings.HasPrefix(name, "Describe") && name != "LookupEvents"); err != nil {
+			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
+		}
+		return next.HandleFinalize(ctx, in)
+	})
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), func(stack *middleware.Stack) error {
+		return stack.Finalize.Insert(wait, "Retry", middleware.After)
+	})
+	return cfg
+}
+
+// A write is sent once. The SDK's retry would repeat it seconds later on the strength of an old read; the engine reads again first.
+func onceEC2(o *ec2.Options) { o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0 }
+func onceELB(o *elb.Options) { o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0 }
+
+type pager[Page, Option any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Option)) (Page, error)
+}
+
+// everyPage hands over each page, and fails if any cannot be read. The caller drops what it has gathered.
+func everyPage[Page, Option any](ctx context.Context, p pager[Page, Option], take func(Page)) error {
+	for p.HasMorePages() {
+		page, err := p.NextPage(ctx)
+		if err != nil {
+			return Explain(err)
+		}
+		take(page)
+	}
+	return nil
+}
+
+func filter(name string, values ...string) types.Filter {
+	return types.Filter{Name: &name, Values: values}
+}
+
+// literal keeps someone's tag value from acting as a pattern. Each special character becomes "any one character",
+// so the reply may hold more than was asked for and must be compared again.
+func literal(value string) string {
+	return strings.NewReplacer("*", "?", `\`, "?", "[", "?").Replace(value)
+}
+
+func tagsOf(list []types.Tag) map[string]string {
+	tags := make(map[string]string, len(list))
+	for _, t := range list {
+		tags[sdk.ToString(t.Key)] = sdk.ToString(t.Value)
+	}
+	return tags
+}
+
+func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

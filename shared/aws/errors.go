@@ -1,0 +1,100 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/text"
+)
+
+// explained is an SDK error in an operator's words.
+type explained struct {
+	sentence string
+	cause    error
+}
+
+func (e explained) Error() string { return e.sentence }
+func (e explained) Unwrap() error { return e.cause }
+
+func code(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode()
+	}
+	return ""
+}
+
+func isCode(err error, codes ...string) bool { return slices.Contains(codes, code(err)) }
+
+// Denied reports whether a call failed for lack of a permission.
+func Denied(err error) bool {
+	return isCode(err, "AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "AuthorizationError")
+}
+
+// action names the IAM action of the innermost call: when a role cannot be assumed, that is the one to mend.
+func action(err error) string {
+	name := "the call"
+	for ; err != nil; err = errors.Unwrap(err) {
+		if op, ok := errors.AsType[*smithy.OperationError](err); ok {
+			service := strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(op.ServiceID, " ", "")), "v2")
+			name = service + ":" + op.OperationName
+		}
+	}
+	return name
+}
+
+// Explain puts an SDK error into one sentence that names the call, and the permission if it was denied.
+func Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	api, answered := errors.AsType[smithy.APIError](err)
+	switch {
+	case Denied(err):
+		return explained{fmt.Sprintf("the permission %s is missing (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err}
+	case isCode(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "RequestExpired", "AuthFailure", "SignatureDoesNotMatch"):
+		return explained{fmt.Sprintf("AWS refused the credentials for %s (%s): sign in again, or pass another --profile", action(err), api.ErrorCode()), err}
+	case answered:
+		return explained{fmt.Sprintf("%s failed (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err}
+	}
+	cause := err
+	for errors.Unwrap(cause) != nil {
+		cause = errors.Unwrap(cause)
+	}
+	return explained{fmt.Sprintf("%s failed: %v", action(err), cause), err}
+}
+
+func credentialsError(err error) error {
+	sentence := "no AWS credentials were found: pass --profile, or set AWS_PROFILE or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+	// The instance metadata service is only the end of the chain. Any other source that fails was set up on purpose.
+	if !strings.Contains(err.Error(), "IMDS") {
+		sentence = "the AWS credentials cannot be used (" + text.Clip(err.Error(), 300) + "): sign in again, or pass another --profile"
+	}
+	return explained{sentence, err}
+}
+
+// refusal classifies the error of a write.
+func refusal(err error) error {
+	if err == nil {
+		return nil
+	}
+	r := &engine.Refusal{Err: Explain(err)}
+	_, throttled := retry.DefaultThrottleErrorCodes[code(err)]
+	switch {
+	case Denied(err):
+		r.Kind, r.Advice = engine.Denied, "Grant "+action(err)+" to the janitor's role, and run again."
+	case isCode(err, "OperationNotPermitted"):
+		r.Kind, r.Advice = engine.Barred, "The janitor never lifts a protection. Lift it yourself if this should go."
+	case throttled, isCode(err, "TargetGroupNotFound", "InvalidTarget", "InvalidInstanceID.NotFound", "IncorrectInstanceState",
+		"InvalidNetworkInterfaceID.NotFound", "InvalidNetworkInterface.InUse", "InvalidRoute.NotFound", "InvalidRouteTableID.NotFound"):
+		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."
+	default:
+		return r.Err
+	}
+	return r
+}

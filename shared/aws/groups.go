@@ -1,0 +1,185 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/ledger"
+)
+
+const (
+	groupPage = 400
+	maxARNs   = 20
+)
+
+// group is a target group of addresses or instances, in a VPC that is in scope.
+type group struct {
+	arn, vpc  string
+	balancers []string
+}
+
+// target is a registration exactly as ELB lists it. Sent back in any other form, its deregistration succeeds and does nothing.
+type target struct {
+	ID           string  `json:"id"`
+	Port         *int32  `json:"port,omitempty"`
+	Zone         *string `json:"zone,omitempty"`
+	QuicServerID *string `json:"quicServerId,omitempty"`
+
+	ip     netip.Addr
+	health types.TargetHealthStateEnum
+}
+
+func (t target) item() string {
+	id := t.ID
+	if t.ip.IsValid() {
+		id = t.ip.String()
+	}
+	if t.Port == nil {
+		return id
+	}
+	return net.JoinHostPort(id, strconv.Itoa(int(*t.Port)))
+}
+
+func (t target) entry(g group) ledger.Entry {
+	if !t.ip.IsValid() {
+		return ledger.Entry{Item: t.item(), Machine: t.ID}
+	}
+	return ledger.Entry{Item: t.item(), Address: ledger.Address{Network: g.vpc, IP: t.ip}}
+}
+
+func (t target) description() types.TargetDescription {
+	return types.TargetDescription{Id: &t.ID, Port: t.Port, AvailabilityZone: t.Zone, QuicServerId: t.QuicServerID}
+}
+
+func (p *place) groupsOf(page *elb.DescribeTargetGroupsOutput) []group {
+	var groups []group
+	for _, g := range page.TargetGroups {
+		if (g.TargetType == types.TargetTypeEnumIp || g.TargetType == types.TargetTypeEnumInstance) && p.Scope.HasVPC(sdk.ToString(g.VpcId)) {
+			groups = append(groups, group{arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), balancers: g.LoadBalancerArns})
+		}
+	}
+	return groups
+}
+
+// listGroups returns the groups in the order of their ARNs. It stops early, with whole false, once enough says so.
+func (p *place) listGroups(ctx context.Context, enough func([]group) bool) (groups []group, whole bool, err error) {
+	pages := elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{PageSize: sdk.Int32(groupPage)})
+	for pages.HasMorePages() && (enough == nil || !enough(groups)) {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, false, Explain(err)
+		}
+		groups = append(groups, p.groupsOf(page)...)
+	}
+	slices.SortFunc(groups, func(a, b group) int { return cmp.Compare(a.arn, b.arn) })
+	return groups, !pages.HasMorePages(), nil
+}
+
+// groupsByARN leaves out the groups that are deleted, out of scope or not of this place.
+func (p *place) groupsByARN(ctx context.Context, arns []string) ([]group, error) {
+	arns = slices.DeleteFunc(distinct(arns), func(a string) bool { return !strings.HasPrefix(a, p.arn("elasticloadbalancing", "targetgroup/")) })
+	var groups []group
+	for pending := slices.Collect(slices.Chunk(arns, maxARNs)); len(pending) > 0; pending = pending[1:] {
+		chunk := pending[0]
+		err := everyPage(ctx, elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{TargetGroupArns: chunk}),
+			func(page *elb.DescribeTargetGroupsOutput) { groups = append(groups, p.groupsOf(page)...) })
+		switch {
+		case err == nil:
+		case !isCode(err, "TargetGroupNotFound"):
+			return nil, err
+		case len(chunk) > 1:
+			// One deleted group fails the whole call.
+			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
+		}
+	}
+	return groups, nil
+}
+
+// readTargets lists the whole group: asked about one target, ELB answers for it even if it is not registered.
+// Draining targets are left out, and a deleted group has none.
+func (p *place) readTargets(ctx context.Context, arn string) ([]target, error) {
+	out, err := p.elb().DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
+	if isCode(err, "TargetGroupNotFound") {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, Explain(err)
+	}
+	var targets []target
+	for _, d := range out.TargetHealthDescriptions {
+		if d.Target == nil || d.TargetHealth == nil {
+			return nil, fmt.Errorf("elasticloadbalancing:DescribeTargetHealth gave a row without a target or its health for %s", engine.ShortName(arn))
+		}
+		if h := d.TargetHealth; h.State == types.TargetHealthStateEnumDraining ||
+			h.Reason == types.TargetHealthReasonEnumDeregistrationInProgress || h.Reason == types.TargetHealthReasonEnumNotRegistered {
+			continue
+		}
+		t := target{ID: sdk.ToString(d.Target.Id), Port: d.Target.Port, Zone: d.Target.AvailabilityZone, QuicServerID: d.Target.QuicServerId, health: d.TargetHealth.State}
+		t.ip, _ = netip.ParseAddr(t.ID)
+		targets = append(targets, t)
+	}
+	return targets, nil
+}
+
+// tagged is the tags of a group or a load balancer, or why they are not known.
+type tagged struct {
+	tags map[string]string
+	err  error
+}
+
+// readTags reads the tags of groups and of their load balancers.
+func (p *place) readTags(ctx context.Context, groups []group) map[string]tagged {
+	var arns []string
+	for _, g := range groups {
+		arns = append(append(arns, g.arn), g.balancers...)
+	}
+	all := map[string]tagged{}
+	for pending := slices.Collect(slices.Chunk(distinct(arns), maxARNs)); len(pending) > 0; pending = pending[1:] {
+		chunk := pending[0]
+		out, err := p.elb().DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: chunk})
+		if isCode(err, "TargetGroupNotFound", "LoadBalancerNotFound") && len(chunk) > 1 {
+			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
+			continue
+		}
+		for _, arn := range chunk {
+			all[arn] = tagged{err: cmp.Or(Explain(err), fmt.Errorf("elasticloadbalancing:DescribeTags left out %s", arn))}
+		}
+		if err != nil {
+			continue
+		}
+		for _, d := range out.TagDescriptions {
+			tags := map[string]string{}
+			for _, t := range d.Tags {
+				tags[sdk.ToString(t.Key)] = sdk.ToString(t.Value)
+			}
+			all[sdk.ToString(d.ResourceArn)] = tagged{tags: tags}
+		}
+	}
+	return all
+}
+
+// protect records in the proof whether the group or one of its load balancers has the protect tag.
+func (g group) protect(proof *engine.Proof, tags map[string]tagged) error {
+	for _, arn := range append([]string{g.arn}, g.balancers...) {
+		if err := tags[arn].err; err != nil {
+			return err
+		}
+		what := "the target group"
+		if _, name, ok := strings.Cut(arn, ":loadbalancer/"); ok {
+			what = "the load balancer " + name
+		}
+		engine.ProtectIf(proof, tags[arn].tags, what)
+	}
+	return nil
+}

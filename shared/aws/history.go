@@ -1,0 +1,112 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
+	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/pace"
+)
+
+// lookupsPerSecond is a little under CloudTrail's two, which the whole account shares, so that jitter cannot put three in one second.
+const lookupsPerSecond = 1.9
+
+// trail is one backfill's reading of CloudTrail.
+type trail struct {
+	*place
+	client  *cloudtrail.Client
+	history *engine.History
+	sought  map[string]bool
+}
+
+// History learns the launches in the window, and then looks further back for the launch of whatever was terminated in it.
+func (p *place) History(ctx context.Context, h *engine.History) error {
+	client := cloudtrail.NewFromConfig(paced(p.config, pace.Even(p.Clock, min(lookupsPerSecond, p.CallsPerSecond))))
+	t := &trail{place: p, client: client, history: h, sought: map[string]bool{}}
+	for stages := []string{"RunInstances", "TerminateInstances"}; h.Stage < len(stages); {
+		err := t.lookUp(ctx, types.LookupAttributeKeyEventName, stages[h.Stage], h.Since, h.Before, func(signals []event.Signal, oldest time.Time) (bool, error) {
+			if err := t.learn(ctx, signals); err != nil {
+				return false, err
+			}
+			return true, h.Reached(ctx, oldest)
+		})
+		if err == nil {
+			err = h.NextStage(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *trail) learn(ctx context.Context, signals []event.Signal) error {
+	for _, s := range signals {
+		learnLaunch(t.place, t.history.Ledger, s)
+		if s.Kind != event.Leaving || t.knows(s.Resource) || t.sought[s.Resource] {
+			continue
+		}
+		t.sought[s.Resource] = true
+		now := t.Clock.Now()
+		err := t.lookUp(ctx, types.LookupAttributeKeyResourceName, s.Resource, now.Add(-engine.AuditRetention), now, func(found []event.Signal, _ time.Time) (bool, error) {
+			for _, g := range found {
+				learnLaunch(t.place, t.history.Ledger, g)
+			}
+			return !t.knows(s.Resource), nil
+		})
+		if err == nil {
+			// Each look-up takes half a second, so each is worth saving.
+			err = t.history.Reached(ctx, t.history.Before)
+		}
+		if err != nil {
+			return err
+		}
+		if !t.knows(s.Resource) {
+			t.history.Note("CloudTrail has no launch in scope for " + s.Resource + " in its 90 days, so its addresses are not known")
+		}
+	}
+	return nil
+}
+
+func (t *trail) knows(id string) bool {
+	m := t.history.Ledger.Machine(id)
+	return m != nil && len(m.Holdings) > 0
+}
+
+// lookUp hands over each page's signals, newest first, for as long as take wants more.
+func (t *trail) lookUp(ctx context.Context, key types.LookupAttributeKey, value string, from, to time.Time, take func([]event.Signal, time.Time) (bool, error)) error {
+	pages := cloudtrail.NewLookupEventsPaginator(t.client, &cloudtrail.LookupEventsInput{
+		LookupAttributes: []types.LookupAttribute{{AttributeKey: key, AttributeValue: &value}}, StartTime: &from, EndTime: &to, MaxResults: sdk.Int32(50),
+	})
+	for oldest := to; pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return Explain(err)
+		}
+		var signals []event.Signal
+		for _, e := range page.Events {
+			decoded := event.DecodeBytes([]byte(sdk.ToString(e.CloudTrailEvent)))
+			if err := decoded.Err(); err != nil {
+				t.history.Note(fmt.Sprintf("CloudTrail's event %s was passed over: %v", sdk.ToString(e.EventId), err))
+			}
+			for _, s := range decoded.Signals {
+				if t.Covers(s) {
+					signals = append(signals, s)
+				}
+			}
+			if e.EventTime != nil && e.EventTime.Before(oldest) && !e.EventTime.Before(from) {
+				oldest = e.EventTime.UTC()
+			}
+		}
+		if more, err := take(signals, oldest); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}

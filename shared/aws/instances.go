@@ -1,0 +1,157 @@
+package aws
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"cloudjanitor/shared/ledger"
+)
+
+// instance is the little that the rules need of EC2's record, so that a sweep can hold tens of thousands.
+type instance struct {
+	id, vpc string
+	state   types.InstanceStateName
+	tags    map[string]string
+	// launched is the first launch, and started the latest start. EC2's LaunchTime is the latter.
+	launched, started time.Time
+	holdings          []ledger.Holding
+	shape             shape
+	reservation       string
+	// batched says that one request launched it together with others.
+	batched, managed bool
+	spotRequest      string
+	lateVolume       string
+}
+
+// shape is what two launches of one machine have in common, but for their user data.
+type shape struct {
+	image, kind, subnet, groups, profile string
+}
+
+func (i *instance) running() bool    { return i != nil && i.state == types.InstanceStateNameRunning }
+func (i *instance) terminated() bool { return i != nil && i.state == types.InstanceStateNameTerminated }
+func (i *instance) label() string    { return ledger.Label(i.id, i.tags["Name"]) }
+
+// A volume in the launch request is attached within seconds. One attached later was asked for by a workload or a person.
+const launchVolumes = 30 * time.Second
+
+func newInstance(r types.Reservation, in types.Instance) *instance {
+	i := &instance{
+		id: sdk.ToString(in.InstanceId), vpc: sdk.ToString(in.VpcId), tags: tagsOf(in.Tags), started: sdk.ToTime(in.LaunchTime).UTC(),
+		reservation: sdk.ToString(r.ReservationId), batched: len(r.Instances) > 1 || sdk.ToInt32(in.AmiLaunchIndex) > 0,
+		managed: in.Operator != nil && sdk.ToBool(in.Operator.Managed), spotRequest: sdk.ToString(in.SpotInstanceRequestId),
+		shape: shape{image: sdk.ToString(in.ImageId), kind: string(in.InstanceType), subnet: sdk.ToString(in.SubnetId)},
+	}
+	if in.State != nil {
+		i.state = in.State.Name
+	}
+	if in.IamInstanceProfile != nil {
+		i.shape.profile = sdk.ToString(in.IamInstanceProfile.Arn)
+	}
+	var groups []string
+	for _, g := range in.SecurityGroups {
+		groups = append(groups, sdk.ToString(g.GroupId))
+	}
+	i.shape.groups = strings.Join(distinct(groups), ",")
+	for _, n := range in.NetworkInterfaces {
+		if a := n.Attachment; a != nil && sdk.ToInt32(a.DeviceIndex) == 0 && sdk.ToInt32(a.NetworkCardIndex) == 0 {
+			i.launched = sdk.ToTime(a.AttachTime).UTC()
+		}
+		for _, p := range instanceAddresses(n) {
+			i.holdings = append(i.holdings, ledger.Holding{Network: sdk.ToString(n.VpcId), Prefix: p, Interface: sdk.ToString(n.NetworkInterfaceId)})
+		}
+	}
+	for _, b := range in.BlockDeviceMappings {
+		if b.Ebs != nil && sdk.ToString(b.DeviceName) != sdk.ToString(in.RootDeviceName) && sdk.ToTime(b.Ebs.AttachTime).After(i.launched.Add(launchVolumes)) {
+			i.lateVolume = sdk.ToString(b.Ebs.VolumeId)
+		}
+	}
+	return i
+}
+
+func instanceAddresses(n types.InstanceNetworkInterface) []netip.Prefix {
+	texts := []*string{n.PrivateIpAddress}
+	for _, a := range n.PrivateIpAddresses {
+		texts = append(texts, a.PrivateIpAddress)
+	}
+	for _, a := range n.Ipv6Addresses {
+		texts = append(texts, a.Ipv6Address)
+	}
+	for _, p := range n.Ipv4Prefixes {
+		texts = append(texts, p.Ipv4Prefix)
+	}
+	for _, p := range n.Ipv6Prefixes {
+		texts = append(texts, p.Ipv6Prefix)
+	}
+	return prefixes(texts)
+}
+
+// prefixes parses addresses and ranges, and drops blanks and repeats.
+func prefixes(texts []*string) []netip.Prefix {
+	var list []netip.Prefix
+	for _, t := range texts {
+		p, err := netip.ParsePrefix(sdk.ToString(t))
+		if ip, notIP := netip.ParseAddr(sdk.ToString(t)); notIP == nil {
+			p, err = ledger.Single(ip), nil
+		}
+		if err == nil && !slices.Contains(list, p.Masked()) {
+			list = append(list, p.Masked())
+		}
+	}
+	return list
+}
+
+// listInstances reads all instances that match, a page at a time.
+func (p *place) listInstances(ctx context.Context, filters ...types.Filter) ([]*instance, error) {
+	return p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: sdk.Int32(pageSize)})
+}
+
+func (p *place) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput) ([]*instance, error) {
+	input.IncludeManagedResources = sdk.Bool(true)
+	var all []*instance
+	first := map[string]*instance{}
+	err := everyPage(ctx, ec2.NewDescribeInstancesPaginator(p.ec2(), input), func(page *ec2.DescribeInstancesOutput) {
+		for _, r := range page.Reservations {
+			for _, in := range r.Instances {
+				i := newInstance(r, in)
+				// A reservation can be split between pages.
+				if other := first[i.reservation]; other != nil && other.id != i.id {
+					other.batched, i.batched = true, true
+				}
+				all, first[i.reservation] = append(all, i), i
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// instancesByID leaves out those that EC2 does not list. It uses a filter, because one unknown ID would fail a whole call by ID.
+func (p *place) instancesByID(ctx context.Context, ids []string) (map[string]*instance, error) {
+	found := map[string]*instance{}
+	for chunk := range slices.Chunk(distinct(ids), maxFilterValues) {
+		list, err := p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: []types.Filter{filter("instance-id", chunk...)}})
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range list {
+			found[i.id] = i
+		}
+	}
+	return found, nil
+}
+
+// isID reports whether text from a tag, an event or a plan is an ID of the given kind, and so safe in a filter.
+func isID(prefix, id string) bool {
+	digits, ok := strings.CutPrefix(id, prefix+"-")
+	return ok && len(digits) >= 8 && len(digits) <= 32 && strings.Trim(digits, "0123456789abcdef") == ""
+}

@@ -1,0 +1,57 @@
+package aws
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"cloudjanitor/shared/kube"
+)
+
+// Secret reads a kubeconfig from Secrets Manager, in the region that its ARN names.
+func Secret(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
+	parsed, err := arn.Parse(ref)
+	if err != nil || parsed.Service != "secretsmanager" {
+		return kube.Access{}, fmt.Errorf("%q is not the ARN of a Secrets Manager secret", ref)
+	}
+	cfg.Region = parsed.Region
+	out, err := secretsmanager.NewFromConfig(cfg).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &ref})
+	if err != nil {
+		return kube.Access{}, Explain(err)
+	}
+	return kube.Access{Kubeconfig: append([]byte(sdk.ToString(out.SecretString)), out.SecretBinary...)}, nil
+}
+
+// EKS reaches eks:NAME, or eks:REGION/NAME, as the caller's own IAM identity.
+func EKS(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
+	name := strings.TrimPrefix(ref, "eks:")
+	if region, rest, found := strings.Cut(name, "/"); found {
+		cfg.Region, name = region, rest
+	}
+	out, err := eks.NewFromConfig(cfg).DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
+	if err != nil {
+		return kube.Access{}, Explain(err)
+	}
+	if out.Cluster == nil || out.Cluster.Endpoint == nil || out.Cluster.CertificateAuthority == nil {
+		return kube.Access{}, fmt.Errorf("the EKS cluster %s has no endpoint yet", name)
+	}
+	ca, err := base64.StdEncoding.DecodeString(sdk.ToString(out.Cluster.CertificateAuthority.Data))
+	if err != nil {
+		return kube.Access{}, fmt.Errorf("the certificate authority of the EKS cluster %s: %w", name, err)
+	}
+	// The token is a presigned GetCallerIdentity that is bound to the cluster's name. EKS makes the call to learn who we are.
+	signed, err := sts.NewPresignClient(sts.NewFromConfig(cfg)).PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{},
+		sts.WithPresignClientFromClientOptions(sts.WithAPIOptions(smithyhttp.SetHeaderValue("x-k8s-aws-id", name), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))))
+	if err != nil {
+		return kube.Access{}, Explain(err)
+	}
+	return kube.Access{Server: *out.Cluster.Endpoint, CA: ca, Token: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL))}, nil
+}

@@ -1,0 +1,43 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/kube"
+)
+
+// findOrphanNodes runs only in sweeps: after a death, the cluster's own controller should have its chance first.
+func findOrphanNodes(ctx context.Context, v *view, s *engine.Survey) error {
+	if !s.Sweep {
+		return nil
+	}
+	for _, cluster := range v.clusters.IDs() {
+		nodes, err := v.clusters.Nodes(ctx, cluster)
+		if err != nil {
+			s.Unknown(engine.OfCluster(cluster, ""), err)
+			continue
+		}
+		var ids []string
+		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n kube.Node) bool {
+			return kube.InstanceID(n.ProviderID) == "" || !strings.Contains(strings.ToLower(n.ProviderID), "/"+v.region)
+		})
+		for _, n := range nodes {
+			ids = append(ids, kube.InstanceID(n.ProviderID))
+		}
+		if err := v.describe(ctx, ids...); err != nil {
+			return err
+		}
+		// A provider ID names no account. An instance that this one has never listed may be alive in another.
+		home := len(v.Scope.Roles) == 0 || slices.ContainsFunc(ids, func(id string) bool { return v.instances[id] != nil })
+		for i, n := range nodes {
+			state, dead := v.fate(ids[i])
+			if dead && (v.instances[ids[i]] != nil || v.book.Machine(ids[i]) != nil || home && !n.Ready) {
+				s.Add(engine.OrphanNode(cluster, n.Name, n.ProviderID, "its instance "+ids[i]+" is "+state))
+			}
+		}
+	}
+	return nil
+}

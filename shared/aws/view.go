@@ -1,0 +1,196 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/kube"
+	"cloudjanitor/shared/ledger"
+)
+
+// view is one survey's reads. Each is made once, and teaches the ledger what it shows.
+type view struct {
+	*place
+	survey   *engine.Survey
+	book     *ledger.Ledger
+	clusters *kube.View
+
+	// instances has nil for one that EC2 was asked about and does not list.
+	instances map[string]*instance
+	// everyInstance is the sweep's list.
+	everyInstance []*instance
+	// blind is set when the first read of instances failed. No rule can do without it, so it is not tried again.
+	blind error
+	// deaths are the earliest times that gone events give.
+	deaths map[string]time.Time
+
+	allGroups engine.Memo[struct{}, []group]
+	targets   engine.Memo[string, []target]
+	vpcs      engine.Memo[string, vpc]
+	holders   engine.Memo[string, index]
+}
+
+func newView(p *place, s *engine.Survey) *view {
+	return &view{place: p, survey: s, book: s.Ledger, clusters: p.Clusters.View(), instances: map[string]*instance{}, deaths: engine.Deaths(s.Signals)}
+}
+
+// inFocus names the instances that the signals and references are about.
+func (v *view) inFocus() []string {
+	var ids []string
+	for _, g := range v.survey.Signals {
+		ids = append(ids, g.Resource)
+	}
+	for _, r := range v.survey.Refs {
+		ids = append(ids, r.Owner, r.Item)
+	}
+	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !isID("i", id) })
+}
+
+// loadLedger comes before any read of the cloud. The other way round, a machine launched in between would look unlisted.
+func (v *view) loadLedger(ctx context.Context) error {
+	if v.survey.Sweep {
+		return v.book.LoadAll(ctx)
+	}
+	return v.book.Load(ctx, v.inFocus()...)
+}
+
+func (v *view) learn(ctx context.Context) {
+	for _, g := range v.survey.Of(event.Appeared) {
+		learnLaunch(v.place, v.book, g)
+	}
+	if v.survey.Sweep {
+		v.blind = v.listAll(ctx)
+	} else {
+		v.blind = v.describe(ctx, v.inFocus()...)
+	}
+	for _, g := range v.survey.Signals {
+		// EC2's reads can lag behind its events, in both directions.
+		i := v.instances[g.Resource]
+		behind := g.Kind == event.Gone && (i.running() || i != nil && i.state == types.InstanceStateNameShuttingDown) ||
+			g.Kind == event.Appeared && i == nil
+		if behind && v.blind == nil {
+			v.survey.Behind(g, v.Clock.Now())
+		}
+	}
+}
+
+func learnLaunch(p *place, book *ledger.Ledger, g event.Signal) {
+	if g.Launch == nil {
+		return
+	}
+	seen := ledger.Seen{ID: g.Resource, Name: g.Launch.Name, Born: g.Time}
+	for _, h := range g.Launch.Holdings {
+		if p.Scope.HasVPC(h.VPC) {
+			seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
+		}
+	}
+	if len(seen.Holdings) > 0 {
+		book.Launched(seen)
+	}
+}
+
+func (v *view) listAll(ctx context.Context) (err error) {
+	if v.everyInstance, err = v.listInstances(ctx); err != nil {
+		return err
+	}
+	for _, i := range v.everyInstance {
+		v.note(i.id, i)
+	}
+	for _, m := range v.book.Machines() {
+		if _, listed := v.instances[m.ID]; !listed {
+			v.note(m.ID, nil)
+		}
+	}
+	return nil
+}
+
+// describe reads the instances that this survey has not read yet.
+func (v *view) describe(ctx context.Context, ids ...string) error {
+	if v.blind != nil {
+		return v.blind
+	}
+	ids = slices.DeleteFunc(distinct(ids), func(id string) bool {
+		_, read := v.instances[id]
+		return read || !isID("i", id)
+	})
+	if len(ids) == 0 {
+		return nil
+	}
+	if err := v.book.Load(ctx, ids...); err != nil {
+		return err
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		// Termination is final, so a recheck spends no call on it.
+		if m := v.book.Machine(id); v.survey.Recheck && m != nil && !m.Died.IsZero() {
+			v.instances[id] = &instance{id: id, state: types.InstanceStateNameTerminated}
+		}
+		return v.instances[id] != nil
+	})
+	found, err := v.instancesByID(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		v.note(id, found[id])
+	}
+	return nil
+}
+
+func (v *view) note(id string, i *instance) {
+	m := v.book.Machine(id)
+	if i != nil && m != nil && !m.Died.IsZero() {
+		i.state = types.InstanceStateNameTerminated // a lagging read cannot bring it back
+	}
+	v.instances[id] = i
+	switch {
+	case i == nil:
+		v.book.Unlisted(id)
+	case i.terminated():
+		if _, announced := v.deaths[id]; m != nil || announced {
+			v.book.Dead(id, v.deaths[id])
+		}
+	case m != nil || v.Scope.HasVPC(i.vpc):
+		// An instance that is shutting down may already show no addresses.
+		partial := i.state == types.InstanceStateNameShuttingDown || len(i.holdings) == 0
+		v.book.Alive(ledger.Seen{ID: id, Name: i.tags["Name"], Holdings: i.holdings, Born: i.launched, Partial: partial})
+	}
+}
+
+// fate says what became of an instance that has been described, and whether it is dead.
+func (v *view) fate(id string) (state string, dead bool) {
+	i, read := v.instances[id]
+	switch {
+	case !read:
+		return "not read", false
+	case i == nil:
+		return "no longer listed by EC2", true
+	}
+	return string(i.state), i.terminated()
+}
+
+func (v *view) groups(ctx context.Context) ([]group, error) {
+	return v.allGroups.Get(struct{}{}, func() ([]group, error) {
+		groups, _, err := v.listGroups(ctx, nil)
+		return groups, err
+	})
+}
+
+func (v *view) targetsOf(ctx context.Context, arn string) ([]target, error) {
+	return v.targets.Get(arn, func() ([]target, error) { return v.readTargets(ctx, arn) })
+}
+
+func (v *view) vpc(ctx context.Context, id string) (vpc, error) {
+	return v.vpcs.Get(id, func() (vpc, error) { return v.readVPC(ctx, id) })
+}
+
+func (v *view) everyHolder(ctx context.Context, vpc string) (index, error) {
+	return v.holders.Get(vpc, func() (index, error) {
+		list, err := v.holdersIn(ctx, vpc)
+		return list.index(), err
+	})
+}

@@ -1,0 +1,103 @@
+// Package azure holds the janitor's readers, writers and rules for Azure.
+package azure
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"cloudjanitor/shared/clock"
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/kube"
+	"cloudjanitor/shared/pace"
+)
+
+// Options are what a Cloud is made from.
+type Options struct {
+	Credential     azcore.TokenCredential
+	Scope          config.Azure
+	CallsPerSecond float64
+	Clock          clock.Clock
+	Clusters       *kube.Clusters
+	// SDK may set a transport and retries. Its zero value gives the network, and retries that suit a function.
+	SDK policy.ClientOptions
+}
+
+// Cloud is the subscriptions in scope. It keeps its clients, and so its rate limits, from run to run.
+type Cloud struct {
+	options Options
+	mu      sync.Mutex
+	places  []engine.Place
+}
+
+// New makes no call.
+func New(options Options) *Cloud { return &Cloud{options: options} }
+
+// Name implements engine.Cloud.
+func (c *Cloud) Name() event.Cloud { return event.Azure }
+
+// Places implements engine.Cloud.
+func (c *Cloud) Places(ctx context.Context) ([]engine.Place, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.places != nil {
+		return c.places, nil
+	}
+	// Asked here so that missing credentials are one error, not one for each read.
+	if _, err := c.options.Token(ctx); err != nil {
+		return nil, err
+	}
+	var places []engine.Place
+	for _, subscription := range c.options.Scope.Subscriptions {
+		p, err := newPlace(&c.options, subscription)
+		if err != nil {
+			return nil, err
+		}
+		places = append(places, p)
+	}
+	c.places = places
+	return places, nil
+}
+
+// Token returns a token for Resource Manager.
+func (o *Options) Token(ctx context.Context) (azcore.AccessToken, error) {
+	return o.Credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{o.Scope.Endpoint + "/.default"}})
+}
+
+// ARM returns the options for a Resource Manager client. Clients made from one result share a rate limit.
+func (o *Options) ARM() *arm.ClientOptions {
+	options := o.SDK
+	options.Cloud = cloud.Configuration{Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
+		cloud.ResourceManager: {Endpoint: o.Scope.Endpoint, Audience: o.Scope.Endpoint},
+	}}
+	options.Telemetry.ApplicationID = "cloud-janitor"
+	if options.Retry.RetryDelay == 0 {
+		options.Retry = policy.RetryOptions{MaxRetries: 3, RetryDelay: 400 * time.Millisecond, MaxRetryDelay: 20 * time.Second, TryTimeout: 30 * time.Second}
+	}
+	options.PerRetryPolicies = []policy.Policy{pacing{compute: pace.New(o.Clock, o.CallsPerSecond), rest: pace.New(o.Clock, o.CallsPerSecond)}}
+	// Registering a resource provider is a write that nobody asked for.
+	return &arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true}
+}
+
+// pacing limits each attempt of each call. Compute keeps buckets apart from Network's.
+type pacing struct{ compute, rest *pace.Limiter }
+
+func (p pacing) Do(req *policy.Request) (*http.Response, error) {
+	raw, limiter := req.Raw(), p.rest
+	if strings.Contains(strings.ToLower(raw.URL.Path), "/microsoft.compute/") {
+		limiter = p.compute
+	}
+	if err := limiter.Wait(raw.Context(), raw.Method != http.MethodGet); err != nil {
+		return nil, err
+	}
+	return req.Next()
+}

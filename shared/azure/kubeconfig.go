@@ -1,0 +1,35 @@
+package azure
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
+
+	"cloudjanitor/shared/kube"
+)
+
+// Secret reads a kubeconfig from a Key Vault secret's URL, with or without a version.
+func Secret(ctx context.Context, credential azcore.TokenCredential, options policy.ClientOptions, ref string) (kube.Access, error) {
+	u, err := url.Parse(ref)
+	var path []string
+	if err == nil {
+		path = strings.Split(strings.Trim(u.Path, "/"), "/")
+	}
+	if len(path) < 2 || len(path) > 3 || path[0] != "secrets" {
+		return kube.Access{}, fmt.Errorf("%q is not a Key Vault secret's URL, such as https://VAULT.vault.azure.net/secrets/NAME", ref)
+	}
+	client, err := azsecrets.NewClient("https://"+u.Host, credential, &azsecrets.ClientOptions{ClientOptions: options})
+	if err != nil {
+		return kube.Access{}, err
+	}
+	got, err := client.GetSecret(ctx, path[1], append(path, "")[2], nil)
+	if a, answered := answerIn(err); answered {
+		return kube.Access{}, fmt.Errorf("Key Vault refused the secret %s (%d %s); it must exist, and the identity needs the role Key Vault Secrets User", path[1], a.status, a.causes[0].Code)
+	}
+	return kube.Access{Kubeconfig: append([]byte{}, value(got.Value)...)}, Explain(err)
+}

@@ -1,0 +1,79 @@
+package azure
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"cloudjanitor/shared/armid"
+)
+
+type routeTable struct {
+	id   armid.ID
+	tags map[string]*string
+	busy string
+	size int
+	// subnets use the table, and networks are theirs; both are keys.
+	subnets, networks []string
+	routes            []route
+}
+
+// route is a VirtualAppliance route.
+type route struct {
+	name        string
+	destination netip.Prefix
+	hop         netip.Addr
+	model       *armnetwork.Route
+}
+
+func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
+	props := value(from.Properties)
+	t := routeTable{id: id, tags: from.Tags, busy: busy("the route table", props.ProvisioningState), size: len(props.Routes)}
+	for _, s := range props.Subnets {
+		if subnet, ok := armid.Parse(value(s.ID)); ok {
+			t.subnets, t.networks = append(t.subnets, subnet.Key()), append(t.networks, subnet.Top().Key())
+		}
+	}
+	t.networks = slices.Compact(slices.Sorted(slices.Values(t.networks)))
+	for _, r := range props.Routes {
+		p := value(r.Properties)
+		destination, notPrefix := netip.ParsePrefix(value(p.AddressPrefix))
+		hop, notAddress := netip.ParseAddr(value(p.NextHopIPAddress))
+		if notPrefix == nil && notAddress == nil && strings.EqualFold(string(value(p.NextHopType)), "VirtualAppliance") {
+			t.routes = append(t.routes, route{value(r.Name), destination, hop, r})
+		}
+	}
+	return t
+}
+
+func (p *place) listRouteTables(ctx context.Context) ([]routeTable, error) {
+	convert := func(list []*armnetwork.RouteTable) (tables []routeTable) {
+		for _, t := range list {
+			if id, ok := p.inScope(value(t.ID)); ok {
+				tables = append(tables, newRouteTable(id, t))
+			}
+		}
+		return tables
+	}
+	client := p.network.NewRouteTablesClient()
+	return inEachGroup(p, func(group string) ([]routeTable, error) {
+		if group == "" {
+			return everyPage(ctx, client.NewListAllPager(nil), func(page armnetwork.RouteTablesClientListAllResponse) []routeTable { return convert(page.Value) })
+		}
+		return everyPage(ctx, client.NewListPager(group, nil), func(page armnetwork.RouteTablesClientListResponse) []routeTable { return convert(page.Value) })
+	})
+}
+
+// readRouteTable gives a table without routes if it is gone.
+func (p *place) readRouteTable(ctx context.Context, resource string) (routeTable, error) {
+	id, ok := p.inScope(resource)
+	var model armnetwork.RouteTable
+	if !ok || id.Type() != armid.RouteTable {
+		return routeTable{}, nil
+	}
+	_, err := p.get(ctx, resource, &model)
+	return newRouteTable(id, &model), err
+}

@@ -1,0 +1,234 @@
+package azure
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"cloudjanitor/shared/armid"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/kube"
+	"cloudjanitor/shared/ledger"
+)
+
+// view is one survey's reads. Each is made once, and teaches the ledger what it shows.
+type view struct {
+	machines
+	networks
+	survey   *engine.Survey
+	clusters *kube.View
+
+	// touched are the scale sets, and the VMs that are not known to live, that the signals are about.
+	touched map[string]armid.ID
+	// containers are the pools and route tables that a sweep has observed. spoilt says that it could not see them all.
+	containers map[string]bool
+	spoilt     bool
+
+	everything *inventory
+	allSets    engine.Memo[struct{}, []scaleSet]
+	balancers  engine.Memo[struct{}, []balancer]
+	logs       engine.Memo[string, *activity]
+}
+
+func newView(p *place, s *engine.Survey) *view {
+	return &view{
+		machines: machines{place: p, book: s.Ledger, deaths: engine.Deaths(s.Signals)}, networks: networks{home: p},
+		survey: s, clusters: p.Clusters.View(), touched: map[string]armid.ID{}, containers: map[string]bool{},
+	}
+}
+
+// learn brings the ledger up to date for the focus. It returns only the ledger's own errors:
+// a failed read of the cloud is met again by each rule that depends on it.
+func (v *view) learn(ctx context.Context) error {
+	if v.survey.Sweep {
+		if err := v.book.LoadAll(ctx); err != nil {
+			return err
+		}
+		if all := v.inventory(ctx); all.err != nil {
+			v.survey.Fail(all.err)
+		}
+	}
+	var owners []string
+	for _, r := range v.survey.Refs {
+		if id, ok := v.here(r.Owner); ok {
+			owners = append(owners, id.Key(), id.Top().Key())
+		}
+	}
+	if err := v.book.Load(ctx, owners...); err != nil {
+		return err
+	}
+	done := map[string]bool{}
+	for _, g := range v.survey.Of(event.Gone, event.Changed) {
+		id, _ := v.here(g.Resource)
+		if kind := id.Type(); kind != armid.ScaleSet && kind != armid.Instance && kind != armid.VM {
+			continue
+		}
+		if err := v.learnOf(ctx, g, id, !done[id.Top().Key()]); err != nil {
+			v.survey.Fail(err, g.Resource)
+		}
+		done[id.Top().Key()] = true
+	}
+	return nil
+}
+
+// learnOf follows one signal. first is false when another has already led to the same scale set or VM.
+func (v *view) learnOf(ctx context.Context, g event.Signal, id armid.ID, first bool) error {
+	top := id.Top()
+	if first {
+		v.touched[top.Key()] = top
+		if err := v.loadFamily(ctx, top); err != nil {
+			return err
+		}
+		if err := v.refresh(ctx, top); err != nil {
+			return err
+		}
+	}
+	if g.Kind != event.Gone {
+		return nil
+	}
+	dead, err := v.gone(ctx, id)
+	if err == nil && dead == nil {
+		v.survey.Behind(g, v.Clock.Now())
+	}
+	return err
+}
+
+// loadFamily reads the records of a VM, or of a scale set and its machines.
+func (v *view) loadFamily(ctx context.Context, top armid.ID) error {
+	if err := v.book.Load(ctx, top.Key()); err != nil || top.Type() != armid.ScaleSet {
+		return err
+	}
+	if err := v.book.LoadUnder(ctx, top.Key()+"/"); err != nil {
+		return err
+	}
+	members := v.members(top)
+	for _, id := range members {
+		if v.deaths[id].IsZero() {
+			v.deaths[id] = v.deaths[top.Key()]
+		}
+	}
+	return v.book.Load(ctx, members...)
+}
+
+func (v *view) members(set armid.ID) (ids []string) {
+	if m := v.book.Machine(set.Key()); m != nil {
+		for _, name := range m.Members {
+			ids = append(ids, memberID(set, name).Key())
+		}
+	}
+	return ids
+}
+
+// refresh reads what a VM or a scale set holds now.
+func (v *view) refresh(ctx context.Context, top armid.ID) error {
+	what, err := v.missing(ctx, top)
+	if err != nil {
+		return err
+	}
+	before := v.members(top)
+	switch {
+	case what != nil:
+		_, err = v.gone(ctx, top)
+	case top.Type() == armid.VM:
+		delete(v.touched, top.Key())
+		return v.refreshVM(ctx, top)
+	default:
+		err = v.refreshSet(ctx, top)
+	}
+	if err != nil {
+		return err
+	}
+	for _, m := range v.book.Machines() {
+		if !m.Alive() && (strings.HasPrefix(m.ID, top.Key()+"/") || slices.Contains(before, m.ID)) {
+			v.book.Unlisted(m.ID)
+		}
+	}
+	return nil
+}
+
+func (v *view) refreshSet(ctx context.Context, id armid.ID) error {
+	set, err := v.set(ctx, id)
+	if err != nil {
+		return err
+	}
+	if set.flexible || v.everything != nil {
+		return v.inventory(ctx).err
+	}
+	nics, err := v.listSetNICs(ctx, *set)
+	if err != nil {
+		return err
+	}
+	return v.remember(ctx, nics, []scaleSet{*set})
+}
+
+// inventory reads the whole subscription's machines, once.
+func (v *view) inventory(ctx context.Context) *inventory {
+	if v.everything != nil {
+		return v.everything
+	}
+	all := v.readInventory(ctx)
+	v.everything = all
+	_, _ = v.allSets.Get(struct{}{}, func() ([]scaleSet, error) { return all.sets, all.setsErr })
+	err := v.remember(ctx, all.nics, all.sets)
+	if err == nil && slices.ContainsFunc(all.sets, func(s scaleSet) bool { return s.flexible }) {
+		var members map[string][]string
+		if members, err = v.listMembers(ctx); err == nil {
+			for _, set := range all.sets {
+				v.book.Machine(set.id.Key()).SetMembers(members[set.id.Key()])
+			}
+		}
+	}
+	if all.err == nil {
+		all.err = err
+	}
+	if all.err == nil && v.survey.Sweep {
+		for _, m := range v.book.Machines() {
+			if !m.Alive() {
+				v.book.Unlisted(m.ID)
+			}
+		}
+	}
+	return all
+}
+
+func (v *view) scaleSets(ctx context.Context) ([]scaleSet, error) {
+	return v.allSets.Get(struct{}{}, func() ([]scaleSet, error) {
+		sets, err := v.listSets(ctx)
+		for _, set := range sets {
+			v.listed(set)
+		}
+		return sets, err
+	})
+}
+
+// seenHolding returns who this survey has already seen holding the address. It makes no call.
+func (v *view) seenHolding(a ledger.Address) (engine.Holder, bool) {
+	if m := v.book.LastHolder(a); m != nil && m.Alive() {
+		return engine.HolderOf(m), true
+	}
+	if v.everything == nil {
+		return engine.Holder{}, false
+	}
+	h, held := v.everything.held[a]
+	return h, held
+}
+
+func (v *view) touchedIDs() []string { return slices.Sorted(maps.Keys(v.touched)) }
+
+// touchedGroup reports whether a signal is about a scale set or VM of the resource group.
+func (v *view) touchedGroup(group string) bool {
+	for _, id := range v.touched {
+		if strings.EqualFold(id.Group, group) {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *view) finishSweep() {
+	if v.survey.Sweep && !v.spoilt && v.everything.err == nil {
+		v.book.FinishSweep(v.book.BeginSweep(false), v.containers, v.Clock.Now())
+	}
+}

@@ -1,0 +1,119 @@
+package azure
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+
+	"cloudjanitor/shared/engine"
+)
+
+// networkAPI is the version of both the raw GET and the PUT, so that a write carries back every field that its read gave.
+const networkAPI = "2025-03-01"
+
+// object is a JSON object whose members are kept as they came.
+type object map[string]json.RawMessage
+
+func (p *place) request(ctx context.Context, method, id string) (*policy.Request, error) {
+	path := (&url.URL{Path: id}).EscapedPath()
+	req, err := runtime.NewRequest(ctx, method, runtime.JoinPaths(p.raw.Endpoint(), path)+"?api-version="+networkAPI)
+	if err == nil {
+		req.Raw().Header.Set("Accept", "application/json")
+	}
+	return req, err
+}
+
+// get reads a network resource into one of the SDK's models, and returns its text too. For one that is gone it returns nil.
+func (p *place) get(ctx context.Context, id string, model any) ([]byte, error) {
+	req, err := p.request(ctx, http.MethodGet, id)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := p.raw.Pipeline().Do(req)
+	if err != nil {
+		return nil, Explain(err)
+	}
+	defer resp.Body.Close()
+	if !runtime.HasStatusCode(resp, http.StatusOK) {
+		if err = runtime.NewResponseError(resp); notFound(err) {
+			return nil, nil
+		}
+		return nil, Explain(err)
+	}
+	body, err := runtime.Payload(resp)
+	if err == nil {
+		err = json.Unmarshal(body, model)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("Azure's answer for %s cannot be read: %w", engine.ShortName(id), err)
+	}
+	return body, nil
+}
+
+// condition is a write's precondition header. No write goes without one.
+type condition struct{ header, value string }
+
+// ifUnchanged also keeps a PUT from making again a resource that was deleted meanwhile.
+func ifUnchanged(snapshot []byte) condition {
+	var read struct {
+		Etag string `json:"etag"`
+	}
+	_ = json.Unmarshal(snapshot, &read) // send refuses an empty condition
+	return condition{"If-Match", read.Etag}
+}
+
+func ifAbsent() condition { return condition{"If-None-Match", "*"} }
+
+// send makes one attempt at a write, and waits for its operation to end.
+func (p *place) send(ctx context.Context, method, id string, when condition, body []byte) error {
+	if when.value == "" {
+		return engine.NotAttempted(fmt.Errorf("Azure gave no ETag for %s, so it cannot be written safely", engine.ShortName(id)))
+	}
+	// The SDK's retry would repeat the write on the strength of an old read; the engine reads again first.
+	req, err := p.request(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), method, id)
+	if err == nil && body != nil {
+		err = req.SetBody(streaming.NopCloser(bytes.NewReader(body)), "application/json")
+	}
+	if err != nil {
+		return engine.NotAttempted(err)
+	}
+	req.Raw().Header.Set(when.header, when.value)
+	resp, err := p.raw.Pipeline().Do(req)
+	if err != nil {
+		return Explain(err)
+	}
+	defer resp.Body.Close()
+	if !runtime.HasStatusCode(resp, http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent) {
+		return refusal(runtime.NewResponseError(resp), false)
+	}
+	return refusal(p.await(ctx, resp), true)
+}
+
+// await polls on the injected clock, and sooner than the SDK's 30 seconds.
+func (p *place) await(ctx context.Context, accepted *http.Response) error {
+	const longest = 10 * time.Second
+	poller, err := runtime.NewPoller[struct{}](accepted, p.raw.Pipeline(), nil)
+	if err != nil {
+		return err
+	}
+	for pause := time.Duration(0); !poller.Done(); pause = min(2*pause+time.Second, longest) {
+		if err := p.Clock.Sleep(ctx, pause); err != nil {
+			return err
+		}
+		resp, err := poller.Poll(ctx)
+		if err != nil {
+			return err
+		}
+		resp.Body.Close()
+	}
+	_, err = poller.Result(ctx)
+	return err
+}

@@ -1,0 +1,18 @@
+package engine
+
+// Memo remembers reads, failed ones too, for the length of one survey.
+type Memo[K comparable, V any] struct {
+	values map[K]V
+	errs   map[K]error
+}
+
+// Get returns the remembered answer, or reads it.
+func (m *Memo[K, V]) Get(key K, read func() (V, error)) (V, error) {
+	if m.values == nil {
+		m.values, m.errs = map[K]V{}, map[K]error{}
+	}
+	if _, known := m.values[key]; !known {
+		m.values[key], m.errs[key] = read()
+	}
+	return m.values[key], m.errs[key]
+}

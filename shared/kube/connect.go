@@ -1,0 +1,120 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"cloudjanitor/shared/text"
+)
+
+const maxKubeconfig = 8 << 20
+
+// Access is a way into a cluster: a kubeconfig's text, or a server with its authority and a token.
+type Access struct {
+	Kubeconfig []byte
+	Server     string
+	CA         []byte
+	Token      string
+}
+
+// Sources fetch what a kubeconfig setting points at. One that is nil is not available in this program.
+type Sources struct {
+	SecretsManager, EKS, KeyVault func(ctx context.Context, ref string) (Access, error)
+	// Transport, if set, carries the requests in place of the network.
+	Transport http.RoundTripper
+}
+
+func (s Sources) connect(ctx context.Context, ref string) (dynamic.Interface, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*pageTimeout)
+	defer cancel()
+	config, err := s.restConfig(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent, config.QPS, config.Burst, config.WarningHandler = "cloud-janitor", 20, 40, rest.NoWarnings{}
+	if s.Transport != nil {
+		config.WrapTransport = func(http.RoundTripper) http.RoundTripper { return s.Transport }
+	}
+	return dynamic.NewForConfig(config)
+}
+
+func (s Sources) restConfig(ctx context.Context, ref string) (*rest.Config, error) {
+	var fetch func(context.Context, string) (Access, error)
+	switch {
+	case ref == "":
+		return nil, errors.New("it has no kubeconfig: set one, or pass --machines")
+	case strings.HasPrefix(ref, "arn:"):
+		fetch = s.SecretsManager
+	case strings.HasPrefix(ref, "eks:"):
+		fetch = s.EKS
+	case strings.HasPrefix(ref, "https://"):
+		fetch = s.KeyVault
+	default:
+		return fromFile(ref)
+	}
+	if fetch == nil {
+		return nil, fmt.Errorf("its kubeconfig, %s, is in a cloud that this function cannot reach", ref)
+	}
+	access, err := fetch(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if access.Kubeconfig == nil {
+		return &rest.Config{Host: access.Server, BearerToken: access.Token, TLSClientConfig: rest.TLSClientConfig{CAData: access.CA}}, nil
+	}
+	return fromSecret(access.Kubeconfig)
+}
+
+func fromFile(path string) (*rest.Config, error) {
+	if below, found := strings.CutPrefix(path, "~/"); found {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, err
+		}
+		path = filepath.Join(home, below)
+	}
+	// Loaded explicitly: the default loader falls back on the pod's own cluster, which would answer for the wrong one.
+	loaded, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
+	if err != nil {
+		return nil, fmt.Errorf("its kubeconfig: %w", err)
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("its kubeconfig %s: %w", path, err)
+	}
+	return config, nil
+}
+
+// fromSecret accepts only a kubeconfig that is complete in itself.
+// Otherwise whoever can write the secret could run programs, or send local files away, with the janitor's rights.
+func fromSecret(secret []byte) (*rest.Config, error) {
+	data, err := text.ReadAll(bytes.NewReader(secret), maxKubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("its secret: %w", err)
+	}
+	loaded, err := clientcmd.Load(data)
+	if err != nil {
+		// The parser's message may quote the secret.
+		return nil, errors.New("its secret is not a kubeconfig")
+	}
+	for name, user := range loaded.AuthInfos {
+		if user.Exec != nil || user.AuthProvider != nil || user.TokenFile != "" || user.ClientCertificate != "" || user.ClientKey != "" {
+			return nil, fmt.Errorf("in its secret, the user %q needs a plug-in or a local file; give a service account's token", name)
+		}
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("its secret: %w", err)
+	}
+	return config, nil
+}

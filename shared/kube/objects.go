@@ -1,0 +1,85 @@
+// Package kube reads what clusters claim. It never writes to one.
+package kube
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// Machine is an OpenShift Machine, or a Cluster API AWSMachine or AzureMachine.
+type Machine struct {
+	Kind, Namespace, Name string
+	// Cluster comes from the object's labels, and may be empty.
+	Cluster string
+	// ProviderID is empty until the controller has settled on an instance.
+	ProviderID string
+	Failed     bool
+}
+
+func (m Machine) String() string {
+	return m.Kind + " " + strings.TrimPrefix(m.Namespace+"/"+m.Name, "/")
+}
+
+// Node is a Kubernetes Node.
+type Node struct {
+	Name, ProviderID string
+	Ready            bool
+}
+
+// Machines is the answer to "what does this cluster claim?".
+type Machines struct {
+	Items []Machine
+	// Installed is false for a cluster that has none of the kinds, and so cannot be said to disown anything.
+	Installed bool
+	// Saved is the time of a --machines file, and zero for a live read.
+	Saved time.Time
+}
+
+// InstanceID returns the EC2 instance that a provider ID names, or "". Writers differ in slashes and in whether they give the zone.
+func InstanceID(providerID string) string {
+	id := strings.ToLower(strings.TrimRight(strings.TrimSpace(providerID), "/"))
+	last := id[strings.LastIndex(id, "/")+1:]
+	if !strings.HasPrefix(last, "i-") || last != id && !strings.HasPrefix(id, "aws:") {
+		return ""
+	}
+	return last
+}
+
+// object is the part of any of the kinds that the janitor reads.
+type object struct {
+	Kind     string `json:"kind" yaml:"kind"`
+	Metadata struct {
+		Name      string            `json:"name" yaml:"name"`
+		Namespace string            `json:"namespace" yaml:"namespace"`
+		Labels    map[string]string `json:"labels" yaml:"labels"`
+	} `json:"metadata" yaml:"metadata"`
+	Spec struct {
+		ProviderID string `json:"providerID" yaml:"providerID"`
+	} `json:"spec" yaml:"spec"`
+	Status struct {
+		Phase         string `json:"phase" yaml:"phase"`
+		FailureReason string `json:"failureReason" yaml:"failureReason"`
+		Conditions    []struct {
+			Type   string `json:"type" yaml:"type"`
+			Status string `json:"status" yaml:"status"`
+		} `json:"conditions" yaml:"conditions"`
+	} `json:"status" yaml:"status"`
+}
+
+func (o object) machine() Machine {
+	labels := o.Metadata.Labels
+	return Machine{
+		Kind: o.Kind, Namespace: o.Metadata.Namespace, Name: o.Metadata.Name, ProviderID: o.Spec.ProviderID,
+		Cluster: cmp.Or(labels["machine.openshift.io/cluster-api-cluster"], labels["cluster.x-k8s.io/cluster-name"]),
+		Failed:  strings.EqualFold(o.Status.Phase, "Failed") || o.Status.FailureReason != "",
+	}
+}
+
+func (o object) node() Node {
+	n := Node{Name: o.Metadata.Name, ProviderID: o.Spec.ProviderID}
+	for _, c := range o.Status.Conditions {
+		n.Ready = n.Ready || c.Type == "Ready" && c.Status == "True"
+	}
+	return n
+}

@@ -1,0 +1,126 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/text"
+)
+
+// Journal lays out entries, oldest first. When not all fit, it is the oldest that are left out.
+func (p *Page) Journal(entries []engine.Entry) {
+	hidden := len(entries) - p.shown(len(entries))
+	if hidden > 0 {
+		p.write(faint, "", fmt.Sprintf("... %d earlier writes (--all shows them; --since and --rule narrow them)", hidden))
+	}
+	for _, e := range entries[hidden:] {
+		p.entry(e)
+	}
+	p.Gap()
+	if len(entries) == 0 {
+		p.write(bold, "", "The journal has no write in that time.")
+	} else {
+		p.write(bold, "", text.Count(len(entries), "write")+". janitor undo ID puts one back.")
+	}
+}
+
+func (p *Page) entry(e engine.Entry) {
+	p.write(map[engine.Result]colour{engine.Done: bold, engine.Unrecorded: red}[e.Result], text.Time(e.Time)+"  "+e.ID+"  ", e.Summary())
+	why := sentence(e.Reason)
+	if e.Detail != "" {
+		why += " " + sentence("Result: "+e.Detail)
+	}
+	if e.Result == engine.Unrecorded {
+		why += " Its process stopped or could not read it back; the next run settles it."
+	}
+	p.Line("    Why:  ", why)
+	p.write(faint, "    By:   ", e.Actor+", "+e.Rule+", "+e.Place)
+}
+
+// Recorded lays out all that the journal has on one write.
+func (p *Page) Recorded(e engine.Entry) {
+	p.entry(e)
+	for _, evidence := range e.Evidence {
+		p.Line("          - ", evidence)
+	}
+	var prior bytes.Buffer
+	if json.Indent(&prior, e.Prior, "", "  ") == nil {
+		p.Line("    ", "As it was:")
+		for line := range strings.SplitSeq(prior.String(), "\n") {
+			p.emit(plain, "      ", text.Safe(line))
+		}
+	}
+}
+
+// Explanation starts with the answer to "did the janitor do this?".
+func (p *Page) Explanation(x engine.Explanation) {
+	p.Heading(Answer(x))
+	for _, s := range sections(x) {
+		if len(s.lines) > 0 {
+			p.Heading(strings.ToUpper(s.title))
+			p.bullets(s.lines)
+		}
+	}
+	if len(x.Findings) > 0 {
+		p.Heading("WHY IT STAYS OR GOES")
+	}
+	n := p.shown(len(x.Findings))
+	for _, f := range x.Findings[:n] {
+		f.Reason = string(f.Outcome) + ": " + f.Reason
+		p.finding(f.Finding, false)
+		for _, v := range f.Guards {
+			p.write(map[bool]colour{true: faint, false: yellow}[v.Passed], fmt.Sprintf("    %-5s %-12s", verdict(v), v.Guard), v.Detail)
+		}
+	}
+	if n < len(x.Findings) {
+		p.write(faint, "  ", fmt.Sprintf("... and %d more (--all shows them)", len(x.Findings)-n))
+	}
+	p.remarks(x.Errors, x.Notes)
+	if undo := x.Undo; undo != "" {
+		p.Heading("To put back the last removal, run:")
+		p.command("  ", undo)
+	}
+}
+
+func verdict(v engine.Verdict) string { return map[bool]string{true: "pass", false: "STOP"}[v.Passed] }
+
+// Answer says in one line what the janitor has done to the subject.
+func Answer(x engine.Explanation) string {
+	counts := map[engine.Result]int{}
+	for _, e := range x.Journal {
+		if !e.Undo {
+			counts[e.Result]++
+		}
+	}
+	switch {
+	case counts[engine.Done] > 0:
+		return x.Subject + ": the janitor made " + text.Count(counts[engine.Done], "removal") + "."
+	case counts[engine.Unrecorded] > 0:
+		return x.Subject + ": the janitor began a removal whose result is not recorded."
+	case len(x.Holders)+len(x.Timeline)+len(x.Pointers)+len(x.Findings) == 0:
+		return x.Subject + ": this state's journal has no removal, and nothing else is known of it."
+	}
+	return x.Subject + ": this state's journal has no removal."
+}
+
+type section struct {
+	title string
+	lines []string
+}
+
+func sections(x engine.Explanation) []section {
+	held, timeline, pointers := section{title: "Held now by"}, section{title: "Timeline"}, section{title: "What points at it"}
+	for _, h := range x.Holders {
+		held.lines = append(held.lines, h.Label()+" in "+engine.ShortName(h.Network))
+	}
+	for _, m := range x.Timeline {
+		timeline.lines = append(timeline.lines, text.Time(m.Time)+"  "+m.What)
+	}
+	for _, at := range x.Pointers {
+		pointers.lines = append(pointers.lines, at.Item+" in "+engine.ShortName(at.Resource)+", for "+at.Machine)
+	}
+	return []section{held, timeline, pointers}
+}

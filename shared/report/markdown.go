@@ -1,0 +1,139 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/text"
+)
+
+// Markdown gathers a document for a ticket or a pull request. Other people's text cannot add markup, links or mentions to it.
+type Markdown struct{ out strings.Builder }
+
+func (m *Markdown) String() string { return strings.TrimSuffix(m.out.String(), "\n") }
+
+func escape(s string) string {
+	var out strings.Builder
+	s = text.Safe(s)
+	for i, r := range s {
+		switch {
+		case r == '<':
+			out.WriteString("&lt;")
+		case r == '@' || r == ':' && strings.HasPrefix(s[i:], "://") || r == '.' && strings.HasSuffix(s[:i], "www"):
+			// A backslash does not stop mentions and bare links; an empty comment does.
+			out.WriteString(string(r) + "<!-- -->")
+		case strings.ContainsRune("\\`*_[]>|~#&!$", r):
+			out.WriteString(`\` + string(r))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// code sets a command in a table cell, behind more backticks than it holds.
+func code(s string) string {
+	fence := "`"
+	for strings.Contains(s, fence) {
+		fence += "`"
+	}
+	return fence + " " + strings.ReplaceAll(text.Safe(s), "|", `\|`) + " " + fence
+}
+
+// Paragraph adds plain text.
+func (m *Markdown) Paragraph(s string) { m.out.WriteString(escape(s) + "\n\n") }
+
+func (m *Markdown) heading(s string) { m.out.WriteString("### " + escape(s) + "\n\n") }
+
+// Table adds rows of plain text.
+func (m *Markdown) Table(header []string, rows [][]string) {
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = escape(cell)
+		}
+	}
+	m.table(header, rows)
+}
+
+func (m *Markdown) table(header []string, rows [][]string) {
+	m.out.WriteString("| " + strings.Join(header, " | ") + " |\n|" + strings.Repeat("---|", len(header)) + "\n")
+	for _, row := range rows {
+		m.out.WriteString("| " + strings.Join(row, " | ") + " |\n")
+	}
+	m.out.WriteString("\n")
+}
+
+func (m *Markdown) list(title string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	m.heading(title)
+	for _, line := range lines {
+		m.out.WriteString("- " + escape(line) + "\n")
+	}
+	m.out.WriteString("\n")
+}
+
+// Report adds a run's findings, a table for each outcome.
+func (m *Markdown) Report(r engine.Report) {
+	m.Paragraph(Total(r))
+	for _, outcome := range engine.Outcomes() {
+		var rows [][]string
+		for _, f := range with(r.Findings, outcome) {
+			next := escape(strings.TrimSuffix(f.Advice, f.Command))
+			if f.Command != "" {
+				next += code(f.Command)
+			}
+			rows = append(rows, []string{f.ID, f.Rule, escape(engine.Title(f.Name, f.Item)), escape(sentence(f.Reason)), next})
+		}
+		if len(rows) > 0 {
+			m.heading(fmt.Sprintf("%s (%d)", outcome, len(rows)))
+			m.table([]string{"ID", "Rule", "What", "Why", "Next"}, rows)
+		}
+	}
+	var skipped []string
+	for _, s := range r.Skipped {
+		skipped = append(skipped, engine.Title(s.Name, s.Item)+" ("+s.ID+"): "+s.Reason)
+	}
+	m.list("Skipped from the plan", skipped)
+	m.list("Errors", r.Errors)
+	m.list("Notes", r.Notes)
+}
+
+// Journal adds a table of writes.
+func (m *Markdown) Journal(entries []engine.Entry) {
+	rows := make([][]string, len(entries))
+	for i, e := range entries {
+		rows[i] = []string{text.Time(e.Time), e.ID, e.Summary(), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.Actor}
+	}
+	m.Table([]string{"Time", "ID", "Write", "Why", "By"}, rows)
+}
+
+// Explanation adds what explain found.
+func (m *Markdown) Explanation(x engine.Explanation) {
+	m.Paragraph(Answer(x))
+	for _, s := range sections(x) {
+		m.list(s.title, s.lines)
+	}
+	for _, f := range x.Findings {
+		m.heading(engine.Title(f.Name, f.Item) + ": " + string(f.Outcome))
+		m.Paragraph("Why: " + sentence(f.Reason))
+		rows := make([][]string, len(f.Guards))
+		for i, v := range f.Guards {
+			rows[i] = []string{v.Guard, verdict(v), v.Detail}
+		}
+		m.Table([]string{"Guard", "Verdict", "Why"}, rows)
+	}
+	m.list("Errors", x.Errors)
+	m.list("Notes", x.Notes)
+}
+
+// Checks adds the doctor's list.
+func (m *Markdown) Checks(checks []Check) {
+	rows := make([][]string, len(checks))
+	for i, c := range checks {
+		rows[i] = []string{string(c.Status), c.Name, c.Detail, c.Fix}
+	}
+	m.Table([]string{"Result", "Check", "Detail", "Fix"}, rows)
+}

@@ -1,0 +1,123 @@
+// Package report renders what the engine returns, for terminals, tickets and programs.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"cloudjanitor/shared/text"
+)
+
+// Style says how text is laid out. Its zero value suits a pipe: no colour, no wrapping, nothing left out.
+type Style struct {
+	Colour bool
+	// Width, unless 0, is where lines are wrapped.
+	Width int
+	// Most, unless 0, is how many items of a section are shown in full.
+	Most int
+	// Evidence adds each finding's evidence.
+	Evidence bool
+}
+
+type colour string
+
+const (
+	plain  colour = ""
+	bold   colour = "1"
+	faint  colour = "2"
+	red    colour = "1;31"
+	green  colour = "1;32"
+	yellow colour = "1;33"
+	cyan   colour = "36"
+)
+
+// Page gathers lines. All text passes through it, and so through text.Safe.
+type Page struct {
+	Style
+	out strings.Builder
+}
+
+func (p *Page) String() string { return p.out.String() }
+
+// Gap leaves one empty line, unless the page is empty.
+func (p *Page) Gap() {
+	if p.out.Len() > 0 && !strings.HasSuffix(p.out.String(), "\n\n") {
+		p.out.WriteByte('\n')
+	}
+}
+
+// Heading starts a section.
+func (p *Page) Heading(title string) { p.heading(bold, title) }
+
+func (p *Page) heading(c colour, title string) {
+	p.Gap()
+	p.write(c, "", title)
+}
+
+// Line wraps a text after a lead, and indents the further lines as far.
+func (p *Page) Line(lead, body string) { p.write(plain, lead, body) }
+
+func (p *Page) write(c colour, lead, body string) {
+	lead = text.Safe(lead)
+	indent := utf8.RuneCountInString(lead)
+	line, used := "", indent
+	for word := range strings.SplitSeq(text.Safe(body), " ") {
+		size := utf8.RuneCountInString(word)
+		if p.Width > 0 && line != "" && used+size > p.Width {
+			p.emit(c, lead, line)
+			lead, line, used = strings.Repeat(" ", indent), "", indent
+		}
+		line, used = line+word+" ", used+size+1
+	}
+	p.emit(c, lead, line)
+}
+
+// command is never wrapped, so that it can be pasted.
+func (p *Page) command(indent, line string) { p.emit(cyan, indent, text.Safe(line)) }
+
+func (p *Page) emit(c colour, lead, line string) {
+	line = strings.TrimRight(line, " ")
+	if p.Colour && c != plain {
+		line = "\x1b[" + string(c) + "m" + line + "\x1b[0m"
+	}
+	p.out.WriteString(lead + line + "\n")
+}
+
+// shown returns how many of n items to show in full.
+func (p *Page) shown(n int) int {
+	if p.Most > 0 && n > p.Most+1 {
+		return p.Most
+	}
+	return n
+}
+
+// JSON writes one value. Characters that could act on a terminal are escaped, which leaves the value the same.
+func JSON(w io.Writer, value any) error {
+	var raw strings.Builder
+	encoder := json.NewEncoder(&raw)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	var out strings.Builder
+	for _, r := range raw.String() {
+		if r >= 0x7f && r <= 0xffff && text.Safe(string(r)) != string(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func sentence(s string) string {
+	if s == "" || strings.HasSuffix(s, ".") {
+		return s
+	}
+	return s + "."
+}

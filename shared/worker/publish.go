@@ -1,0 +1,101 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/record"
+)
+
+const (
+	toldPartition = "told"
+	// A finding that has been away this long is news again.
+	toldLife = 7 * 24 * time.Hour
+)
+
+// Totals are one run's counts, for metrics and alerts.
+type Totals struct {
+	Removed, Left, Unfinished, OverBudget, Sweeps int
+}
+
+// told records what was last said of a finding.
+type told struct {
+	Outcome engine.Outcome `json:"outcome"`
+	Owner   string         `json:"owner,omitempty"`
+	At      time.Time      `json:"at"`
+}
+
+// publish logs each finding as one line, and passes on the news and the totals.
+func (w *Worker) publish(ctx context.Context, report engine.Report) {
+	news, remember := w.news(ctx, report.Findings)
+	totals := Totals{Unfinished: len(report.Errors), Sweeps: len(report.Swept())}
+	var fresh []engine.Finding
+	for _, f := range report.Findings {
+		w.Log.Info("finding", "id", f.ID, "rule", f.Rule, "resource", f.Resource, "item", f.Item, "outcome", f.Outcome,
+			"reason", f.Reason, "evidence", f.Evidence, "advice", f.Advice, "place", f.Place, "new", news[f.ID])
+		switch {
+		case f.Outcome == engine.Removed:
+			totals.Removed++
+		case f.Outcome.Troubled():
+			totals.Unfinished++
+		default:
+			totals.Left++
+		}
+		if f.OverBudget() {
+			totals.OverBudget++
+		}
+		if news[f.ID] {
+			fresh = append(fresh, f)
+		}
+	}
+	for _, message := range report.Errors {
+		w.Log.Error("error", "error", message)
+	}
+	for _, note := range report.Notes {
+		w.Log.Info("note", "note", note)
+	}
+	var err error
+	if w.Tell != nil && len(fresh) > 0 {
+		err = w.Tell(ctx, fresh)
+	}
+	// Remembered only once it has been said, so that a failed notification is made again.
+	if err == nil {
+		err = remember.Put(ctx, w.Engine.Store)
+	}
+	if err != nil {
+		totals.Unfinished++
+		w.Log.Error("error", "error", "the notification may be late or repeated: "+err.Error())
+	}
+	w.Log.Info("run", "removed", totals.Removed, "left", totals.Left, "unfinished", totals.Unfinished, "overBudget", totals.OverBudget,
+		"sweeps", totals.Sweeps, "swept", report.Swept(), "new", len(fresh))
+	if w.Measure != nil {
+		w.Measure(totals)
+	}
+}
+
+// news picks every removal, and the findings whose outcome or owner is not the one last told. Waiting and unknown ones pass too soon to be news.
+func (w *Worker) news(ctx context.Context, findings []engine.Finding) (map[string]bool, *record.Batch) {
+	news, remember := map[string]bool{}, &record.Batch{}
+	var lasting []engine.Finding
+	var ids []string
+	for _, f := range findings {
+		news[f.ID] = f.Outcome == engine.Removed
+		if f.Outcome != engine.Removed && f.Outcome != engine.Waiting && f.Outcome != engine.Unknown {
+			lasting, ids = append(lasting, f), append(ids, f.ID)
+		}
+	}
+	before, err := record.Get[told](ctx, w.Engine.Store, toldPartition, ids...)
+	if err != nil {
+		w.Log.Error("error", "error", "cannot read what has been told, so new findings wait for the next run: "+err.Error())
+		return news, remember
+	}
+	now := w.Engine.Clock.Now()
+	for _, f := range lasting {
+		last := before[f.ID]
+		if news[f.ID] = last.Outcome != f.Outcome || last.Owner != f.Owner; news[f.ID] || now.Sub(last.At) > toldLife/2 {
+			record.Add(remember, toldPartition, f.ID, told{f.Outcome, f.Owner, now}, now.Add(toldLife))
+		}
+	}
+	return news, remember
+}
