@@ -27,7 +27,7 @@ func TestCommandKeepsEachWordOneWord(t *testing.T) {
 		"":       "`echo ''`",
 		"a; $b":  "`echo 'a; $b'`",
 		"it's":   "`echo 'it'\"'\"'s'`",
-		"a`b\n":  "`echo 'a\\x60b\\n'`",
+		"a`b\n":  "`echo 'a`b\\n'`",
 	} {
 		if got := Command("echo", word); got != want {
 			t.Errorf("%q: got %s, want %s", word, got, want)

@@ -1,0 +1,122 @@
+package sim
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// otherOperation serves the calls that are not about machines and their leftovers.
+func otherOperation(action string) operation {
+	return map[string]operation{
+		"sts:GetCallerIdentity": callerIdentity, "sts:AssumeRole": assumeRole, "iam:GetRole": getRole, "iam:SimulatePrincipalPolicy": simulatePolicy,
+		"cloudtrail:LookupEvents": lookUpEvents, "cloudformation:DescribeStacks": describeStacks,
+		"secretsmanager:GetSecretValue": secretValue, "eks:DescribeCluster": describeCluster,
+	}[action]
+}
+
+func callerIdentity(q *query) *Fault {
+	q.set("Account", q.Account)
+	q.set("Arn", "arn:aws:sts::"+q.Account+":assumed-role/operator/session")
+	return nil
+}
+
+func assumeRole(q *query) *Fault {
+	q.in("Credentials", func() {
+		q.set("AccessKeyId", "ASIA"+append(strings.Split(q.form.Get("RoleArn"), ":"), make([]string, 5)...)[4])
+		q.set("SecretAccessKey", "simulated")
+		q.set("SessionToken", "simulated")
+		// The SDK judges this by the wall clock.
+		q.set("Expiration", "2200-01-01T00:00:00Z")
+	})
+	return nil
+}
+
+func getRole(q *query) *Fault {
+	q.in("Role", func() { q.set("Arn", "arn:aws:iam::"+q.Account+":role/teams/"+q.form.Get("RoleName")) })
+	return nil
+}
+
+// denies reports whether a standing fault refuses the action for lack of permission.
+func (w *World) denies(action string) bool {
+	return slices.ContainsFunc(w.faults, func(s *standing) bool { return s.fault == Denied() && strings.HasSuffix(action, s.action) })
+}
+
+func simulatePolicy(q *query) *Fault {
+	if !strings.Contains(q.form.Get("PolicySourceArn"), ":iam:") {
+		return refused("InvalidInput", "Invalid Entity Arn")
+	}
+	each(&q.document, "EvaluationResults", "member", q.list("ActionNames.member", ""), func(action string) {
+		q.set("EvalActionName", action)
+		q.set("EvalDecision", map[bool]string{true: "implicitDeny", false: "allowed"}[q.world.denies(action)])
+	})
+	return nil
+}
+
+func describeStacks(q *query) *Fault {
+	stack, exists := q.Stacks[q.form.Get("StackName")]
+	if !exists {
+		return refused("ValidationError", "Stack with id "+q.form.Get("StackName")+" does not exist")
+	}
+	each(&q.document, "Stacks", "member", []Stack{stack}, func(s Stack) {
+		for kind, values := range map[string]map[string]string{"Parameter": s.Parameters, "Output": s.Outputs} {
+			each(&q.document, kind+"s", "member", slices.Sorted(maps.Keys(values)), func(key string) {
+				q.set(kind+"Key", key)
+				q.set(kind+"Value", values[key])
+			})
+		}
+	})
+	return nil
+}
+
+func secretValue(q *query) *Fault {
+	var in struct{ SecretID string }
+	if json.Unmarshal(q.body, &in) != nil || q.world.Secrets[in.SecretID] == "" {
+		return refused("ResourceNotFoundException", "There is no such secret")
+	}
+	q.json(map[string]string{"SecretString": q.world.Secrets[in.SecretID]})
+	return nil
+}
+
+func describeCluster(q *query) *Fault {
+	q.WriteString(`{"cluster": {"endpoint": "` + Endpoint + `", "certificateAuthority": {"data": ""}}}`)
+	return nil
+}
+
+type trailEvent struct {
+	name     string
+	instance *Instance
+	at       time.Time
+}
+
+func lookUpEvents(q *query) *Fault {
+	var in struct {
+		LookupAttributes   []struct{ AttributeValue string }
+		StartTime, EndTime float64
+		NextToken          string
+	}
+	if err := json.Unmarshal(q.body, &in); err != nil || len(in.LookupAttributes) != 1 {
+		return refused("InvalidLookupAttributesException", "Give one attribute")
+	}
+	found := where(q.trail, func(e trailEvent) bool {
+		at, wanted := float64(e.at.Unix()), in.LookupAttributes[0].AttributeValue
+		return (e.name == wanted || e.instance.ID == wanted) && at >= in.StartTime && at <= in.EndTime && q.now().Sub(e.at) < 90*24*time.Hour
+	})
+	slices.Reverse(found)
+	found, next := page(q.world, found, in.NextToken, 50)
+	type row struct {
+		EventTime       int64
+		CloudTrailEvent string
+	}
+	out := struct {
+		Events    []row
+		NextToken string `json:",omitempty"`
+	}{NextToken: next}
+	for _, e := range found {
+		out.Events = append(out.Events, row{e.at.Unix(), string(q.trailRecord(e))})
+	}
+	q.json(out)
+	return nil
+}

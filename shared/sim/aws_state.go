@@ -1,0 +1,337 @@
+package sim
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Tags are a resource's tags.
+type Tags map[string]string
+
+// Region is one AWS account in one region.
+type Region struct {
+	world         *World
+	Account, Name string
+	// VPC is the first of VPCs.
+	VPC        *VPC
+	VPCs       []*VPC
+	Instances  []*Instance
+	Interfaces []*Interface
+	Groups     []*Group
+	Tables     []*RouteTable
+	// Lag is how far EC2's reads are behind the truth.
+	Lag time.Duration
+	// BalancerTags are those of the one load balancer that every group is behind.
+	BalancerTags Tags
+	// Stacks are CloudFormation's, by name.
+	Stacks map[string]Stack
+
+	trail     []trailEvent
+	byAddress map[netip.Prefix][]*Interface
+	byID      map[string]*Instance
+	byARN     map[string]*Group
+}
+
+// Stack is a deployed template.
+type Stack struct{ Parameters, Outputs map[string]string }
+
+// VPC is a network with one subnet.
+type VPC struct {
+	ID, Subnet, Owner string
+	Ranges            []string
+}
+
+// Instance is an EC2 instance. Launch gives one that looks like a cluster's worker.
+type Instance struct {
+	ID, Reservation                string
+	Image, Type, Profile, UserData string
+	VPC                            *VPC
+	Tags                           Tags
+	// Tagged is when the tags arrived.
+	Launched, Tagged, Restarted, Died time.Time
+	// State, if set, is shown in place of running: stopped, or shutting-down.
+	State                 string
+	Protected, LateVolume bool
+	// Spot is one-time or persistent, for a Spot instance.
+	Spot       string
+	Interfaces []*Interface
+}
+
+// Interface is an ENI. Its first address is the primary one.
+type Interface struct {
+	ID, Description, Owner string
+	VPC                    *VPC
+	Prefixes               []netip.Prefix
+	Tags                   Tags
+	Instance               *Instance
+	// Outlives keeps it when its instance dies. Managed ones are listed only on request.
+	Outlives, Managed bool
+	Created, Deleted  time.Time
+}
+
+// Group is a target group.
+type Group struct {
+	ARN, Name, Type string
+	Port            int
+	VPC             *VPC
+	Tags            Tags
+	Targets         []*Target
+}
+
+// Target is a registration.
+type Target struct {
+	ID, Zone string
+	Port     int
+	// Health, if set, is shown whatever the truth.
+	Health       string
+	Deregistered time.Time
+}
+
+// RouteTable maps destinations to the IDs of their next hops.
+type RouteTable struct {
+	ID     string
+	VPC    *VPC
+	Tags   Tags
+	Routes map[string]string
+}
+
+const (
+	// A terminated instance stays listed, and a deregistered target draining, for so long.
+	listedAfterDeath = time.Hour
+	drainTime        = 5 * time.Minute
+	// A dead target passes for healthy until two checks have failed.
+	healthLag = time.Minute
+)
+
+// Region returns an account's region, which starts with one VPC.
+func (w *World) Region(account, name string) *Region {
+	if w.regions[account+name] == nil {
+		r := &Region{
+			world: w, Account: account, Name: name, BalancerTags: Tags{}, Stacks: map[string]Stack{},
+			byAddress: map[netip.Prefix][]*Interface{}, byID: map[string]*Instance{}, byARN: map[string]*Group{},
+		}
+		r.VPC, w.regions[account+name] = r.AddVPC("10.0.0.0/16", "2001:db8::/56"), r
+	}
+	return w.regions[account+name]
+}
+
+func (r *Region) now() time.Time { return r.world.Clock.Now() }
+
+// AddVPC adds a network that this account owns.
+func (r *Region) AddVPC(ranges ...string) *VPC {
+	v := &VPC{ID: r.world.newID("vpc"), Subnet: r.world.newID("subnet"), Owner: r.Account, Ranges: ranges}
+	r.VPCs = append(r.VPCs, v)
+	return v
+}
+
+// Launch starts an instance in the first VPC.
+func (r *Region) Launch(name string, addresses ...string) *Instance {
+	return r.LaunchIn(r.VPC, name, addresses...)
+}
+
+// LaunchIn starts an instance with addresses and prefixes. With a name it is tagged as a machine of the cluster, and without one not at all.
+func (r *Region) LaunchIn(vpc *VPC, name string, addresses ...string) *Instance {
+	i := &Instance{
+		ID: r.world.newID("i"), Reservation: r.world.newID("r"), VPC: vpc, Launched: r.now(), Tags: Tags{},
+		Image: "ami-0c0ffee0c0ffee000", Type: "m5.metal", Profile: "worker", UserData: "join the cluster",
+	}
+	if name != "" {
+		i.Tags = Tags{"Name": name, "kubernetes.io/cluster/" + ClusterID: "owned"}
+	}
+	n := r.AddInterface(vpc, addresses...)
+	n.Instance, i.Interfaces = i, []*Interface{n}
+	r.Instances, r.byID[i.ID] = append(r.Instances, i), i
+	r.trail = append(r.trail, trailEvent{"RunInstances", i, r.now()})
+	return i
+}
+
+// AddInterface makes an interface that is attached to nothing.
+func (r *Region) AddInterface(vpc *VPC, addresses ...string) *Interface {
+	n := &Interface{ID: r.world.newID("eni"), Owner: r.Account, VPC: vpc, Tags: Tags{}, Created: r.now()}
+	for _, a := range addresses {
+		r.Assign(n, a)
+	}
+	r.Interfaces = append(r.Interfaces, n)
+	return n
+}
+
+// Assign gives an interface one more address or prefix.
+func (r *Region) Assign(n *Interface, address string) {
+	p, err := netip.ParsePrefix(address)
+	if err != nil {
+		ip := netip.MustParseAddr(address)
+		p = netip.PrefixFrom(ip, ip.BitLen())
+	}
+	n.Prefixes, r.byAddress[p] = append(n.Prefixes, p), append(r.byAddress[p], n)
+}
+
+// LeakInterface makes what the VPC CNI leaves behind when its node dies between two calls.
+func (r *Region) LeakInterface(owner *Instance, address string) *Interface {
+	n := r.AddInterface(owner.VPC, address)
+	n.Description, n.Tags["node.k8s.amazonaws.com/instance_id"] = "aws-K8S-"+owner.ID, owner.ID
+	return n
+}
+
+// Terminate kills an instance and frees its addresses.
+func (r *Region) Terminate(i *Instance) {
+	if !i.Died.IsZero() {
+		return
+	}
+	i.Died = r.now()
+	for _, n := range i.Interfaces {
+		if !n.Outlives {
+			n.Deleted = r.now()
+		}
+	}
+	r.trail = append(r.trail, trailEvent{"TerminateInstances", i, r.now()})
+}
+
+// Instance returns an instance by ID, alive or dead, or nil.
+func (r *Region) Instance(id string) *Instance { return r.byID[id] }
+
+// Group returns a target group by ARN, or nil.
+func (r *Region) Group(arn string) *Group { return r.byARN[arn] }
+
+// Holder returns the interface that truly holds an address, or nil.
+func (r *Region) Holder(vpc *VPC, address string) *Interface {
+	return r.holderAt(vpc, address, r.now())
+}
+
+func (r *Region) holderAt(vpc *VPC, address string, at time.Time) *Interface {
+	ip, err := netip.ParseAddr(address)
+	if err != nil {
+		return nil
+	}
+	for _, bits := range []int{ip.BitLen(), map[bool]int{true: 28, false: 80}[ip.Is4()]} {
+		p := netip.PrefixFrom(ip, bits).Masked()
+		for _, n := range r.byAddress[p] {
+			if n.VPC == vpc && n.existsAt(at) && slices.Contains(n.Prefixes, p) {
+				return n
+			}
+		}
+	}
+	return nil
+}
+
+func by(event, at time.Time) bool { return !event.IsZero() && !event.After(at) }
+
+func (n *Interface) existsAt(at time.Time) bool { return by(n.Created, at) && !by(n.Deleted, at) }
+
+func (n *Interface) attachedAt(at time.Time) bool {
+	return n.Instance != nil && !by(n.Instance.Died, at)
+}
+
+func (i *Instance) listedAt(at time.Time) bool {
+	return by(i.Launched, at) && !by(i.Died, at.Add(-listedAfterDeath))
+}
+
+func (i *Instance) stateAt(at time.Time) string {
+	switch {
+	case by(i.Died, at):
+		return "terminated"
+	case i.State != "":
+		return i.State
+	}
+	return "running"
+}
+
+func (i *Instance) tagsAt(at time.Time) Tags {
+	if i.Tagged.After(at) {
+		return nil
+	}
+	return i.Tags
+}
+
+// Running reports the truth.
+func (i *Instance) Running() bool { return i.Died.IsZero() && i.State == "" }
+
+// Address is the instance's primary address.
+func (i *Instance) Address() string { return i.Interfaces[0].Prefixes[0].Addr().String() }
+
+// AddGroup makes a target group in the first VPC, of addresses or, if the first target is one, of instances.
+func (r *Region) AddGroup(name string, port int, targets ...string) *Group {
+	g := &Group{Name: name, Port: port, Type: "ip", VPC: r.VPC, Tags: Tags{}}
+	g.ARN = r.elbARN("targetgroup/" + name + "/" + r.world.newID("")[2:])
+	for _, t := range targets {
+		if g.Register(t, port); strings.HasPrefix(t, "i-") {
+			g.Type = "instance"
+		}
+	}
+	r.Groups, r.byARN[g.ARN] = append(r.Groups, g), g
+	return g
+}
+
+// DeleteGroup removes a target group.
+func (r *Region) DeleteGroup(g *Group) {
+	r.Groups = slices.DeleteFunc(r.Groups, func(other *Group) bool { return other == g })
+	delete(r.byARN, g.ARN)
+}
+
+func (r *Region) elbARN(resource string) string {
+	return "arn:aws:elasticloadbalancing:" + r.Name + ":" + r.Account + ":" + resource
+}
+
+// Register adds a target, or returns it if it is there.
+func (g *Group) Register(id string, port int) *Target {
+	for _, t := range g.Targets {
+		if t.ID == id && t.Port == port {
+			t.Deregistered = time.Time{}
+			return t
+		}
+	}
+	t := &Target{ID: id, Port: port}
+	if !strings.HasPrefix(id, "i-") {
+		t.Zone = RegionName + "a"
+	}
+	g.Targets = append(g.Targets, t)
+	return t
+}
+
+// Members returns the registered IDs, sorted, each once.
+func (g *Group) Members() []string {
+	var ids []string
+	for _, t := range g.Targets {
+		if t.Deregistered.IsZero() {
+			ids = append(ids, t.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Health is the state that ELB gives a target.
+func (r *Region) Health(g *Group, t *Target) string {
+	if !t.Deregistered.IsZero() {
+		return "draining"
+	}
+	if t.Health != "" {
+		return t.Health
+	}
+	for _, at := range []time.Time{r.now(), r.now().Add(-healthLag)} {
+		i := r.byID[t.ID]
+		if n := r.holderAt(g.VPC, t.ID, at); n != nil {
+			i = n.Instance
+		}
+		if i != nil && by(i.Launched, at) && i.stateAt(at) == "running" {
+			return "healthy"
+		}
+	}
+	return "unhealthy"
+}
+
+// AddRouteTable makes a table in the first VPC.
+func (r *Region) AddRouteTable(routes map[string]string) *RouteTable {
+	t := &RouteTable{ID: r.world.newID("rtb"), VPC: r.VPC, Tags: Tags{}, Routes: routes}
+	r.Tables = append(r.Tables, t)
+	return t
+}
+
+// Interface returns an interface by ID, deleted or not, or nil.
+func (r *Region) Interface(id string) *Interface {
+	if i := slices.IndexFunc(r.Interfaces, func(n *Interface) bool { return n.ID == id }); i >= 0 {
+		return r.Interfaces[i]
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"fmt"
+	"path"
+	"strings"
+	"time"
+)
+
+// resource is the shape of every Resource Manager object. Each type fills in the properties that it has.
+type resource struct {
+	ID         string     `json:"id,omitempty"`
+	Name       string     `json:"name,omitempty"`
+	Etag       string     `json:"etag,omitempty"`
+	Tags       Tags       `json:"tags,omitempty"`
+	SKU        *sku       `json:"sku,omitempty"`
+	Properties properties `json:"properties,omitzero"`
+}
+
+type sku struct {
+	Name string `json:"name"`
+	Tier string `json:"tier"`
+}
+
+type properties struct {
+	State             string      `json:"provisioningState,omitempty"`
+	OrchestrationMode string      `json:"orchestrationMode,omitempty"`
+	TimeCreated       time.Time   `json:"timeCreated,omitzero"`
+	ScaleSet          *resource   `json:"virtualMachineScaleSet,omitempty"`
+	NetworkProfile    *properties `json:"networkProfile,omitempty"`
+	NICs              []resource  `json:"networkInterfaces,omitempty"`
+	VM                *resource   `json:"virtualMachine,omitempty"`
+	PrivateEndpoint   *resource   `json:"privateEndpoint,omitempty"`
+	Configurations    []resource  `json:"ipConfigurations,omitempty"`
+	PrivateAddress    string      `json:"privateIPAddress,omitempty"`
+	Allocation        string      `json:"privateIPAllocationMethod,omitempty"`
+	Subnet            *resource   `json:"subnet,omitempty"`
+	AddressSpace      *properties `json:"addressSpace,omitempty"`
+	Prefixes          []string    `json:"addressPrefixes,omitempty"`
+	Pools             []resource  `json:"backendAddressPools,omitempty"`
+	Rules             []resource  `json:"loadBalancingRules,omitempty"`
+	Members           *[]resource `json:"loadBalancerBackendAddresses,omitempty"`
+	References        []resource  `json:"backendIPConfigurations,omitempty"`
+	Network           *resource   `json:"virtualNetwork,omitempty"`
+	SyncMode          string      `json:"syncMode,omitempty"`
+	Future            string      `json:"settingFromTheFuture,omitempty"`
+	Address           string      `json:"ipAddress,omitempty"`
+	AdminState        string      `json:"adminState,omitempty"`
+	Subnets           []resource  `json:"subnets,omitempty"`
+	Routes            []resource  `json:"routes,omitempty"`
+	Prefix            string      `json:"addressPrefix,omitempty"`
+	HopType           string      `json:"nextHopType,omitempty"`
+	Hop               string      `json:"nextHopIpAddress,omitempty"`
+}
+
+func etag(version int) string { return fmt.Sprintf(`W/"%08d"`, version) }
+
+func named(id string, p properties) resource {
+	if p.State == "" {
+		p.State = "Succeeded"
+	}
+	return resource{ID: id, Name: path.Base(id), Properties: p}
+}
+
+func (s *ScaleSet) json() resource {
+	return named(s.ID, properties{OrchestrationMode: map[bool]string{true: "Flexible", false: "Uniform"}[s.Flexible], TimeCreated: s.Created})
+}
+
+func (vm *VM) json() resource {
+	r := named(vm.ID, properties{NetworkProfile: &properties{NICs: []resource{{ID: vm.NIC.ID}}}})
+	if vm.Set != nil && vm.Set.Flexible {
+		r.Properties.ScaleSet = &resource{ID: vm.Set.ID}
+	}
+	return r
+}
+
+func (a *Azure) nicJSON(n *NIC) resource {
+	r := named(n.ID, properties{Configurations: []resource{{Properties: properties{
+		PrivateAddress: n.Address, Allocation: map[bool]string{true: "Static", false: "Dynamic"}[n.Static], Subnet: &resource{ID: a.Network + "/subnets/nodes"},
+	}}}})
+	r.Tags, r.Etag = n.Tags, etag(n.version)
+	if n.VM != nil {
+		// Azure gives IDs back in whichever case they were last written.
+		r.Properties.VM = &resource{ID: strings.Replace(n.VM.ID, ResourceGroup, strings.ToUpper(ResourceGroup), 1)}
+	}
+	if n.PrivateEndpoint {
+		r.Properties.PrivateEndpoint = &resource{ID: a.ID("Microsoft.Network/privateEndpoints", "registry")}
+	}
+	return r
+}
+
+func (b *Balancer) state() string { return map[bool]string{true: "Updating"}[b.Updating] }
+
+func (a *Azure) poolJSON(p *Pool) resource {
+	members := []resource{}
+	for _, e := range p.Entries {
+		members = append(members, resource{Name: e.Name, Properties: properties{Address: e.Address, AdminState: e.AdminState}})
+	}
+	r := named(p.ID, properties{
+		State: p.Balancer.state(), Members: &members, Network: &resource{ID: a.Network}, SyncMode: p.SyncMode, Future: p.Future,
+		Rules: []resource{{ID: p.Balancer.ID + "/loadBalancingRules/https"}},
+	})
+	for _, ref := range p.References {
+		r.Properties.References = append(r.Properties.References, resource{ID: ref})
+	}
+	r.Etag = etag(p.Balancer.version)
+	return r
+}
+
+func (a *Azure) balancerJSON(b *Balancer) resource {
+	r := named(b.ID, properties{State: b.state()})
+	r.Tags, r.Etag, r.SKU = b.Tags, etag(b.version), &sku{b.SKU, b.Tier}
+	for _, p := range b.Pools {
+		r.Properties.Pools = append(r.Properties.Pools, a.poolJSON(p))
+	}
+	return r
+}
+
+func (t *AzureRouteTable) routeJSON(route Route) resource {
+	r := named(t.ID+"/routes/"+route.Name, properties{Prefix: route.Prefix, HopType: "VirtualAppliance", Hop: route.Hop})
+	r.Etag = etag(t.version)
+	return r
+}
+
+func (a *Azure) tableJSON(t *AzureRouteTable) resource {
+	r := named(t.ID, properties{Subnets: []resource{{ID: a.Network + "/subnets/nodes"}}})
+	r.Tags, r.Etag = t.Tags, etag(t.version)
+	for _, route := range t.Routes {
+		r.Properties.Routes = append(r.Properties.Routes, t.routeJSON(route))
+	}
+	return r
+}

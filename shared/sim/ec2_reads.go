@@ -1,0 +1,244 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func ec2Operation(name string) operation {
+	switch name {
+	case "DescribeInstances":
+		return describeInstances
+	case "DescribeNetworkInterfaces":
+		return describeInterfaces
+	case "DescribeVpcs":
+		return describeVPCs
+	case "DescribeRouteTables":
+		return describeRouteTables
+	case "DescribeInstanceAttribute":
+		return describeAttribute
+	case "DescribeSpotInstanceRequests":
+		return describeSpotRequests
+	}
+	return ec2Write(name)
+}
+
+func (q *query) tagSet(tags Tags) {
+	each(&q.document, "tagSet", "item", slices.Sorted(maps.Keys(tags)), func(key string) {
+		q.set("key", key)
+		q.set("value", tags[key])
+	})
+}
+
+func describeInstances(q *query) *Fault {
+	found, fault := selected(q, where(q.Instances, func(i *Instance) bool { return i.listedAt(q.at) }), func(i *Instance, filter string) ([]string, bool) {
+		switch filter {
+		case "instance-id":
+			return one(i.ID)
+		case "image-id":
+			return one(i.Image)
+		case "instance-type":
+			return one(i.Type)
+		case "subnet-id":
+			return one(map[bool]string{false: i.VPC.Subnet}[by(i.Died, q.at)])
+		}
+		return tagField(i.tagsAt(q.at), filter)
+	})
+	var reservations []string
+	members := map[string][]*Instance{}
+	for _, i := range found {
+		if members[i.Reservation] = append(members[i.Reservation], i); len(members[i.Reservation]) == 1 {
+			reservations = append(reservations, i.Reservation)
+		}
+	}
+	each(&q.document, "reservationSet", "item", reservations, func(id string) {
+		q.set("reservationId", id)
+		each(&q.document, "instancesSet", "item", members[id], q.instance)
+	})
+	return fault
+}
+
+func (q *query) instance(i *Instance) {
+	state := i.stateAt(q.at)
+	q.set("instanceId", i.ID)
+	q.set("imageId", i.Image)
+	q.set("instanceType", i.Type)
+	q.in("instanceState", func() { q.set("name", state) })
+	// LaunchTime is the latest start, not the first.
+	q.set("launchTime", stamp(cmp.Or(i.Restarted, i.Launched)))
+	q.tagSet(i.tagsAt(q.at))
+	if state == "terminated" || state == "shutting-down" {
+		return // with no address, VPC or interface
+	}
+	q.set("vpcId", i.VPC.ID)
+	q.set("subnetId", i.VPC.Subnet)
+	q.set("rootDeviceName", "/dev/xvda")
+	if i.Spot != "" {
+		q.set("spotInstanceRequestId", "sir-"+i.ID)
+	}
+	if i.Profile != "" {
+		q.in("iamInstanceProfile", func() { q.set("arn", "arn:aws:iam::"+q.Account+":instance-profile/"+i.Profile) })
+	}
+	each(&q.document, "groupSet", "item", []string{"sg-0c0ffee0"}, func(id string) { q.set("groupId", id) })
+	each(&q.document, "networkInterfaceSet", "item", i.Interfaces, q.networkInterface)
+	if i.LateVolume {
+		each(&q.document, "blockDeviceMapping", "item", []string{"/dev/xvdba"}, func(device string) {
+			q.set("deviceName", device)
+			q.in("ebs", func() { q.set("volumeId", "vol-"+i.ID[2:]); q.set("attachTime", stamp(i.Launched.Add(5*time.Minute))) })
+		})
+	}
+}
+
+func (n *Interface) addresses(v6, prefixes bool) (list []string) {
+	for _, p := range n.Prefixes {
+		switch {
+		case p.Addr().Is6() != v6 || p.IsSingleIP() == prefixes:
+		case prefixes:
+			list = append(list, p.String())
+		default:
+			list = append(list, p.Addr().String())
+		}
+	}
+	return list
+}
+
+func (q *query) status(n *Interface) string {
+	return map[bool]string{true: "in-use", false: "available"}[n.Managed || n.attachedAt(q.at)]
+}
+
+func (q *query) networkInterface(n *Interface) {
+	q.set("networkInterfaceId", n.ID)
+	q.set("vpcId", n.VPC.ID)
+	q.set("subnetId", n.VPC.Subnet)
+	q.set("ownerId", n.Owner)
+	q.set("description", n.Description)
+	q.set("status", q.status(n))
+	q.set("privateIpAddress", n.Prefixes[0].Addr().String())
+	for _, kind := range []struct {
+		set, field   string
+		v6, prefixes bool
+	}{{"privateIpAddressesSet", "privateIpAddress", false, false}, {"ipv6AddressesSet", "ipv6Address", true, false}, {"ipv4PrefixSet", "ipv4Prefix", false, true}, {"ipv6PrefixSet", "ipv6Prefix", true, true}} {
+		if list := n.addresses(kind.v6, kind.prefixes); list != nil {
+			each(&q.document, kind.set, "item", list, func(a string) { q.set(kind.field, a) })
+		}
+	}
+	if n.attachedAt(q.at) {
+		q.in("attachment", func() {
+			q.set("instanceId", n.Instance.ID)
+			q.set("deviceIndex", strconv.Itoa(slices.Index(n.Instance.Interfaces, n)))
+			q.set("attachTime", stamp(n.Created))
+		})
+	}
+}
+
+func describeInterfaces(q *query) *Fault {
+	managed := q.form.Get("IncludeManagedResources") == "true"
+	// In a shared VPC, only the owner sees the other accounts' interfaces.
+	visible := func(n *Interface) bool {
+		return n.existsAt(q.at) && (managed || !n.Managed) && (n.Owner == q.Account || n.VPC.Owner == q.Account)
+	}
+	found, fault := selected(q, where(q.Interfaces, visible), func(n *Interface, filter string) ([]string, bool) {
+		switch filter {
+		case "network-interface-id":
+			return one(n.ID)
+		case "vpc-id":
+			return one(n.VPC.ID)
+		case "status":
+			return one(q.status(n))
+		case "description":
+			return one(n.Description)
+		case "addresses.private-ip-address", "ipv6-addresses.ipv6-address":
+			return n.addresses(strings.HasPrefix(filter, "ipv6"), false), true
+		case "attachment.instance-id":
+			if n.attachedAt(q.at) {
+				return one(n.Instance.ID)
+			}
+			return nil, true
+		}
+		return nil, false
+	})
+	each(&q.document, "networkInterfaceSet", "item", found, func(n *Interface) {
+		q.networkInterface(n)
+		q.tagSet(n.Tags)
+	})
+	return fault
+}
+
+func describeVPCs(q *query) *Fault {
+	found := where(q.VPCs, func(v *VPC) bool { return v.ID == q.form.Get("VpcId.1") })
+	if found == nil {
+		return refused("InvalidVpcID.NotFound", "The vpc ID does not exist")
+	}
+	each(&q.document, "vpcSet", "item", found, func(v *VPC) {
+		q.set("vpcId", v.ID)
+		q.set("ownerId", v.Owner)
+		for _, field := range []string{"cidrBlock", "ipv6CidrBlock"} {
+			ranges := where(v.Ranges, func(r string) bool { return strings.Contains(r, ":") == (field != "cidrBlock") })
+			each(&q.document, field+"AssociationSet", "item", ranges, func(r string) {
+				q.set(field, r)
+				q.in(field+"State", func() { q.set("state", "associated") })
+			})
+		}
+	})
+	return nil
+}
+
+// routeState calls a stopped instance's route a blackhole too.
+func (q *query) routeState(hop string) string {
+	if n := q.Interface(hop); n != nil && n.attachedAt(q.at) && n.Instance.State == "" {
+		return "active"
+	}
+	return "blackhole"
+}
+
+func describeRouteTables(q *query) *Fault {
+	found, fault := selected(q, slices.Clone(q.Tables), func(t *RouteTable, filter string) (states []string, known bool) {
+		if filter == "route-table-id" {
+			return one(t.ID)
+		}
+		for _, hop := range t.Routes {
+			states = append(states, q.routeState(hop))
+		}
+		return states, filter == "route.state"
+	})
+	each(&q.document, "routeTableSet", "item", found, func(t *RouteTable) {
+		q.set("routeTableId", t.ID)
+		q.set("vpcId", t.VPC.ID)
+		q.set("ownerId", t.VPC.Owner)
+		q.tagSet(t.Tags)
+		each(&q.document, "routeSet", "item", slices.Sorted(maps.Keys(t.Routes)), func(destination string) {
+			hop := t.Routes[destination]
+			q.set(map[bool]string{true: "destinationIpv6CidrBlock", false: "destinationCidrBlock"}[strings.Contains(destination, ":")], destination)
+			q.set("state", q.routeState(hop))
+			q.set(map[bool]string{true: "networkInterfaceId", false: "natGatewayId"}[strings.HasPrefix(hop, "eni-")], hop)
+			if n := q.Interface(hop); n != nil && n.attachedAt(q.at) {
+				q.set("instanceId", n.Instance.ID)
+			}
+		})
+	})
+	return fault
+}
+
+func describeAttribute(q *query) *Fault {
+	i, name := q.byID[q.form.Get("InstanceId")], q.form.Get("Attribute")
+	if i == nil || !i.listedAt(q.at) {
+		return refused("InvalidInstanceID.NotFound", "The instance ID does not exist")
+	}
+	values := map[string]string{"userData": base64.StdEncoding.EncodeToString([]byte(i.UserData)), "disableApiTermination": strconv.FormatBool(i.Protected)}
+	q.in(name, func() { q.set("value", values[name]) })
+	return nil
+}
+
+func describeSpotRequests(q *query) *Fault {
+	i := q.byID[strings.TrimPrefix(q.form.Get("SpotInstanceRequestId.1"), "sir-")]
+	if i == nil {
+		return refused("InvalidSpotInstanceRequestID.NotFound", "The request does not exist")
+	}
+	each(&q.document, "spotInstanceRequestSet", "item", []string{i.Spot}, func(kind string) { q.set("type", kind) })
+	return nil
+}

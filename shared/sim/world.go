@@ -1,0 +1,150 @@
+// Package sim is a simulated AWS, Azure and Kubernetes that speak the wire protocols, so that the demo and the tests
+// run the real SDK clients. It is this project's reading of the providers' documents, traps included.
+package sim
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"cloudjanitor/shared/clock"
+)
+
+// The scope that the world starts with.
+const (
+	Account      = "111122223333"
+	RegionName   = "us-east-2"
+	Subscription = "00000000-0000-0000-0000-000000000000"
+	ClusterID    = "prod-7xk2p"
+)
+
+// Latency is what each call costs on a fake clock.
+const Latency = 20 * time.Millisecond
+
+// World is the three APIs and their truth. Change it directly between calls, or inside Do while it serves other goroutines.
+type World struct {
+	Clock   clock.Clock
+	AWS     *Region
+	Azure   *Azure
+	Cluster *Cluster
+	// PageSize, unless 0, shortens every page.
+	PageSize int
+	// Quota makes AWS throttle as its published token buckets do.
+	Quota bool
+	// Secrets are those of Secrets Manager and Key Vault, by ARN or by name.
+	Secrets map[string]string
+	// Intercept, if set, sees each call before it is served. It may change the world, and may return a fault.
+	Intercept func(Call) *Fault
+	// OnChange, if set, sees each change that a call is about to make, while the truth is as the call found it.
+	OnChange func(Change)
+
+	Calls   []Call
+	Changes []Change
+
+	mu      sync.Mutex
+	serial  int
+	regions map[string]*Region
+	faults  []*standing
+	buckets map[string]*rate.Limiter
+}
+
+// Call is one request.
+type Call struct {
+	// Action is the permission that it needs: ec2:DescribeInstances, Microsoft.Network/loadBalancers/read, or kube:nodes.
+	Action string
+	// Linked are further permissions that Azure checks for it.
+	Linked []string
+	// Target is the resource that it names, if it names one.
+	Target string
+	Form   url.Values
+	// Continued is set on every page but the first.
+	Continued bool
+	Write     bool
+	Time      time.Time
+}
+
+// Change is one effect of a write.
+type Change struct {
+	// Kind is deregister, register, terminate, delete-interface, delete-route, create-route, leave-pool, join-pool or refresh.
+	Kind           string
+	Resource, Item string
+	Time           time.Time
+}
+
+// Fault is what goes wrong with one call.
+type Fault struct {
+	Status        int
+	Code, Message string
+	// After makes the call and then fails it. Lost answers success and does nothing. Cut breaks the connection.
+	After, Lost, Cut bool
+	// Superseded accepts an Azure write and then cancels its operation.
+	Superseded bool
+}
+
+func (f *Fault) refuses() bool { return f != nil && !f.After && !f.Lost && !f.Superseded }
+
+// Denied is the fault of a missing permission, in each API's own words.
+func Denied() Fault { return Fault{Status: http.StatusForbidden} }
+
+type standing struct {
+	action string
+	fault  Fault
+	times  int
+	before func()
+}
+
+// New returns a world with one VPC, one virtual network and an empty OpenShift cluster.
+func New(c clock.Clock) *World {
+	w := &World{Clock: c, Cluster: &Cluster{}, Secrets: map[string]string{}, regions: map[string]*Region{}, buckets: map[string]*rate.Limiter{}}
+	w.AWS, w.Azure = w.Region(Account, RegionName), newAzure(w)
+	return w
+}
+
+// Do runs f while no call is being served.
+func (w *World) Do(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+// Fail fails the next calls whose action ends as given, or with times 0 all of them.
+func (w *World) Fail(action string, times int, fault Fault) {
+	w.Do(func() { w.faults = append(w.faults, &standing{action: action, fault: fault, times: times}) })
+}
+
+// Before runs f once, as the nth such call from now arrives.
+func (w *World) Before(action string, nth int, f func()) {
+	w.Do(func() { w.faults = append(w.faults, &standing{action: action, times: nth, before: f}) })
+}
+
+// Mend drops every fault and hook.
+func (w *World) Mend() { w.Do(func() { w.faults = nil }) }
+
+// Count returns how many calls had an action that ends as given.
+func (w *World) Count(action string) (n int) {
+	w.Do(func() {
+		for _, c := range w.Calls {
+			if strings.HasSuffix(c.Action, action) {
+				n++
+			}
+		}
+	})
+	return n
+}
+
+func (w *World) newID(prefix string) string {
+	w.serial++
+	return fmt.Sprintf("%s-0%016x", prefix, 0xa1b2c3d4e5f60000+uint64(w.serial))
+}
+
+func (w *World) change(kind, resource, item string) {
+	c := Change{kind, resource, item, w.Clock.Now()}
+	if w.Changes = append(w.Changes, c); w.OnChange != nil {
+		w.OnChange(c)
+	}
+}
