@@ -37,6 +37,14 @@ func Load(ctx context.Context, profile string) (sdk.Config, error) {
 	return cfg, nil
 }
 
+// CheckCredentials says in one sentence what to set, if the SDK has no credentials.
+func CheckCredentials(ctx context.Context, cfg sdk.Config) error {
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		return credentialsError(err)
+	}
+	return nil
+}
+
 // Options are what a Cloud is made from.
 type Options struct {
 	SDK            sdk.Config
@@ -77,6 +85,9 @@ func New(options Options) (*Cloud, error) {
 // Name implements engine.Cloud.
 func (c *Cloud) Name() event.Cloud { return event.AWS }
 
+// Home returns the region of the SDK's own configuration.
+func (c *Cloud) Home() string { return c.options.SDK.Region }
+
 // Regions returns the regions in scope.
 func (c *Cloud) Regions() []string { return c.options.Scope.Regions }
 
@@ -96,10 +107,8 @@ func (c *Cloud) Accounts(ctx context.Context) ([]Account, error) {
 		return c.accounts, nil
 	}
 	base := c.options.SDK
-	if base.Credentials != nil && !sdk.IsCredentialsProvider(base.Credentials, sdk.AnonymousCredentials{}) {
-		if _, err := base.Credentials.Retrieve(ctx); err != nil {
-			return nil, credentialsError(err)
-		}
+	if err := CheckCredentials(ctx, base); err != nil {
+		return nil, err
 	}
 	client := sts.NewFromConfig(base)
 	identity, err := client.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})

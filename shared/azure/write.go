@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
@@ -22,40 +23,46 @@ const networkAPI = "2025-03-01"
 // object is a JSON object whose members are kept as they came.
 type object map[string]json.RawMessage
 
-func (p *place) request(ctx context.Context, method, id string) (*policy.Request, error) {
+func request(ctx context.Context, client *arm.Client, method, id, version string) (*policy.Request, error) {
 	path := (&url.URL{Path: id}).EscapedPath()
-	req, err := runtime.NewRequest(ctx, method, runtime.JoinPaths(p.raw.Endpoint(), path)+"?api-version="+networkAPI)
+	req, err := runtime.NewRequest(ctx, method, runtime.JoinPaths(client.Endpoint(), path)+"?api-version="+version)
 	if err == nil {
 		req.Raw().Header.Set("Accept", "application/json")
 	}
 	return req, err
 }
 
-// get reads a network resource into one of the SDK's models, and returns its text too. For one that is gone it returns nil.
-func (p *place) get(ctx context.Context, id string, model any) ([]byte, error) {
-	req, err := p.request(ctx, http.MethodGet, id)
+// Read makes a call that changes nothing, decodes the answer into model, and returns its text too.
+func Read(ctx context.Context, client *arm.Client, method, path, version string, model any) ([]byte, error) {
+	req, err := request(ctx, client, method, path, version)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := p.raw.Pipeline().Do(req)
+	resp, err := client.Pipeline().Do(req)
 	if err != nil {
 		return nil, Explain(err)
 	}
 	defer resp.Body.Close()
 	if !runtime.HasStatusCode(resp, http.StatusOK) {
-		if err = runtime.NewResponseError(resp); notFound(err) {
-			return nil, nil
-		}
-		return nil, Explain(err)
+		return nil, Explain(runtime.NewResponseError(resp))
 	}
 	body, err := runtime.Payload(resp)
 	if err == nil {
 		err = json.Unmarshal(body, model)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("Azure's answer for %s cannot be read: %w", engine.ShortName(id), err)
+		return nil, fmt.Errorf("the answer for %s cannot be read: %w", engine.ShortName(path), err)
 	}
 	return body, nil
+}
+
+// get reads a network resource into one of the SDK's models. For one that is gone it returns no text.
+func (p *place) get(ctx context.Context, id string, model any) ([]byte, error) {
+	text, err := Read(ctx, p.raw, http.MethodGet, id, networkAPI, model)
+	if notFound(err) {
+		return nil, nil
+	}
+	return text, err
 }
 
 // condition is a write's precondition header. No write goes without one.
@@ -75,10 +82,10 @@ func ifAbsent() condition { return condition{"If-None-Match", "*"} }
 // send makes one attempt at a write, and waits for its operation to end.
 func (p *place) send(ctx context.Context, method, id string, when condition, body []byte) error {
 	if when.value == "" {
-		return engine.NotAttempted(fmt.Errorf("Azure gave no ETag for %s, so it cannot be written safely", engine.ShortName(id)))
+		return engine.NotAttempted(fmt.Errorf("%s came without an ETag, so it cannot be written safely", engine.ShortName(id)))
 	}
 	// The SDK's retry would repeat the write on the strength of an old read; the engine reads again first.
-	req, err := p.request(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), method, id)
+	req, err := request(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), p.raw, method, id, networkAPI)
 	if err == nil && body != nil {
 		err = req.SetBody(streaming.NopCloser(bytes.NewReader(body)), "application/json")
 	}

@@ -22,7 +22,7 @@ func (v *visit) act(ctx context.Context) {
 		}
 		for resources := range slices.Chunk(groupBy(ofRule, apart), max(remedy.Together, 1)) {
 			wave := slices.Concat(resources...)
-			v.progress("removing", done, len(all))
+			v.progress("removals made", done, len(all))
 			done += len(wave)
 			for round := 1; len(wave) > 0; round++ {
 				wave = v.attempt(ctx, remedy, wave)

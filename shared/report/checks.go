@@ -3,8 +3,6 @@ package report
 import (
 	"fmt"
 	"strings"
-
-	"cloudjanitor/shared/text"
 )
 
 // Status is a check's result.
@@ -34,10 +32,8 @@ func (p *Page) Checks(checks []Check) {
 	for _, c := range checks {
 		counts[c.Status]++
 		p.write(map[Status]colour{Failing: red, NotChecked: yellow}[c.Status], fmt.Sprintf("%-*s", len(indent), c.Status), c.Name+": "+c.Detail)
-		if prose, command := text.SplitAdvice(c.Fix); prose != "" {
-			if p.Line(indent+"Fix: ", prose); command != "" {
-				p.command(indent+"     ", command)
-			}
+		if c.Fix != "" {
+			p.Advice(indent+"Fix: ", c.Fix)
 		}
 	}
 	var totals []string

@@ -56,13 +56,11 @@ func (p *Page) remarks(errors, notes []string) {
 }
 
 func (p *Page) bullets(lines []string) {
-	n := p.shown(len(lines))
-	for _, line := range lines[:n] {
-		p.Line("  - ", line)
+	rows := make([][]string, len(lines))
+	for i, line := range lines {
+		rows[i] = []string{"  - ", line}
 	}
-	if n < len(lines) {
-		p.write(faint, "  ", fmt.Sprintf("... and %d more (--all shows them)", len(lines)-n))
-	}
+	p.Rows(rows, 0)
 }
 
 // Findings lays out findings by outcome.
@@ -75,13 +73,11 @@ func (p *Page) Findings(findings []engine.Finding) {
 		}
 		name, c := title(outcome)
 		p.heading(c, fmt.Sprintf("%s (%d)", name, len(list)))
-		n := p.shown(len(list))
+		n := p.shown(len(list), 1)
 		for _, f := range list[:n] {
 			p.finding(f, severalPlaces)
 		}
-		if n < len(list) {
-			p.write(faint, "  ", fmt.Sprintf("... and %d more (--all shows them): %s", len(list)-n, byResource(list[n:])))
-		}
+		p.more(len(list)-n, ": "+byResource(list[n:]))
 	}
 }
 

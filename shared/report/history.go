@@ -12,7 +12,7 @@ import (
 
 // Journal lays out entries, oldest first. When not all fit, it is the oldest that are left out.
 func (p *Page) Journal(entries []engine.Entry) {
-	hidden := len(entries) - p.shown(len(entries))
+	hidden := len(entries) - p.shown(len(entries), 2)
 	if hidden > 0 {
 		p.write(faint, "", fmt.Sprintf("... %d earlier writes (--all shows them; --since and --rule narrow them)", hidden))
 	}
@@ -67,7 +67,7 @@ func (p *Page) Explanation(x engine.Explanation) {
 	if len(x.Findings) > 0 {
 		p.Heading("WHY IT STAYS OR GOES")
 	}
-	n := p.shown(len(x.Findings))
+	n := p.shown(len(x.Findings), 1)
 	for _, f := range x.Findings[:n] {
 		f.Reason = string(f.Outcome) + ": " + f.Reason
 		p.finding(f.Finding, false)
@@ -75,9 +75,7 @@ func (p *Page) Explanation(x engine.Explanation) {
 			p.write(map[bool]colour{true: faint, false: yellow}[v.Passed], fmt.Sprintf("    %-5s %-12s", verdict(v), v.Guard), v.Detail)
 		}
 	}
-	if n < len(x.Findings) {
-		p.write(faint, "  ", fmt.Sprintf("... and %d more (--all shows them)", len(x.Findings)-n))
-	}
+	p.more(len(x.Findings)-n, "")
 	p.remarks(x.Errors, x.Notes)
 	if undo := x.Undo; undo != "" {
 		p.Heading("To put back the last removal, run:")

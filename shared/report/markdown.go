@@ -44,7 +44,8 @@ func code(s string) string {
 // Paragraph adds plain text.
 func (m *Markdown) Paragraph(s string) { m.out.WriteString(escape(s) + "\n\n") }
 
-func (m *Markdown) heading(s string) { m.out.WriteString("### " + escape(s) + "\n\n") }
+// Heading starts a section.
+func (m *Markdown) Heading(s string) { m.out.WriteString("### " + escape(s) + "\n\n") }
 
 // Table adds rows of plain text.
 func (m *Markdown) Table(header []string, rows [][]string) {
@@ -64,11 +65,12 @@ func (m *Markdown) table(header []string, rows [][]string) {
 	m.out.WriteString("\n")
 }
 
-func (m *Markdown) list(title string, lines []string) {
+// List adds a section of plain lines, unless there are none.
+func (m *Markdown) List(title string, lines []string) {
 	if len(lines) == 0 {
 		return
 	}
-	m.heading(title)
+	m.Heading(title)
 	for _, line := range lines {
 		m.out.WriteString("- " + escape(line) + "\n")
 	}
@@ -88,7 +90,7 @@ func (m *Markdown) Report(r engine.Report) {
 			rows = append(rows, []string{f.ID, f.Rule, escape(engine.Title(f.Name, f.Item)), escape(sentence(f.Reason)), next})
 		}
 		if len(rows) > 0 {
-			m.heading(fmt.Sprintf("%s (%d)", outcome, len(rows)))
+			m.Heading(fmt.Sprintf("%s (%d)", outcome, len(rows)))
 			m.table([]string{"ID", "Rule", "What", "Why", "Next"}, rows)
 		}
 	}
@@ -96,9 +98,9 @@ func (m *Markdown) Report(r engine.Report) {
 	for _, s := range r.Skipped {
 		skipped = append(skipped, engine.Title(s.Name, s.Item)+" ("+s.ID+"): "+s.Reason)
 	}
-	m.list("Skipped from the plan", skipped)
-	m.list("Errors", r.Errors)
-	m.list("Notes", r.Notes)
+	m.List("Skipped from the plan", skipped)
+	m.List("Errors", r.Errors)
+	m.List("Notes", r.Notes)
 }
 
 // Journal adds a table of writes.
@@ -114,10 +116,10 @@ func (m *Markdown) Journal(entries []engine.Entry) {
 func (m *Markdown) Explanation(x engine.Explanation) {
 	m.Paragraph(Answer(x))
 	for _, s := range sections(x) {
-		m.list(s.title, s.lines)
+		m.List(s.title, s.lines)
 	}
 	for _, f := range x.Findings {
-		m.heading(engine.Title(f.Name, f.Item) + ": " + string(f.Outcome))
+		m.Heading(engine.Title(f.Name, f.Item) + ": " + string(f.Outcome))
 		m.Paragraph("Why: " + sentence(f.Reason))
 		rows := make([][]string, len(f.Guards))
 		for i, v := range f.Guards {
@@ -125,8 +127,8 @@ func (m *Markdown) Explanation(x engine.Explanation) {
 		}
 		m.Table([]string{"Guard", "Verdict", "Why"}, rows)
 	}
-	m.list("Errors", x.Errors)
-	m.list("Notes", x.Notes)
+	m.List("Errors", x.Errors)
+	m.List("Notes", x.Notes)
 }
 
 // Checks adds the doctor's list.

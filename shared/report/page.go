@@ -75,6 +75,33 @@ func (p *Page) write(c colour, lead, body string) {
 	p.emit(c, lead, line)
 }
 
+// Advice sets the command that advice may end in on a line of its own.
+func (p *Page) Advice(lead, advice string) {
+	prose, command := text.SplitAdvice(advice)
+	if p.Line(lead, prose); command != "" {
+		p.command(strings.Repeat(" ", max(len(lead), 2)), command)
+	}
+}
+
+// Rows lays out a table. All columns but the last have the given widths.
+func (p *Page) Rows(rows [][]string, widths ...int) {
+	n := p.shown(len(rows), rowsPerItem)
+	for _, row := range rows[:n] {
+		lead := ""
+		for i, width := range widths {
+			lead += fmt.Sprintf("%-*s", width, row[i])
+		}
+		p.Line(lead, row[len(widths)])
+	}
+	p.more(len(rows)-n, "")
+}
+
+func (p *Page) more(hidden int, detail string) {
+	if hidden > 0 {
+		p.write(faint, "  ", fmt.Sprintf("... and %d more (--all shows them)%s", hidden, detail))
+	}
+}
+
 // command is never wrapped, so that it can be pasted.
 func (p *Page) command(indent, line string) { p.emit(cyan, indent, text.Safe(line)) }
 
@@ -86,10 +113,13 @@ func (p *Page) emit(c colour, lead, line string) {
 	p.out.WriteString(lead + line + "\n")
 }
 
-// shown returns how many of n items to show in full.
-func (p *Page) shown(n int) int {
-	if p.Most > 0 && n > p.Most+1 {
-		return p.Most
+// An item such as a finding takes about as much room as this many rows of a list.
+const rowsPerItem = 4
+
+// shown returns how many of n things to show, when perItem of them take the room of one item.
+func (p *Page) shown(n, perItem int) int {
+	if most := p.Most * perItem; most > 0 && n > most+1 {
+		return most
 	}
 	return n
 }

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cloudjanitor/shared/demo"
+	"cloudjanitor/shared/report"
+)
+
+func (a *app) demo() *cobra.Command {
+	return &cobra.Command{
+		Use: "demo [NAME]", Short: "Replay five incidents on the built-in simulator", Args: cobra.MaximumNArgs(1), ValidArgs: demo.Names(),
+		Long: "Demo runs the real engine and SDK clients on a simulated cloud and clock. It needs\nno account, network or set-up. The incidents are:\n\n  " + strings.Join(demo.Names(), "\n  "),
+		Example: `  janitor demo
+  janitor demo dead-master`,
+		RunE: func(_ *cobra.Command, names []string) error {
+			stories, err := demo.Play(names...)
+			if err != nil {
+				return err
+			}
+			return a.print(struct {
+				Version   int          `json:"version"`
+				Incidents []demo.Story `json:"incidents"`
+			}{1, stories}, func(p *report.Page) {
+				p.Width, p.Most = cmp.Or(p.Width, 80), 0
+				for _, story := range stories {
+					story.Show(p)
+				}
+			}, func(m *report.Markdown) {
+				for _, story := range stories {
+					story.Write(m)
+				}
+			})
+		},
+	}
+}

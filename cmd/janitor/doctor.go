@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"cloudjanitor/shared/doctor"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/report"
+)
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check configuration, credentials, state, clusters and permissions", Args: cobra.NoArgs,
+		Long: "Doctor checks the set-up and changes nothing. With --stack or --app it checks the\ndeployed function's permissions, and otherwise your own. The exit status is 1\nif a check failed or could not be made.",
+		Example: `  janitor doctor --profile prod --enforce dead-targets
+  janitor doctor --stack janitor`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			checks := a.examine(cmd.Context())
+			if !doctor.Healthy(checks) {
+				a.status = engine.ExitTrouble
+			}
+			return a.print(struct {
+				Version int            `json:"version"`
+				Checks  []report.Check `json:"checks"`
+			}{1, checks}, func(p *report.Page) { p.Checks(checks) }, func(m *report.Markdown) { m.Checks(checks) })
+		},
+	}
+}
+
+func (a *app) examine(ctx context.Context) []report.Check {
+	s, err := a.begin(ctx)
+	if err == nil {
+		err = s.configure()
+	}
+	if err != nil {
+		return []report.Check{
+			{Name: "configuration", Status: report.Failing, Detail: err.Error(), Fix: "Mend that; docs/configuration.md lists every key."},
+			{Name: "state, credentials, permissions and clusters", Status: report.NotChecked, Detail: "they need the configuration"},
+		}
+	}
+	patient := doctor.Patient{Engine: s.engine, AWS: s.aws, Azure: s.azure, Clusters: s.clusters, Deployment: s.deployment}
+	if patient.State, err = s.openState(ctx, true); !errors.Is(err, errNoState) {
+		patient.StateErr = err
+	}
+	return patient.Examine(ctx)
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/permit"
+)
+
+// The values of --output.
+const (
+	asText     = "text"
+	asJSON     = "json"
+	asMarkdown = "markdown"
+)
+
+// flags are those of every command.
+type flags struct {
+	config, state, output, stack, app, profile, machines string
+	settle, grace, unattributed                          string
+	regions, vpcs, subscriptions, groups                 []string
+	enforce, podCIDRs                                    []string
+	all                                                  bool
+
+	set *pflag.FlagSet
+}
+
+func (f *flags) add(root *cobra.Command) {
+	set := root.PersistentFlags()
+	f.set, set.SortFlags, root.Flags().SortFlags = set, false, false
+	set.StringVar(&f.profile, "profile", "", "AWS profile; puts its region in scope")
+	set.StringSliceVar(&f.regions, "region", nil, "AWS `regions` in scope")
+	set.StringSliceVar(&f.vpcs, "vpc", nil, "only these `VPCs`")
+	set.StringSliceVar(&f.subscriptions, "subscription", nil, "Azure subscription `IDs` in scope")
+	set.StringSliceVar(&f.groups, "resource-group", nil, "only these resource `groups`")
+	set.StringVar(&f.stack, "stack", "", "take state and settings from this stack")
+	set.StringVar(&f.app, "app", "", "the same for a function app's resource `ID`")
+	set.StringVar(&f.config, "config", "", "configuration `file` (or JANITOR_CONFIG)")
+	set.StringVar(&f.state, "state", "", "directory or table (or JANITOR_STATE)")
+	set.StringSliceVar(&f.enforce, "enforce", nil, "`rules` that may write")
+	set.StringVar(&f.settle, "settle", "", "`wait` after direct proof (default 1m)")
+	set.StringVar(&f.grace, "grace", "", "`wait` after indirect proof (default 30m)")
+	set.StringVar(&f.unattributed, "unattributed", "", "report or remove ownerless free addresses")
+	set.StringSliceVar(&f.podCIDRs, "pod-cidr", nil, "`ranges` in which routes may be removed")
+	set.StringVar(&f.machines, "machines", "", "saved machines `file`, in place of a cluster")
+	set.StringVarP(&f.output, "output", "o", asText, "text, json or markdown")
+	set.BoolVar(&f.all, "all", false, "leave nothing out, and show the evidence")
+	for name, choices := range map[string][]string{
+		"output": {asText, asJSON, asMarkdown}, "enforce": permit.Names(), "unattributed": {config.Report, config.Remove},
+	} {
+		cobra.CheckErr(root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+	}
+}
+
+func (f *flags) check(given *pflag.FlagSet) (err error) {
+	// An unset shell variable must not turn --vpc, --only or --state into "everything" or "the default".
+	given.Visit(func(flag *pflag.Flag) {
+		if value := flag.Value.String(); (value == "" || value == "[]") && flag.Name != "enforce" && flag.Name != "reason" {
+			err = fmt.Errorf("--%s was given no value", flag.Name)
+		}
+	})
+	switch {
+	case !slices.Contains([]string{asText, asJSON, asMarkdown}, f.output):
+		return fmt.Errorf("--output: %q is not text, json or markdown", f.output)
+	case f.stack != "" && f.app != "":
+		return errors.New("give --stack or --app, not both")
+	}
+	return err
+}
+
+// override lets the flags win over the configuration.
+func (f *flags) override(c *config.Config) (err error) {
+	if f.profile != "" || f.stack != "" || len(f.regions)+len(f.vpcs) > 0 {
+		c.AWS = cmp.Or(c.AWS, &config.AWS{})
+		// With --stack, --region says where the stack is, and the stack says what is in scope.
+		if len(f.regions) > 0 && f.stack == "" {
+			c.AWS.Regions = f.regions
+		}
+		replace(&c.AWS.VPCs, f.vpcs)
+	}
+	if len(f.subscriptions)+len(f.groups) > 0 {
+		c.Azure = cmp.Or(c.Azure, &config.Azure{})
+		replace(&c.Azure.Subscriptions, f.subscriptions)
+		replace(&c.Azure.ResourceGroups, f.groups)
+	}
+	if f.set.Changed("enforce") {
+		c.Enforce = f.enforce
+	}
+	c.Unattributed = cmp.Or(f.unattributed, c.Unattributed)
+	if f.settle != "" {
+		if c.Settle, err = config.ParseDuration(f.settle); err != nil {
+			return fmt.Errorf("--settle: %w", err)
+		}
+	}
+	if f.grace != "" {
+		if c.Grace, err = config.ParseDuration(f.grace); err != nil {
+			return fmt.Errorf("--grace: %w", err)
+		}
+	}
+	for i, given := range f.podCIDRs {
+		p, err := config.ParsePrefix(given)
+		if err != nil {
+			return fmt.Errorf("--pod-cidr: %w", err)
+		}
+		c.PodCIDRs = append(c.PodCIDRs[:i], p)
+	}
+	return nil
+}
+
+func replace(list *[]string, with []string) {
+	if len(with) > 0 {
+		*list = with
+	}
+}
+
+// carried are the flags that a suggested command needs in order to see what this one saw.
+func (f *flags) carried() (words []string) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || flag.Name == "output" || flag.Name == "all" || flag.Name == "enforce" {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			words = append(words, "--"+flag.Name, value)
+		}
+	})
+	return words
+}

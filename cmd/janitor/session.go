@@ -1,0 +1,169 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/user"
+	"strings"
+	"sync"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+
+	"cloudjanitor/shared/aws"
+	"cloudjanitor/shared/azure"
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/deployment"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/kube"
+)
+
+// session is what the flags, the environment and any deployment add up to.
+type session struct {
+	*app
+	// settings is the environment with a deployment's settings laid over it.
+	settings   config.Env
+	deployment *deployment.Deployment
+	awsConfig  func() (sdk.Config, error)
+	credential azcore.TokenCredential
+	engine     *engine.Engine
+
+	aws      *aws.Cloud
+	azure    *azure.Options
+	clusters *kube.Clusters
+}
+
+// begin reads the deployment, if one is named. It needs no configuration, so that a broken one cannot stand in the way of a pause.
+func (a *app) begin(ctx context.Context) (*session, error) {
+	s := &session{app: a, settings: a.env, credential: azure.DefaultCredential()}
+	s.engine = &engine.Engine{Clock: a.clock, Actor: a.actor(), Flags: a.flags.carried(), Progress: a.startProgress()}
+	s.awsConfig = sync.OnceValues(func() (sdk.Config, error) {
+		cfg, err := aws.Load(ctx, a.flags.profile)
+		if regions := a.flags.regions; len(regions) > 0 && (cfg.Region == "" || a.flags.stack != "") {
+			cfg.Region = strings.ToLower(regions[0])
+		}
+		return cfg, err
+	})
+	var d deployment.Deployment
+	switch {
+	case a.flags.stack != "":
+		cfg, err := s.awsConfig()
+		if err == nil {
+			d, err = deployment.Stack(ctx, cfg, a.flags.stack)
+		}
+		if err != nil {
+			return nil, err
+		}
+	case a.flags.app != "":
+		// Only the endpoint of a sovereign cloud is wanted from the local configuration, if there is a usable one.
+		own, _ := config.Load(a.flags.config, a.env)
+		scope := config.Azure{Endpoint: cmp.Or(cmp.Or(own.Azure, &config.Azure{}).Endpoint, "https://management.azure.com")}
+		var err error
+		if d, err = deployment.App(ctx, azure.Options{Credential: s.credential, Scope: scope, CallsPerSecond: 5, Clock: a.clock}, a.flags.app); err != nil {
+			return nil, err
+		}
+	default:
+		return s, nil
+	}
+	s.deployment = &d
+	s.settings = func(name string) (string, bool) {
+		value, set := d.Settings[name]
+		return value, set
+	}
+	return s, nil
+}
+
+func (a *app) actor() string {
+	name := cmp.Or(a.env.Get("USER"), a.env.Get("USERNAME"))
+	if current, err := user.Current(); name == "" && err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname() // a name alone will do
+	return strings.Trim(cmp.Or(name, "someone")+"@"+host, "@")
+}
+
+// configure reads the configuration and makes the clouds that are in scope.
+func (s *session) configure() error {
+	c, err := config.Load(s.flags.config, s.settings)
+	if err != nil {
+		return err
+	}
+	// A function works in its own cloud alone, whatever else its configuration names.
+	if s.flags.stack != "" {
+		c.Azure = nil
+	} else if s.flags.app != "" {
+		c.AWS = nil
+	}
+	if err := s.flags.override(&c); err != nil {
+		return err
+	}
+	if err := c.Check(); err != nil {
+		return err
+	}
+	var saved *kube.Saved
+	if s.flags.machines != "" {
+		if saved, err = kube.ReadSaved(s.flags.machines); err != nil {
+			return err
+		}
+	}
+	s.engine.Config, s.clusters = c, kube.New(c.Clusters, s.sources(), saved, s.clock)
+	if c.AWS != nil {
+		cfg, err := s.awsConfig()
+		if err == nil {
+			s.aws, err = aws.New(aws.Options{SDK: cfg, Scope: *c.AWS, CallsPerSecond: c.Limits.CallsPerSecond, Clock: s.clock, Clusters: s.clusters})
+		}
+		if err != nil {
+			return err
+		}
+		s.engine.Clouds = append(s.engine.Clouds, s.aws)
+	}
+	if c.Azure != nil {
+		s.azure = &azure.Options{Credential: s.credential, Scope: *c.Azure, CallsPerSecond: c.Limits.CallsPerSecond, Clock: s.clock, Clusters: s.clusters}
+		s.engine.Clouds = append(s.engine.Clouds, azure.New(*s.azure))
+	}
+	return nil
+}
+
+func (s *session) sources() kube.Sources {
+	onAWS := func(read func(context.Context, sdk.Config, string) (kube.Access, error)) func(context.Context, string) (kube.Access, error) {
+		return func(ctx context.Context, ref string) (kube.Access, error) {
+			cfg, err := s.homeConfig()
+			if err != nil {
+				return kube.Access{}, err
+			}
+			return read(ctx, cfg, ref)
+		}
+	}
+	return kube.Sources{
+		SecretsManager: onAWS(aws.Secret), EKS: onAWS(aws.EKS),
+		KeyVault: func(ctx context.Context, ref string) (kube.Access, error) {
+			return azure.Secret(ctx, s.credential, policy.ClientOptions{}, ref)
+		},
+	}
+}
+
+// homeConfig is the SDK's configuration with a region, if the scope can give it one.
+func (s *session) homeConfig() (sdk.Config, error) {
+	cfg, err := s.awsConfig()
+	if s.aws != nil {
+		cfg.Region = s.aws.Home()
+	}
+	return cfg, err
+}
+
+// open gives an engine with its configuration, clouds and state.
+func (a *app) open(ctx context.Context) (*engine.Engine, error) {
+	s, err := a.begin(ctx)
+	if err == nil {
+		err = s.configure()
+	}
+	if err == nil {
+		_, err = s.openState(ctx, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.engine, nil
+}

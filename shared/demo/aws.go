@@ -1,0 +1,70 @@
+package demo
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/stage"
+)
+
+func deadMaster(story *Story) {
+	story.Background = "Three control-plane nodes are registered by address in three target groups. One is deleted, and AWS keeps its address in all three."
+	s := stage.New("dead-targets").OnAWS()
+	addresses := []string{"10.0.145.39", "10.0.178.16", "10.0.209.36"}
+	var masters []*sim.Instance
+	for n, address := range addresses {
+		masters = append(masters, s.AWS.Launch(fmt.Sprint("prod-master-", n), address))
+	}
+	internal := s.AWS.AddGroup("api-internal", 6443, addresses...)
+	s.AWS.AddGroup("api-external", 6443, addresses...)
+	s.AWS.AddGroup("machine-config", 22623, addresses...)
+	const byHand = "10.0.50.50"
+	internal.Register(byHand, 6443)
+	state := func() (lines []string) {
+		for _, g := range s.AWS.Groups {
+			lines = append(lines, g.Name+": "+strings.Join(g.Members(), " "))
+		}
+		return lines
+	}
+	s.Scan()
+	s.Wait(10 * time.Minute)
+
+	story.Before = state()
+	s.AWS.Terminate(masters[0])
+	story.later(s, story.deliver(s, s.AWS.StateChange(masters[0], "terminated")), byHand)
+	story.After = state()
+}
+
+func doubleLaunch(story *Story) {
+	story.Background = "A machine set grows by one. EC2 does not list the new instance yet, so the controller launches a second. " +
+		"The Machine ends up naming the newer one, and the older never joins."
+	s := stage.New("duplicate-instances").OnAWS().WithCluster()
+	launchTwice := func(name, subnet string) (older, newer *sim.Instance) {
+		older = s.AWS.Launch(name, subnet+".10")
+		s.Wait(1600 * time.Millisecond)
+		newer = s.AWS.Launch(name, subnet+".11")
+		s.Cluster.AddMachine(name, newer.ProviderID(), "Running")
+		s.Cluster.AddNode(name, newer.ProviderID(), true)
+		return older, newer
+	}
+	joined, _ := launchTwice("prod-worker-m2x8c", "10.0.2")
+	s.Cluster.AddNode("ip-10-0-2-10", joined.ProviderID(), true)
+	_, keeper := launchTwice("prod-worker-t7k4h", "10.0.1")
+	state := func() (lines []string) {
+		for _, i := range s.AWS.Instances {
+			line := i.ID + " " + i.Tags["Name"] + map[bool]string{true: " running", false: " terminated"}[i.Running()]
+			for _, m := range s.Cluster.Machines {
+				line += map[bool]string{true: ", named by its Machine"}[m.ProviderID == i.ProviderID()]
+			}
+			lines = append(lines, line)
+		}
+		return lines
+	}
+	s.Wait(30 * time.Second)
+
+	story.Before = state()
+	story.later(s, story.deliver(s, s.AWS.StateChange(keeper, "running")), joined.ID)
+	story.After = state()
+}

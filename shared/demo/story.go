@@ -1,0 +1,131 @@
+// Package demo plays public incidents, under made-up names, on the simulator. Every finding and state that it shows is read from the run.
+package demo
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/report"
+	"cloudjanitor/shared/sim/stage"
+	"cloudjanitor/shared/text"
+)
+
+// Story is one incident as it was played.
+type Story struct {
+	Name       string   `json:"name"`
+	Background string   `json:"background"`
+	Before     []string `json:"before"`
+	// Events are the signals that were decoded, each with what the janitor made of it at the time.
+	Events   []string         `json:"events"`
+	Findings []engine.Finding `json:"findings"`
+	Errors   []string         `json:"errors"`
+	After    []string         `json:"after"`
+	// Spared are the findings about the look-alike.
+	Spared []engine.Finding `json:"spared"`
+	// Limit says what the janitor can only diagnose.
+	Limit string `json:"limit,omitempty"`
+}
+
+type incident struct {
+	name string
+	play func(*Story)
+}
+
+func incidents() []incident {
+	return []incident{
+		{"dead-master", deadMaster}, {"double-launch", doubleLaunch}, {"ghost-scale-set", ghostScaleSet},
+		{"spot-in-availability-set", spotInAvailabilitySet}, {"missing-routes", missingRoutes},
+	}
+}
+
+// Names lists the incidents.
+func Names() (names []string) {
+	for _, i := range incidents() {
+		names = append(names, i.name)
+	}
+	return names
+}
+
+// Play runs the named incidents, or all of them. The start of a name will do.
+func Play(names ...string) ([]Story, error) {
+	chosen := incidents()
+	for _, name := range names {
+		tidy := strings.ToLower(strings.ReplaceAll(name, " ", "-"))
+		if chosen = slices.DeleteFunc(chosen, func(i incident) bool { return !strings.HasPrefix(i.name, tidy) }); len(chosen) != 1 {
+			return nil, fmt.Errorf("there is no incident %q; the incidents are %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	stories := make([]Story, len(chosen))
+	for n, i := range chosen {
+		stories[n] = Story{Name: i.name, Errors: []string{}, Findings: []engine.Finding{}, Spared: []engine.Finding{}}
+		i.play(&stories[n])
+	}
+	return stories, nil
+}
+
+// deliver hands an event to the janitor, and notes its signals and the first answer.
+func (story *Story) deliver(s *stage.Stage, payload []byte) engine.Report {
+	at := s.Time.Now().Format("15:04:05")
+	r := s.Replay(payload)
+	for _, signal := range event.DecodeBytes(payload).Signals {
+		story.Events = append(story.Events, fmt.Sprintf("%s %s: %s. %s", at, signal.Kind, engine.ShortName(signal.Resource), report.Total(r)))
+	}
+	return r
+}
+
+// later sweeps once the longest wait is over, and takes that run's findings as the outcome. Those that mention lookAlike are the spared ones.
+func (story *Story) later(s *stage.Stage, first engine.Report, lookAlike string) {
+	from := s.Time.Now()
+	for _, f := range first.Findings {
+		s.Wait(f.Due.Sub(s.Time.Now()))
+	}
+	waited := s.Time.Now().Sub(from).Round(time.Minute)
+	r := s.Sweep()
+	story.Events = append(story.Events, fmt.Sprintf("%s later, a sweep. %s", text.Duration(waited), report.Total(r)))
+	story.Errors = slices.Concat(story.Errors, first.Errors, r.Errors)
+	for _, f := range r.Findings {
+		if strings.Contains(f.Item+f.Name, lookAlike) {
+			story.Spared = append(story.Spared, f)
+		} else {
+			story.Findings = append(story.Findings, f)
+		}
+	}
+}
+
+// Show lays the story out for a terminal.
+func (story Story) Show(p *report.Page) {
+	p.Heading("=== " + story.Name + " ===")
+	p.Line("", story.Background)
+	list := func(title string, lines []string) {
+		p.Heading(title)
+		for _, line := range lines {
+			p.Line("  ", line)
+		}
+	}
+	list("BEFORE", story.Before)
+	list("EVENTS", slices.Concat(story.Events, story.Errors))
+	p.Evidence = true
+	p.Findings(story.Findings)
+	list("AFTER", story.After)
+	p.Heading("SPARED, THOUGH IT LOOKS ALIKE")
+	for _, f := range story.Spared {
+		p.Line("  ", engine.Title(f.Name, f.Item)+" is "+string(f.Outcome)+": "+f.Reason+".")
+	}
+	if story.Limit != "" {
+		list("WHAT THE JANITOR CAN ONLY DIAGNOSE", []string{story.Limit})
+	}
+}
+
+// Write adds the story to a document.
+func (story Story) Write(m *report.Markdown) {
+	m.Heading(story.Name)
+	m.Paragraph(story.Background + " " + story.Limit)
+	m.List("Before", story.Before)
+	m.List("Events", story.Events)
+	m.Report(engine.Report{Findings: slices.Concat(story.Findings, story.Spared), Errors: story.Errors})
+	m.List("After", story.After)
+}

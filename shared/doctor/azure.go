@@ -1,0 +1,127 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
+
+	"cloudjanitor/shared/azure"
+	"cloudjanitor/shared/permit"
+	"cloudjanitor/shared/report"
+)
+
+// grants are the permission entries of an identity's roles at one scope.
+type grants []*armauthorization.Permission
+
+// allow judges each entry alone: one role's notActions take nothing from another role.
+func (g grants) allow(action string) bool {
+	matches := func(pattern *string) bool {
+		return pattern != nil && regexp.MustCompile("(?i)^"+strings.ReplaceAll(regexp.QuoteMeta(*pattern), `\*`, ".*")+"$").MatchString(action)
+	}
+	return slices.ContainsFunc(g, func(p *armauthorization.Permission) bool {
+		return p != nil && slices.ContainsFunc(p.Actions, matches) && !slices.ContainsFunc(p.NotActions, matches)
+	})
+}
+
+func (p *Patient) checkAzure(ctx context.Context) {
+	token, err := p.Azure.Token(ctx)
+	if err != nil {
+		p.add(report.Failing, "Azure credentials", err.Error(), "Run `az login`.")
+		p.add(report.NotChecked, "Azure permissions", "they need credentials", "Mend the credentials.")
+		return
+	}
+	who, read := bearer(token.Token), p.ownGrants
+	p.add(report.OK, "Azure credentials", "you are "+who, "")
+	if p.Deployment != nil {
+		who, read = "the app's identity "+p.Deployment.Principal, p.appGrants
+	}
+	needs := p.needs(func(r permit.Rule) permit.Needs { return r.Azure })
+	if p.Azure.Scope.Refresh && p.Engine.Config.Enforces("stale-pool-members") {
+		needs = append(needs, need{"azure.refresh", permit.Refresh()})
+	}
+	for _, subscription := range p.Azure.Scope.Subscriptions {
+		scopes := []string{"/subscriptions/" + subscription}
+		if groups := p.Azure.Scope.ResourceGroups; len(groups) > 0 {
+			scopes = nil
+			for _, group := range groups {
+				scopes = append(scopes, "/subscriptions/"+subscription+"/resourceGroups/"+group)
+			}
+		}
+		for _, scope := range scopes {
+			granted, err := read(ctx, scope)
+			for _, n := range needs {
+				if err != nil {
+					p.add(report.NotChecked, "permissions for "+n.name+" in "+scope, "for "+who+": "+err.Error(), "Run doctor as an identity with Microsoft.Authorization/*/read there.")
+				} else {
+					p.judge(n, scope, who, slices.DeleteFunc(slices.Clone(n.actions), granted.allow))
+				}
+			}
+		}
+	}
+	p.add(report.Note, "Azure limits", "roles do not show deny assignments, locks or policies, nor rights on a virtual network outside these scopes; a write that meets one says so", "")
+}
+
+// bearer names the identity in a token. The token is our own, so its signature needs no check.
+func bearer(token string) string {
+	var claims struct{ UPN, OID string }
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		_ = json.Unmarshal(payload, &claims) // a token that does not decode is simply not named
+	}
+	return cmp.Or(claims.UPN, claims.OID, "the signed-in identity")
+}
+
+// ownGrants goes past the SDK's client, which cannot ask about a whole subscription.
+func (p *Patient) ownGrants(ctx context.Context, scope string) (grants, error) {
+	client, err := arm.NewClient("cloudjanitor", "v1.0.0", p.Azure.Credential, p.Azure.ARM())
+	if err != nil {
+		return nil, err
+	}
+	var result armauthorization.PermissionGetResult
+	if _, err := azure.Read(ctx, client, http.MethodGet, scope+"/providers/Microsoft.Authorization/permissions", "2022-04-01", &result); err != nil {
+		return nil, err
+	}
+	if result.NextLink != nil && *result.NextLink != "" {
+		return nil, errors.New("it has more roles than Azure lists in one answer")
+	}
+	return result.Value, nil
+}
+
+func (p *Patient) appGrants(ctx context.Context, scope string) (all grants, err error) {
+	clients, err := armauthorization.NewClientFactory("", p.Azure.Credential, p.Azure.ARM())
+	if err != nil {
+		return nil, err
+	}
+	filter := "atScope() and assignedTo('" + strings.ReplaceAll(p.Deployment.Principal, "'", "''") + "')"
+	// This client sends the filter as it is given.
+	filter = strings.ReplaceAll(filter, " ", "%20")
+	pager := clients.NewRoleAssignmentsClient().NewListForScopePager(strings.TrimPrefix(scope, "/"), &armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: &filter})
+	for pager.More() {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return nil, azure.Explain(err)
+		}
+		for _, assignment := range page.Value {
+			if assignment.Properties == nil || assignment.Properties.RoleDefinitionID == nil {
+				continue
+			}
+			role, err := clients.NewRoleDefinitionsClient().GetByID(ctx, strings.TrimPrefix(*assignment.Properties.RoleDefinitionID, "/"), nil)
+			if err != nil {
+				return nil, azure.Explain(err)
+			}
+			if role.Properties != nil {
+				all = append(all, role.Properties.Permissions...)
+			}
+		}
+	}
+	return all, nil
+}
