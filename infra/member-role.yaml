@@ -1,0 +1,153 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: >-
+  The role by which a cloud janitor in another account works in this one.
+  Roles are global, so deploy it to one region of each account, with CAPABILITY_NAMED_IAM.
+
+Parameters:
+  JanitorRoleArn:
+    Type: String
+    AllowedPattern: ^arn:[a-z-]+:iam::\d{12}:role/.+$
+    Description: The RoleArn output of the janitor's stack.
+  RoleName:
+    Type: String
+    Default: cloud-janitor
+    AllowedPattern: ^[\w+=,.@-]{1,64}$
+    Description: The same as MemberRoleName in the janitor's stack.
+  OperatorArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::\d{12}:(role|user)/.+)?$
+    Description: Optional. A role or user that runs the command line. It may assume this role, which gains what undo and doctor need.
+  EnforceDeadTargets:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Deregister the targets of dead instances.
+  EnforceDuplicateInstances:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Terminate proven duplicate instances. This cannot be undone.
+  EnforceLeakedInterfaces:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Delete the interfaces that the VPC CNI left behind. This cannot be undone.
+  EnforceStaleRoutes:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Delete blackhole routes inside the configuration's podCIDRs.
+
+Conditions:
+  DeadTargets: !Equals [!Ref EnforceDeadTargets, "true"]
+  DuplicateInstances: !Equals [!Ref EnforceDuplicateInstances, "true"]
+  LeakedInterfaces: !Equals [!Ref EnforceLeakedInterfaces, "true"]
+  StaleRoutes: !Equals [!Ref EnforceStaleRoutes, "true"]
+  HasOperator: !Not [!Equals [!Ref OperatorArn, ""]]
+
+Resources:
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Ref RoleName
+      Description: Lets the cloud janitor read this account, and write for the rules that are turned on.
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              AWS:
+                - !Ref JanitorRoleArn
+                - !If [HasOperator, !Ref OperatorArn, !Ref "AWS::NoValue"]
+            Action: sts:AssumeRole
+      Policies:
+        # template.yaml has the same policy, and a test holds the two together.
+        - PolicyName: rules
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: Read
+                Effect: Allow
+                Action:
+                  - cloudtrail:LookupEvents
+                  - ec2:DescribeInstanceAttribute
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaces
+                  - ec2:DescribeRouteTables
+                  - ec2:DescribeSpotInstanceRequests
+                  - ec2:DescribeVpcs
+                  - elasticloadbalancing:DescribeTags
+                  - elasticloadbalancing:DescribeTargetGroups
+                  - elasticloadbalancing:DescribeTargetHealth
+                Resource: "*"
+              - !If
+                - DeadTargets
+                - Sid: DeadTargets
+                  Effect: Allow
+                  Action: elasticloadbalancing:DeregisterTargets
+                  Resource: !Sub arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:targetgroup/*
+                - !Ref AWS::NoValue
+              - !If
+                - DuplicateInstances
+                - Sid: DuplicateInstances
+                  Effect: Allow
+                  Action: ec2:TerminateInstances
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                - !Ref AWS::NoValue
+              - !If
+                - LeakedInterfaces
+                - Sid: LeakedInterfaces
+                  Effect: Allow
+                  Action: ec2:DeleteNetworkInterface
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
+                - !Ref AWS::NoValue
+              - !If
+                - StaleRoutes
+                - Sid: StaleRoutes
+                  Effect: Allow
+                  Action: ec2:DeleteRoute
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:route-table/*
+                - !Ref AWS::NoValue
+              # The code checks both of these itself. They are two statements because one's conditions must all hold.
+              - Sid: NeverWhatIsProtected
+                Effect: Deny
+                Action:
+                  - ec2:DeleteNetworkInterface
+                  - ec2:DeleteRoute
+                  - ec2:TerminateInstances
+                  - elasticloadbalancing:DeregisterTargets
+                Resource: "*"
+                Condition:
+                  "Null": {"aws:ResourceTag/janitor:protect": "false"}
+              - Sid: NeverAnAutoScalingMember
+                Effect: Deny
+                Action: ec2:TerminateInstances
+                Resource: "*"
+                Condition:
+                  "Null": {"aws:ResourceTag/aws:autoscaling:groupName": "false"}
+        - !If
+          - HasOperator
+          - PolicyName: operator
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # These do not follow the rules' parameters: a rule is often turned off before its work is undone.
+                - Sid: UndoDeadTargets
+                  Effect: Allow
+                  Action: elasticloadbalancing:RegisterTargets
+                  Resource: !Sub arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:targetgroup/*
+                - Sid: UndoStaleRoutes
+                  Effect: Allow
+                  Action: ec2:CreateRoute
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:route-table/*
+                - Sid: Doctor
+                  Effect: Allow
+                  Action: iam:SimulatePrincipalPolicy
+                  Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${RoleName}
+          - !Ref AWS::NoValue
+
+Outputs:
+  RoleArn:
+    Description: Add it to aws.roles in the janitor's configuration.
+    Value: !GetAtt Role.Arn

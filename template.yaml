@@ -1,0 +1,664 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Cloud janitor. It only reports until a rule is turned on.
+
+Parameters:
+  Email:
+    Type: String
+    Default: ""
+    AllowedPattern: ^([^@\s]+@[^@\s]+)?$
+    Description: Optional. Gets the findings and the alarms, once it has confirmed the subscription.
+  Config:
+    Type: String
+    Default: "{}"
+    MinLength: 2
+    # Lambda allows 4 KB for all of the environment.
+    MaxLength: 3200
+    Description: The configuration, as YAML or JSON text. Its enforce list is overridden by the four parameters below.
+  EnforceDeadTargets:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Deregister the targets of dead instances.
+  EnforceDuplicateInstances:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Terminate proven duplicate instances. This cannot be undone.
+  EnforceLeakedInterfaces:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Delete the interfaces that the VPC CNI left behind. This cannot be undone.
+  EnforceStaleRoutes:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Delete blackhole routes inside the configuration's podCIDRs.
+  SweepMinutes:
+    Type: Number
+    Default: 30
+    MinValue: 5
+    # The alarms on sweeps expect one in every hour.
+    MaxValue: 60
+    Description: Minutes between sweeps.
+  Concurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 100
+    Description: The most invocations at once. Each takes an equal share of limits.callsPerSecond.
+  LogDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731]
+    Description: Days for which the log is kept.
+  MemberRoleName:
+    Type: String
+    Default: ""
+    AllowedPattern: ^[\w+=,.@-]{0,64}$
+    Description: Optional. The name of the roles in aws.roles, as made by infra/member-role.yaml.
+  OrganizationId:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(o-[a-z0-9]{10,32})?$
+    Description: Optional. Every account of this organization may forward events here.
+  ForwardingAccounts:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(\d{12})?$
+    Description: Optional. Further accounts that may forward events here.
+  KubeconfigSecrets:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:secretsmanager:.+)?$
+    Description: Optional. The full ARNs of the secrets that the configuration's clusters name.
+  EksClusters:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:eks:.+)?$
+    Description: Optional. The ARNs of the EKS clusters that the configuration names.
+  Subnets:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(subnet-[0-9a-f]+)?$
+    Description: Optional. Private subnets that reach a private API server, and AWS's APIs by NAT or endpoints.
+  SecurityGroups:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(sg-[0-9a-f]+)?$
+    Description: The function's security groups. Needed with Subnets.
+
+Conditions:
+  DeadTargets: !Equals [!Ref EnforceDeadTargets, "true"]
+  DuplicateInstances: !Equals [!Ref EnforceDuplicateInstances, "true"]
+  LeakedInterfaces: !Equals [!Ref EnforceLeakedInterfaces, "true"]
+  StaleRoutes: !Equals [!Ref EnforceStaleRoutes, "true"]
+  HasEmail: !Not [!Equals [!Ref Email, ""]]
+  HasMembers: !Not [!Equals [!Ref MemberRoleName, ""]]
+  HasOrganization: !Not [!Equals [!Ref OrganizationId, ""]]
+  HasForwarders: !Not [!Equals [!Join ["", !Ref ForwardingAccounts], ""]]
+  HasSecrets: !Not [!Equals [!Join ["", !Ref KubeconfigSecrets], ""]]
+  HasEks: !Not [!Equals [!Join ["", !Ref EksClusters], ""]]
+  InVpc: !Not [!Equals [!Join ["", !Ref Subnets], ""]]
+
+Resources:
+  Function:
+    Type: AWS::Serverless::Function
+    Metadata:
+      # This builder runs go build in the source tree, so it finds go.mod above CodeUri.
+      BuildMethod: go1.x
+    Properties:
+      Description: Finds, and for the enforced rules removes, what dead instances leave behind.
+      CodeUri: functions/aws
+      Handler: bootstrap
+      Runtime: provided.al2023
+      Architectures: [arm64]
+      MemorySize: 512
+      Timeout: 300
+      Role: !GetAtt Role.Arn
+      LoggingConfig:
+        LogGroup: !Ref Log
+      VpcConfig: !If
+        - InVpc
+        - SubnetIds: !Ref Subnets
+          SecurityGroupIds: !Ref SecurityGroups
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          JANITOR_CONFIG: !Ref Config
+          JANITOR_STATE: !Sub dynamodb://${Table}
+          # With every rule off this is three commas, which still overrides the configuration's list.
+          JANITOR_ENFORCE: !Join
+            - ","
+            - - !If [DeadTargets, dead-targets, ""]
+              - !If [DuplicateInstances, duplicate-instances, ""]
+              - !If [LeakedInterfaces, leaked-interfaces, ""]
+              - !If [StaleRoutes, stale-routes, ""]
+          JANITOR_QUEUE_URL: !Ref Queue
+          JANITOR_TOPIC_ARN: !Ref Topic
+          JANITOR_STACK: !Ref AWS::StackName
+          JANITOR_CONCURRENCY: !Ref Concurrency
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Queue.Arn
+            BatchSize: 100
+            MaximumBatchingWindowInSeconds: 5
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig:
+              MaximumConcurrency: !Ref Concurrency
+
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        # infra/member-role.yaml has the same policy, and a test holds the two together.
+        - PolicyName: rules
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: Read
+                Effect: Allow
+                Action:
+                  - cloudtrail:LookupEvents
+                  - ec2:DescribeInstanceAttribute
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaces
+                  - ec2:DescribeRouteTables
+                  - ec2:DescribeSpotInstanceRequests
+                  - ec2:DescribeVpcs
+                  - elasticloadbalancing:DescribeTags
+                  - elasticloadbalancing:DescribeTargetGroups
+                  - elasticloadbalancing:DescribeTargetHealth
+                Resource: "*"
+              - !If
+                - DeadTargets
+                - Sid: DeadTargets
+                  Effect: Allow
+                  Action: elasticloadbalancing:DeregisterTargets
+                  Resource: !Sub arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:targetgroup/*
+                - !Ref AWS::NoValue
+              - !If
+                - DuplicateInstances
+                - Sid: DuplicateInstances
+                  Effect: Allow
+                  Action: ec2:TerminateInstances
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                - !Ref AWS::NoValue
+              - !If
+                - LeakedInterfaces
+                - Sid: LeakedInterfaces
+                  Effect: Allow
+                  Action: ec2:DeleteNetworkInterface
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
+                - !Ref AWS::NoValue
+              - !If
+                - StaleRoutes
+                - Sid: StaleRoutes
+                  Effect: Allow
+                  Action: ec2:DeleteRoute
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:route-table/*
+                - !Ref AWS::NoValue
+              # The code checks both of these itself. They are two statements because one's conditions must all hold.
+              - Sid: NeverWhatIsProtected
+                Effect: Deny
+                Action:
+                  - ec2:DeleteNetworkInterface
+                  - ec2:DeleteRoute
+                  - ec2:TerminateInstances
+                  - elasticloadbalancing:DeregisterTargets
+                Resource: "*"
+                Condition:
+                  "Null": {"aws:ResourceTag/janitor:protect": "false"}
+              - Sid: NeverAnAutoScalingMember
+                Effect: Deny
+                Action: ec2:TerminateInstances
+                Resource: "*"
+                Condition:
+                  "Null": {"aws:ResourceTag/aws:autoscaling:groupName": "false"}
+        - PolicyName: stack
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: State
+                Effect: Allow
+                Action: [dynamodb:BatchGetItem, dynamodb:BatchWriteItem, dynamodb:PutItem, dynamodb:Query]
+                Resource: !GetAtt Table.Arn
+              - Sid: Queue
+                Effect: Allow
+                Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage, sqs:SendMessage]
+                Resource: !GetAtt Queue.Arn
+              - Sid: Tell
+                Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref Topic
+              - Sid: EncryptWhatIsTold
+                Effect: Allow
+                Action: [kms:Decrypt, kms:GenerateDataKey]
+                Resource: !GetAtt TopicKey.Arn
+              - Sid: Log
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt Log.Arn
+              - !If
+                - HasMembers
+                - Sid: Members
+                  Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRoleName}
+                - !Ref AWS::NoValue
+              - !If
+                - HasSecrets
+                - Sid: Kubeconfigs
+                  Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Ref KubeconfigSecrets
+                - !Ref AWS::NoValue
+              - !If
+                - HasSecrets
+                - Sid: DecryptKubeconfigs
+                  Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: "*"
+                  Condition:
+                    StringLike:
+                      kms:ViaService: secretsmanager.*.amazonaws.com
+                      kms:EncryptionContext:SecretARN: !Ref KubeconfigSecrets
+                - !Ref AWS::NoValue
+              - !If
+                - HasEks
+                - Sid: Eks
+                  Effect: Allow
+                  Action: eks:DescribeCluster
+                  Resource: !Ref EksClusters
+                - !Ref AWS::NoValue
+              # Lambda manages the function's interfaces with this role. Only the code's calls carry the key, so the code gains nothing.
+              # The usual Deny on that key would also stop leaked-interfaces and the reads of interfaces.
+              - !If
+                - InVpc
+                - Sid: LambdasOwnInterfaces
+                  Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                  Condition:
+                    "Null": {"lambda:SourceFunctionArn": "true"}
+                - !Ref AWS::NoValue
+
+  Log:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      RetentionInDays: !Ref LogDays
+
+  # The ledger cannot be learned again once an instance is dead, and the journal is what undo needs.
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      SSESpecification: {SSEEnabled: true}
+
+  # Both queues use SQS's own key: EventBridge cannot write through alias/aws/sqs.
+  Queue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      # Six time-outs and the batching window, as AWS advises.
+      VisibilityTimeout: 1805
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetters.Arn
+        maxReceiveCount: 5
+
+  DeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # The rules are named so that these policies can come first: a rule does not retry an event that it was denied.
+  QueuePolicy:
+    Type: AWS::SQS::QueueInlinePolicy
+    Properties:
+      Queue: !Ref Queue
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt Queue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${AWS::StackName}-signals
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${AWS::StackName}-sweep
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Inbox}/forwarded
+
+  DeadLettersPolicy:
+    Type: AWS::SQS::QueueInlinePolicy
+    Properties:
+      Queue: !Ref DeadLetters
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${AWS::StackName}-signals
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${AWS::StackName}-sweep
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Inbox}/forwarded
+
+  Signals:
+    Type: AWS::Events::Rule
+    DependsOn: [QueuePolicy, DeadLettersPolicy]
+    Properties:
+      Name: !Sub ${AWS::StackName}-signals
+      Description: Instances that appear, leave or are gone in this account and region.
+      # infra/forward-events.yaml has the same pattern, and a test holds both to the samples in events/.
+      EventPattern:
+        source: [aws.ec2, aws.autoscaling, aws.config]
+        $or:
+          - detail-type: [EC2 Instance State-change Notification]
+            detail:
+              state: [pending, running, shutting-down, terminated]
+          - detail-type:
+              - EC2 Spot Instance Interruption Warning
+              - EC2 Instance-terminate Lifecycle Action
+              - EC2 Instance Terminate Successful
+          - detail-type: [AWS API Call via CloudTrail]
+            detail:
+              eventSource: [ec2.amazonaws.com]
+              eventName: [RunInstances, TerminateInstances]
+              errorCode: [{exists: false}]
+          - detail-type: [Config Configuration Item Change]
+            detail:
+              configurationItem:
+                resourceType: ["AWS::EC2::Instance"]
+                configurationItemStatus: [ResourceDeleted, ResourceDeletedNotRecorded]
+      Targets:
+        - Id: queue
+          Arn: !GetAtt Queue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeadLetters.Arn}
+
+  # Through the queue, a sweep counts against the cap on concurrency like any other work.
+  Sweep:
+    Type: AWS::Events::Rule
+    DependsOn: [QueuePolicy, DeadLettersPolicy]
+    Properties:
+      Name: !Sub ${AWS::StackName}-sweep
+      Description: Finds what the events missed.
+      ScheduleExpression: !Sub rate(${SweepMinutes} minutes)
+      Targets:
+        - Id: queue
+          Arn: !GetAtt Queue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeadLetters.Arn}
+
+  # On the default bus, forwarded events would also set off this account's other rules, and could be forwarded again.
+  Inbox:
+    Type: AWS::Events::EventBus
+    Properties:
+      Name: !Sub ${AWS::StackName}-inbox
+
+  Forwarded:
+    Type: AWS::Events::Rule
+    DependsOn: [QueuePolicy, DeadLettersPolicy]
+    Properties:
+      Name: forwarded
+      Description: What infra/forward-events.yaml sends from other accounts and regions.
+      EventBusName: !Ref Inbox
+      EventPattern:
+        source: [aws.ec2, aws.autoscaling, aws.config]
+      Targets:
+        - Id: queue
+          Arn: !GetAtt Queue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeadLetters.Arn}
+
+  InboxForOrganization:
+    Type: AWS::Events::EventBusPolicy
+    Condition: HasOrganization
+    Properties:
+      EventBusName: !Ref Inbox
+      StatementId: organization
+      Statement:
+        Effect: Allow
+        Principal: "*"
+        Action: events:PutEvents
+        Resource: !GetAtt Inbox.Arn
+        Condition:
+          StringEquals: {"aws:PrincipalOrgID": !Ref OrganizationId}
+
+  InboxForAccounts:
+    Type: AWS::Events::EventBusPolicy
+    Condition: HasForwarders
+    Properties:
+      EventBusName: !Ref Inbox
+      StatementId: accounts
+      Statement:
+        Effect: Allow
+        Principal: {AWS: !Ref ForwardingAccounts}
+        Action: events:PutEvents
+        Resource: !GetAtt Inbox.Arn
+
+  # Alarms cannot publish through alias/aws/sns, whose policy cannot be changed.
+  TopicKey:
+    Type: AWS::KMS::Key
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      Description: !Sub Encrypts the notifications of ${AWS::StackName}.
+      EnableKeyRotation: true
+      PendingWindowInDays: 7
+      KeyPolicy:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: LeaveItToIam
+            Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}
+            Action: kms:*
+            Resource: "*"
+          - Sid: Alarms
+            Effect: Allow
+            Principal: {Service: cloudwatch.amazonaws.com}
+            Action: [kms:Decrypt, kms:GenerateDataKey*]
+            Resource: "*"
+
+  Topic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: Cloud janitor
+      KmsMasterKeyId: !GetAtt TopicKey.Arn
+
+  TopicPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Properties:
+      Topics: [!Ref Topic]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Alarms
+            Effect: Allow
+            Principal: {Service: cloudwatch.amazonaws.com}
+            Action: sns:Publish
+            Resource: !Ref Topic
+            Condition:
+              StringEquals: {"aws:SourceAccount": !Ref "AWS::AccountId"}
+
+  Subscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasEmail
+    Properties:
+      TopicArn: !Ref Topic
+      Protocol: email
+      Endpoint: !Ref Email
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message failed five times or could not be delivered. Find the cause in the log, then redrive the dead letters.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  ErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The function failed or timed out. After a deployment, the usual cause is the Config parameter, and the log names the mistake.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref Function}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  UnfinishedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub Work has ended unknown or failed in two hours running. Run janitor doctor --stack ${AWS::StackName}
+      Namespace: CloudJanitor
+      MetricName: Unfinished
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  BudgetAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub More is due for removal than the hourly limits allow. Review it with janitor scan --stack ${AWS::StackName}
+      Namespace: CloudJanitor
+      MetricName: OverBudget
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  SweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub No sweep has finished in two hours, or none yet. Run janitor doctor --stack ${AWS::StackName}
+      Namespace: CloudJanitor
+      MetricName: Sweeps
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 2
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      # A function that does not run emits nothing.
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Topic]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardBody: !Sub |
+        {"start": "-P1D", "widgets": [
+          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+            "${DeadLettersAlarm.Arn}", "${ErrorsAlarm.Arn}", "${UnfinishedAlarm.Arn}", "${BudgetAlarm.Arn}", "${SweepAlarm.Arn}"]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Removals and finished sweeps", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
+            ["CloudJanitor", "Removed", "Stack", "${AWS::StackName}"],
+            ["CloudJanitor", "Sweeps", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Most findings in one run", "region": "${AWS::Region}", "stat": "Maximum", "period": 3600, "metrics": [
+            ["CloudJanitor", "Left", "Stack", "${AWS::StackName}"],
+            ["CloudJanitor", "Unfinished", "Stack", "${AWS::StackName}"],
+            ["CloudJanitor", "OverBudget", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Queues", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Queue.QueueName}"],
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetters.QueueName}"]]}},
+          {"type": "log", "width": 24, "height": 8, "properties": {"title": "New findings", "region": "${AWS::Region}", "view": "table",
+            "query": "SOURCE '${Log}' | filter msg = 'finding' and new = 1 | fields @timestamp, outcome, rule, item, reason, advice, id | sort @timestamp desc | limit 100"}},
+          {"type": "log", "width": 24, "height": 6, "properties": {"title": "Errors", "region": "${AWS::Region}", "view": "table",
+            "query": "SOURCE '${Log}' | filter level = 'ERROR' | fields @timestamp, msg, error | sort @timestamp desc | limit 50"}}
+        ]}
+
+Outputs:
+  # janitor --stack reads State, RoleArn and Enforced.
+  State:
+    Description: The state, as --state takes it. The table outlives the stack.
+    Value: !Sub dynamodb://${Table}
+  RoleArn:
+    Description: The function's role, for infra/member-role.yaml and for EKS access entries.
+    Value: !GetAtt Role.Arn
+  Enforced:
+    Description: The rules that may write. Commas alone mean none.
+    Value: !Join
+      - ","
+      - - !If [DeadTargets, dead-targets, ""]
+        - !If [DuplicateInstances, duplicate-instances, ""]
+        - !If [LeakedInterfaces, leaked-interfaces, ""]
+        - !If [StaleRoutes, stale-routes, ""]
+  NextStep:
+    Description: Checks the configuration, the state and the role's permissions.
+    Value: !Sub janitor doctor --stack ${AWS::StackName} --region ${AWS::Region}
+  FunctionName:
+    Description: For aws lambda invoke.
+    Value: !Ref Function
+  LogGroup:
+    Description: Holds one JSON line for each finding.
+    Value: !Ref Log
+  DashboardUrl:
+    Description: Alarms, counts and new findings.
+    Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
+  TopicArn:
+    Description: Carries the findings and the alarms.
+    Value: !Ref Topic
+  InboxArn:
+    Description: The bus to which infra/forward-events.yaml sends.
+    Value: !GetAtt Inbox.Arn
+  Redrive:
+    Description: Moves the dead letters back to the queue.
+    Value: !Sub aws sqs start-message-move-task --region ${AWS::Region} --source-arn ${DeadLetters.Arn} --destination-arn ${Queue.Arn}
+  DeadLettersUrl:
+    Description: For aws sqs receive-message and purge-queue.
+    Value: !Ref DeadLetters
