@@ -1,0 +1,146 @@
+// The janitor on Azure. With the defaults it watches the subscription that it is deployed to, and only reports.
+targetScope = 'subscription'
+
+import { enforceSetting, grantedRoles, janitorConfig } from 'modules/choices.bicep'
+
+@description('Names the resource group, and starts the names of what is in it.')
+@minLength(3)
+@maxLength(24)
+param name string = 'janitor'
+
+@description('A region that offers the Flex Consumption plan.')
+param location string = deployment().location
+
+@description('Let stale-pool-members remove entries from IP-based backend pools.')
+param enforceStalePoolMembers bool = false
+
+@description('Let leaked-interfaces delete NICs.')
+param enforceLeakedInterfaces bool = false
+
+@description('Let stale-routes delete routes. It also needs podCIDRs in config.')
+param enforceStaleRoutes bool = false
+
+@description('With enforceStalePoolMembers, let the janitor write a load balancer back unchanged to repair a NIC-based pool.')
+param refreshLoadBalancers bool = false
+
+@description('The configuration, less enforce, azure.subscriptions, azure.endpoint and azure.refresh. Its azure.resourceGroups also limits the roles that write.')
+param config object = {}
+
+@description('IDs of further subscriptions of this tenant to watch.')
+param furtherSubscriptions string[] = []
+
+@description('Resource IDs of groups outside azure.resourceGroups that hold the virtual networks or public addresses of the load balancers.')
+param networkGroups string[] = []
+
+@description('Resource IDs of the system topics that the watched subscriptions have already. The deployment script finds them.')
+param systemTopics string[] = []
+
+@description('Resource ID of an event hub that the activity log is exported to.')
+param eventHub string = ''
+
+@description('The consumer group of eventHub that the janitor reads with.')
+param eventHubConsumerGroup string = '$Default'
+
+@description('Resource IDs of the Key Vault secrets that hold the kubeconfigs named in config.')
+param kubeconfigSecrets string[] = []
+
+@description('Resource ID of a subnet, delegated to Microsoft.App/environments, from which to reach private API servers.')
+param subnet string = ''
+
+@description('Object IDs of the people and groups who use the command line with --app, and redrive messages.')
+param operators string[] = []
+
+@description('Who gets the alerts.')
+param alertEmails string[] = []
+
+@description('Resource IDs of further action groups for the alerts.')
+param alertActionGroups string[] = []
+
+// JANITOR_ENFORCE and the role assignments both come from this, so neither can be on without the other.
+var switches = {
+  'stale-pool-members': enforceStalePoolMembers
+  'leaked-interfaces': enforceLeakedInterfaces
+  'stale-routes': enforceStaleRoutes
+}
+var subscriptions = union([subscription().subscriptionId], map(furtherSubscriptions, id => toLower(id)))
+var appName = '${toLower(name)}-${uniqueString(subscription().id, toLower(name))}'
+// An incremental deployment deletes nothing. The script revokes the assignments with this description that are not in the output grants.
+var marker = 'Granted by a parameter of ${appName}'
+
+resource group 'Microsoft.Resources/resourceGroups@2023-07-01' = {
+  name: name
+  location: location
+}
+
+module storage 'modules/storage.bicep' = {
+  name: 'storage'
+  scope: group
+  params: { appName: appName, location: location, operators: operators, marker: marker }
+}
+
+module monitoring 'modules/monitoring.bicep' = {
+  name: 'monitoring'
+  scope: group
+  params: {
+    appName: appName
+    location: location
+    principalId: storage.outputs.identity.principalId
+    subscriptions: subscriptions
+    emails: alertEmails
+    actionGroups: alertActionGroups
+  }
+}
+
+module hub 'modules/hub.bicep' = [for id in filter([eventHub], id => !empty(id)): {
+  name: '${appName}-hub'
+  scope: resourceGroup(split(id, '/')[2], split(id, '/')[4])
+  params: { id: id, consumerGroup: eventHubConsumerGroup, identity: storage.outputs.identity, marker: marker }
+}]
+
+module secrets 'modules/secret.bicep' = [for id in kubeconfigSecrets: {
+  name: '${appName}-secret-${uniqueString(id)}'
+  scope: resourceGroup(split(id, '/')[2], split(id, '/')[4])
+  params: { id: id, principalId: storage.outputs.identity.principalId, marker: marker }
+}]
+
+module app 'modules/app.bicep' = {
+  name: 'app'
+  scope: group
+  params: {
+    appName: appName
+    location: location
+    identity: storage.outputs.identity
+    accountName: storage.outputs.accountName
+    insightsName: monitoring.outputs.insightsName
+    subnet: subnet
+    settings: union(storage.outputs.settings, empty(eventHub) ? {} : hub[0].outputs.settings, {
+      JANITOR_CONFIG: string(janitorConfig(config, subscriptions, environment().resourceManager, refreshLoadBalancers))
+      JANITOR_ENFORCE: enforceSetting(switches)
+    })
+  }
+}
+
+module watched 'modules/subscription.bicep' = [for id in subscriptions: {
+  name: '${appName}-${uniqueString(id, deployment().location)}'
+  scope: subscription(id)
+  params: {
+    appName: appName
+    location: location
+    principalId: storage.outputs.identity.principalId
+    marker: marker
+    roleNames: grantedRoles(switches, refreshLoadBalancers)
+    resourceGroups: config.?azure.?resourceGroups ?? []
+    networkGroups: map(filter(networkGroups, g => toLower(split(g, '/')[2]) == id), g => split(g, '/')[4])
+    systemTopics: filter(systemTopics, topic => toLower(split(topic, '/')[2]) == id)
+    home: { subscription: subscription().subscriptionId, group: group.name, account: storage.outputs.accountName }
+  }
+}]
+
+output appId string = app.outputs.id
+output appName string = appName
+output storageAccount string = storage.outputs.accountName
+output marker string = marker
+output grantsToOperators array = storage.outputs.grants
+output grantsOnHub array = empty(eventHub) ? [] : hub[0].outputs.grants
+output grantsOnSecrets array = [for (id, i) in kubeconfigSecrets: secrets[i].outputs.grants]
+output grantsInSubscriptions array = [for (id, i) in subscriptions: watched[i].outputs.grants]

@@ -1,0 +1,73 @@
+// The janitor's custom roles in one subscription, and their assignments.
+targetScope = 'subscription'
+
+param appName string
+param principalId string
+param marker string
+param roleNames string[]
+param resourceGroups string[]
+param networkGroups string[]
+
+var granted = filter(loadJsonContent('roles.json'), role => contains(roleNames, role.name))
+
+// Reads always cover the subscription, since the holder of an address can be in any group.
+var whole = map(granted, role => {
+  name: role.name
+  actions: concat(role.actions, role.linked)
+  groups: role.name == 'read' ? [] : resourceGroups
+})
+// Azure checks a linked action on the network. That group gets no right to change its own load balancers.
+var joining = map(filter(granted, role => !empty(role.linked) && !empty(resourceGroups) && !empty(networkGroups)), role => {
+  name: '${role.name} (network)'
+  actions: role.linked
+  groups: networkGroups
+})
+var roles = map(concat(whole, joining), role => union(role, { guid: guid(subscription().id, appName, role.name) }))
+
+resource definitions 'Microsoft.Authorization/roleDefinitions@2022-04-01' = [
+  for role in roles: {
+    name: role.guid
+    properties: {
+      // A role's name must be unique in the tenant.
+      roleName: '${appName} ${role.name} ${subscription().subscriptionId}'
+      description: 'What the cloud janitor needs for: ${role.name}.'
+      type: 'CustomRole'
+      assignableScopes: [subscription().id]
+      permissions: [{ actions: role.actions }]
+    }
+  }
+]
+
+var everywhere = map(filter(roles, role => empty(role.groups)), role => {
+  role: role.guid
+  name: guid(subscription().id, principalId, role.guid)
+})
+var inGroups = flatten(map(roles, role => map(union(map(role.groups, g => toLower(g)), []), group => {
+  role: role.guid
+  group: group
+  name: guid(subscription().id, group, principalId, role.guid)
+})))
+
+resource assignments 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
+  for grant in everywhere: {
+    name: grant.name
+    properties: {
+      description: marker
+      roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', grant.role)
+      principalId: principalId
+      principalType: 'ServicePrincipal'
+    }
+    dependsOn: [definitions]
+  }
+]
+
+module groupAssignments 'group-access.bicep' = [
+  for grant in inGroups: {
+    name: 'janitor-${grant.name}'
+    scope: resourceGroup(grant.group)
+    params: { name: grant.name, role: grant.role, principalId: principalId, marker: marker }
+    dependsOn: [definitions]
+  }
+]
+
+output grants array = map(concat(everywhere, inGroups), grant => grant.name)

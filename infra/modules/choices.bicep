@@ -1,0 +1,20 @@
+// What the parameters mean. These are functions so that a test can evaluate them without Azure.
+
+func enforcedRules(switches object) array => map(filter(items(switches), rule => rule.value), rule => rule.key)
+
+// An empty app setting may not reach the process, and the configuration's own list would then count.
+@export()
+func enforceSetting(switches object) string =>
+  empty(enforcedRules(switches)) ? 'none' : join(enforcedRules(switches), ',')
+
+// The refresh is a write of stale-pool-members, so alone it is granted nothing.
+@export()
+func grantedRoles(switches object, refresh bool) array =>
+  concat(['read'], enforcedRules(switches), refresh && switches['stale-pool-members'] ? ['refresh'] : [])
+
+@export()
+func janitorConfig(config object, subscriptions array, endpoint string, refresh bool) object =>
+  shallowMerge([
+    config
+    { azure: shallowMerge([config.?azure ?? {}, { subscriptions: subscriptions, endpoint: endpoint, refresh: refresh }]) }
+  ])

@@ -1,0 +1,63 @@
+// Adds one subscription to the janitor's watch: its roles there, and its events.
+targetScope = 'subscription'
+
+import { storageHome } from 'names.bicep'
+
+param appName string
+param location string
+param principalId string
+param marker string
+param home storageHome
+
+@description('The entries of roles.json to assign.')
+param roleNames string[]
+
+@description('Where the roles that write are assigned. Empty means the whole subscription.')
+param resourceGroups string[]
+
+@description('Groups that get only the linked actions of those roles.')
+param networkGroups string[]
+
+@description('The system topic that the subscription has already, if it has one: Event Grid allows no second.')
+@maxLength(1)
+param systemTopics string[]
+
+module access 'access.bicep' = {
+  name: '${deployment().name}-access'
+  params: {
+    appName: appName
+    principalId: principalId
+    marker: marker
+    roleNames: roleNames
+    resourceGroups: resourceGroups
+    networkGroups: networkGroups
+  }
+}
+
+// A topic must lie in the subscription that it reports on.
+var isHome = subscription().subscriptionId == home.subscription
+var ownGroup = isHome ? home.group : appName
+var topicId = first(concat(systemTopics, [
+  '${subscription().id}/resourceGroups/${ownGroup}/providers/Microsoft.EventGrid/systemTopics/${appName}'
+]))!
+
+resource group 'Microsoft.Resources/resourceGroups@2023-07-01' = if (empty(systemTopics) && !isHome) {
+  name: appName
+  location: location
+}
+
+module topic 'topic.bicep' = if (empty(systemTopics)) {
+  name: '${appName}-topic'
+  scope: resourceGroup(split(topicId, '/')[4])
+  params: { name: appName }
+  dependsOn: [group]
+}
+
+module events 'events.bicep' = {
+  name: '${appName}-events'
+  scope: resourceGroup(split(topicId, '/')[4])
+  params: { appName: appName, topicName: split(topicId, '/')[8], home: home }
+  dependsOn: [topic]
+}
+
+output grants array = access.outputs.grants

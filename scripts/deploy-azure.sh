@@ -1,0 +1,125 @@
+#!/usr/bin/env bash
+# Installs or updates the janitor on Azure: Bicep for the resources, then Core Tools for the code.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+usage: scripts/deploy-azure.sh --location REGION [--subscription ID] [--parameters FILE]
+
+  --location      a region that offers the Flex Consumption plan, such as westeurope
+  --subscription  where the janitor lives and what it watches (default: az's current one)
+  --parameters    the deployment's parameters (default: infra/main.parameters.json)
+
+The file is the whole truth: a parameter that it leaves out goes back to its default,
+and the roles that it no longer asks for are revoked. See docs/deploy-azure.md.
+TEXT
+}
+
+fail() {
+  echo "deploy-azure.sh: $*" >&2
+  exit 1
+}
+
+step() { echo "==> $*" >&2; }
+
+# parameter NAME FILTER applies a jq filter to a parameter's value, which is null when the file leaves it out.
+parameter() { jq -r --arg name "$1" ".parameters[\$name].value | $2" "$parameters"; }
+
+output() { jq -er --arg name "$1" '.[$name].value' <<<"$outputs"; }
+
+check_parameters() {
+  [[ -f $parameters ]] || fail "$parameters does not exist"
+  jq -e '.parameters | type == "object"' "$parameters" >/dev/null 2>&1 ||
+    fail "$parameters is not a JSON parameter file like infra/main.parameters.json"
+  local overridden
+  overridden=$(parameter config '[(select(.enforce != null) | "enforce"), (.azure // {} | keys[] |
+    select(IN("subscriptions", "endpoint", "refresh")) | "azure." + .)] | join(", ")')
+  [[ -z $overridden ]] || fail "take $overridden out of config: the deployment sets that from its other parameters"
+}
+
+# A subscription can have only one system topic, so one that exists must be used, wherever it is.
+find_topics() {
+  local id found unfit
+  topics='[]'
+  for id in $watched; do
+    found=$(az eventgrid system-topic list --subscription "$id" --output json |
+      jq 'map(select(.topicType | ascii_downcase == "microsoft.resources.subscriptions"))')
+    unfit=$(jq -r '.[] | select(.identity.principalId == null) | .id' <<<"$found")
+    [[ -z $unfit ]] || fail "the subscription's system topic needs a system-assigned identity, to deliver to storage that has no keys." \
+      "With its owner's consent, turn that on under Identity in the portal, and run this again: $unfit"
+    topics=$(jq -c --argjson before "$topics" '$before + map(.id)' <<<"$found")
+  done
+}
+
+# An incremental deployment never deletes, so a rule that is turned off would keep its role.
+revoke_spare_roles() {
+  local marker wanted others id spare assignment
+  marker=$(output marker)
+  wanted=$(jq -c '[to_entries[] | select(.key | startswith("grants")) | .value.value | .. | strings | ascii_downcase]' <<<"$outputs")
+  [[ $wanted != '[]' ]] || fail "the deployment names no role assignment, not even the one that reads; nothing was revoked"
+  others=$(parameter kubeconfigSecrets '.[]? | split("/")[2]' && parameter eventHub 'select(length > 0) | split("/")[2]')
+  for id in $(printf '%s\n' "$watched" "$others" | sort -fu); do
+    spare=$(az role assignment list --all --subscription "$id" --output json | jq -r --arg marker "$marker" --argjson wanted "$wanted" \
+      '.[] | select(.description == $marker and (.name | ascii_downcase | IN($wanted[]) | not)) | .id')
+    for assignment in $spare; do
+      step "revoking $assignment"
+      az role assignment delete --subscription "$id" --ids "$assignment"
+    done
+  done
+}
+
+root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+location='' subscription='' parameters=$root/infra/main.parameters.json
+while [[ $# -gt 0 ]]; do
+  case $1 in
+  -h | --help) usage && exit ;;
+  --location | --subscription | --parameters)
+    [[ -n ${2:-} && $2 != --* ]] || fail "$1 needs a value"
+    printf -v "${1#--}" %s "$2"
+    shift 2
+    ;;
+  *) usage >&2 && fail "unknown argument $1" ;;
+  esac
+done
+[[ -n $location ]] || { usage >&2 && fail "--location is missing"; }
+[[ $location =~ ^[a-z0-9]+$ ]] || fail "--location: $location is not a region's name, such as westeurope"
+
+missing=''
+for tool in az func go jq zip; do
+  command -v "$tool" >/dev/null || missing+=" $tool"
+done
+[[ -z $missing ]] || fail "not installed:$missing (az is the Azure CLI, and func is Azure Functions Core Tools)"
+check_parameters
+
+subscription=$(az account show ${subscription:+--subscription "$subscription"} --query id --output tsv) ||
+  fail "cannot use the subscription; run az login"
+watched=$(echo "$subscription" && parameter furtherSubscriptions '.[]?')
+watched=$(sort -fu <<<"$watched")
+find_topics
+
+# Built before anything is deployed, so that code that does not compile changes nothing.
+step "building the handler"
+activity_log=$(parameter eventHub 'length > 0')
+ACTIVITY_LOG=$activity_log LOCAL=false "$root/scripts/package.sh" azure >/dev/null
+
+step "deploying the resources to subscription $subscription"
+outputs=$(az deployment sub create --subscription "$subscription" --location "$location" --name "cloud-janitor-$location" \
+  --template-file "$root/infra/main.bicep" --parameters "@$parameters" --parameters "systemTopics=$topics" \
+  --query properties.outputs --output json) ||
+  fail "the deployment failed. If it speaks of authorization or a role that was just made, wait five minutes and run this again"
+app_name=$(output appName)
+app_id=$(output appId)
+account=$(output storageAccount)
+revoke_spare_roles
+
+step "publishing the code to $app_name"
+(cd "${DIST:-$root/dist}/azure" && func azure functionapp publish "$app_name" --custom --subscription "$subscription")
+
+cat <<TEXT
+
+The janitor is deployed. Check it with:
+
+  APP=$app_id
+  ACCOUNT=$account
+  janitor doctor --app "\$APP"
+TEXT
