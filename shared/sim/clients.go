@@ -36,7 +36,7 @@ func AWSConfig(transport http.RoundTripper) aws.Config {
 
 // AzureOptions does the same for the Azure SDK.
 func AzureOptions(transport http.RoundTripper) policy.ClientOptions {
-	return policy.ClientOptions{Transport: &http.Client{Transport: transport}, Retry: policy.RetryOptions{MaxRetries: 2, RetryDelay: -1}}
+	return policy.ClientOptions{Transport: &http.Client{Transport: transport}, Retry: policy.RetryOptions{MaxRetries: 2, RetryDelay: time.Nanosecond, MaxRetryDelay: time.Microsecond}}
 }
 
 // Credential is an Azure credential that asks nobody.
