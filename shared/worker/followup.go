@@ -20,13 +20,24 @@ const (
 	maxDelay = 15 * time.Minute
 	// Work that falls due within one step shares a message, and so its reads.
 	step = 5 * time.Second
+	// maxLinger covers the default settle.
+	maxLinger = 75 * time.Second
+
+	leftToSweep = "work has had its last follow-up, and is left to the sweep"
 )
 
+// stranded is work that has hops left and is soon due, but cannot be queued because its batch ended a chain.
+type stranded struct {
+	event.Work
+	delay time.Duration
+}
+
 // followUp queues the waiting work for when it is due. It reports whether some could not be queued.
-func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []event.Work) (lost bool) {
+func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []event.Work) (left stranded, lost bool) {
 	if w.Queue == nil {
-		return false
+		return left, false
 	}
+	left.Hop, left.Depth = maxHops, maxDepth
 	// What no reference led to comes from signals, and counts on from the youngest of those.
 	hops, signalHop, depth := map[string]int{}, maxHops, 0
 	for _, work := range from {
@@ -49,6 +60,10 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 			delay = max(due.Sub(w.Engine.Clock.Now()), 0).Truncate(step) + step
 		}
 		key := slot{hop, min(delay, maxDelay)}
+		if hop < maxHops && depth >= maxDepth && delay <= maxLinger {
+			left.delay = max(left.delay, delay)
+			return &left.Work
+		}
 		if hop >= maxHops || depth >= maxDepth {
 			dropped++
 			return &event.Work{}
@@ -77,12 +92,27 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 		work.Signals = append(work.Signals, s)
 	}
 	if dropped > 0 {
-		w.Log.Info("work has had its last follow-up, and is left to the sweep", "count", dropped)
+		w.Log.Info(leftToSweep, "count", dropped)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(queued), func(a, b slot) int { return cmp.Or(cmp.Compare(a.delay, b.delay), cmp.Compare(a.hop, b.hop)) }) {
 		if err := w.Enqueue(ctx, *queued[key], key.delay); err != nil {
 			report.Errors, lost = append(report.Errors, "a follow-up could not be queued: "+err.Error()), true
 		}
 	}
-	return lost
+	return left, lost
+}
+
+// linger waits here for stranded work, and reports whether it may run. Under steady churn every batch holds a follow-up,
+// so chains do reach their end, and the deaths in that last batch would otherwise wait for a sweep.
+func (w *Worker) linger(ctx context.Context, deadline time.Time, left stranded) bool {
+	// The engine starts no write in the last minute.
+	const toWork = 90 * time.Second
+	if len(left.Signals)+len(left.Refs) == 0 {
+		return false
+	}
+	if !deadline.IsZero() && deadline.Sub(w.Engine.Clock.Now()) < left.delay+toWork {
+		w.Log.Info(leftToSweep, "count", len(left.Signals)+len(left.Refs))
+		return false
+	}
+	return w.Engine.Clock.Sleep(ctx, left.delay) == nil
 }

@@ -50,6 +50,8 @@ func ParseManual(payload []byte) (m Manual, is bool, err error) {
 		return m, true, fmt.Errorf("unknown command %q; the commands are scan and backfill", m.Command)
 	case m.Command == Scan && m.Since != "":
 		return m, true, errors.New("since goes with backfill, not with scan")
+	case m.Hop < 0 || m.Hop > maxHops:
+		return m, true, fmt.Errorf("hop %d is out of range; leave it out", m.Hop)
 	case m.Only != nil && len(m.Only) == 0:
 		return m, true, errors.New("only names no finding; leave it out to act on all")
 	}

@@ -55,10 +55,7 @@ func (w *Worker) publish(ctx context.Context, report engine.Report) {
 	for _, note := range report.Notes {
 		w.Log.Info("note", "note", note)
 	}
-	var err error
-	if w.Tell != nil && len(fresh) > 0 {
-		err = w.Tell(ctx, fresh)
-	}
+	err := w.tell(ctx, fresh, totals.Sweeps > 0)
 	// Remembered only once it has been said, so that a failed notification is made again.
 	if err == nil {
 		err = remember.Put(ctx, w.Engine.Store)

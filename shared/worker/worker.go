@@ -97,10 +97,14 @@ func (w *Worker) run(ctx context.Context, deadline time.Time, messages []message
 		request.Signals, request.Refs, works[i] = append(request.Signals, m.Signals...), append(request.Refs, m.Refs...), m.Work
 	}
 	report := w.Engine.Run(ctx, request)
-	lost := w.followUp(ctx, &report, works)
+	left, lost := w.followUp(ctx, &report, works)
 	w.publish(ctx, report)
 	for _, m := range messages {
 		*m.retry = *m.retry || lost || report.Unfinished(m.Work)
+	}
+	if w.linger(ctx, deadline, left) {
+		// It stands for a follow-up, so its trouble is not that of the messages. The sweep tries it again.
+		report.Add(w.run(ctx, deadline, []message{{left.Work, new(bool)}}))
 	}
 	return report
 }
