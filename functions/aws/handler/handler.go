@@ -1,4 +1,5 @@
-package main
+// Package handler is the Lambda without its process, so that tests of the templates can run it too.
+package handler
 
 import (
 	"context"
@@ -6,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 
@@ -15,14 +17,20 @@ import (
 	"cloudjanitor/shared/worker"
 )
 
-// maxReplyFindings keeps a report within Lambda's 6 MB. The log has them all.
-const maxReplyFindings = 3000
+// maxReply keeps a report within Lambda's 6 MB.
+const maxReply = 6_000_000
 
-type handler struct{ worker *worker.Worker }
+// Handler answers invocations.
+type Handler struct{ worker *worker.Worker }
 
-// Invoke takes an SQS batch, a manual request or a bare event.
-func (h *handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
+// Invoke implements lambda.Handler.
+func (h *Handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	deadline, _ := ctx.Deadline()
+	return h.Handle(ctx, deadline, payload)
+}
+
+// Handle takes an SQS batch, a manual request or a bare event. The deadline is on the handler's clock.
+func (h *Handler) Handle(ctx context.Context, deadline time.Time, payload []byte) ([]byte, error) {
 	var batch events.SQSEvent
 	if json.Unmarshal(payload, &batch) == nil && len(batch.Records) > 0 && batch.Records[0].EventSource == "aws:sqs" {
 		bodies := make([][]byte, len(batch.Records))
@@ -56,10 +64,13 @@ func (h *handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	return reply(r)
 }
 
+// reply drops findings from the end, where those that least need a person are, until the report fits.
 func reply(r engine.Report) ([]byte, error) {
-	if len(r.Findings) > maxReplyFindings {
-		r.Notes = append(r.Notes, "the reply has room for only some of the findings, and the log has them all. "+report.Total(r))
-		r.Findings = r.Findings[:maxReplyFindings]
+	body, err := json.Marshal(r)
+	r.Notes = append(r.Notes, "the reply has room for only some of the findings, and the log has them all. "+report.Total(r))
+	for err == nil && len(body) > maxReply && len(r.Findings) > 0 {
+		r.Findings = r.Findings[:len(r.Findings)/2]
+		body, err = json.Marshal(r)
 	}
-	return json.Marshal(r)
+	return body, err
 }
