@@ -15,7 +15,7 @@ import (
 const (
 	// functionTimeout is the one in host.json.
 	functionTimeout = 10 * time.Minute
-	// maxInvocation is above the largest Event Hubs batch that host.json allows.
+	// maxInvocation is above the largest Event Hubs batch that host.json allows, quoted twice.
 	maxInvocation = 64 << 20
 )
 
@@ -24,8 +24,6 @@ type handler struct{ *worker.Worker }
 // invocation is the host's request.
 type invocation struct {
 	Data map[string]json.RawMessage
-	// text is all of it.
-	text []byte
 }
 
 // result is the reply to the host. It is always a JSON object: on an empty one the host waits until the function times out.
@@ -61,7 +59,7 @@ func (h *handler) invoke(name string, f function) http.HandlerFunc {
 			err = json.Unmarshal(text, &in)
 		}
 		if err == nil {
-			in.text, status = text, http.StatusInternalServerError
+			status = http.StatusInternalServerError
 			answer, err = f(r.Context(), in)
 		}
 		if err != nil {

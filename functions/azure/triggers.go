@@ -25,23 +25,28 @@ func (h *handler) sweep(ctx context.Context, _ invocation) (*response, error) {
 
 // activityLog fails only for what a retry can mend: a retry holds up the hub's whole partition.
 func (h *handler) activityLog(ctx context.Context, in invocation) (*response, error) {
-	if _, err := in.binding("records"); err != nil {
+	// Decoded as a list, each message counts alone against the decoder's limit on a record.
+	records, err := in.binding("records")
+	if err != nil {
 		return nil, err
 	}
-	decoded := event.DecodeBytes(in.text)
+	decoded := event.DecodeBytes(records)
 	if err := h.passOn(ctx, functionTimeout, decoded.Work); err != nil {
 		return nil, err
 	}
 	unreadable := decoded.Err()
-	if unreadable == nil || h.Queue == nil {
-		return nil, unreadable
+	if unreadable == nil {
+		return nil, nil
+	}
+	h.Log.Error("a message was refused", "error", unreadable.Error())
+	if h.Queue == nil {
+		return nil, nil
 	}
 	// This message will not parse either, and so ends in the poison queue, where an alert is watching.
-	h.Log.Error("a message was refused", "error", unreadable.Error())
 	body, err := json.Marshal(struct {
 		Unreadable string `json:"unreadableActivityLog"`
 		Start      string `json:"start"`
-	}{text.Clip(unreadable.Error(), 1000), text.Clip(string(in.text), h.Queue.MaxBytes()/8)})
+	}{text.Clip(unreadable.Error(), 1000), text.Clip(string(records), h.Queue.MaxBytes()/8)})
 	if err != nil {
 		return nil, err
 	}
@@ -54,9 +59,22 @@ func (h *handler) passOn(ctx context.Context, limit time.Duration, work event.Wo
 	case len(work.Signals)+len(work.Refs) == 0:
 		return nil
 	case h.Queue != nil:
+		for _, s := range work.Signals {
+			h.shorten(s)
+		}
 		return h.Enqueue(ctx, work, 0)
 	}
 	return h.handleWork(ctx, limit, work)
+}
+
+// shorten drops the causes of a failure that fits in no message, and so would fail every retry. They are read again from the activity log.
+func (h *handler) shorten(s event.Signal) {
+	if s.Failure == nil {
+		return
+	}
+	if _, err := event.Encode(event.Work{Signals: []event.Signal{s}}, h.Queue.MaxBytes()); err != nil {
+		s.Failure.Causes = nil
+	}
 }
 
 func (h *handler) handleWork(ctx context.Context, limit time.Duration, work event.Work) error {

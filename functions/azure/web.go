@@ -85,14 +85,14 @@ func (h *handler) webhook(ctx context.Context, r request, body []byte) *response
 		reply.Headers["WebHook-Allowed-Origin"], reply.Headers["WebHook-Allowed-Rate"], reply.Headers["Allow"] = origin, "*", "POST, OPTIONS"
 		return reply
 	}
+	decoded := event.DecodeBytes(body)
+	if err := h.passOn(ctx, httpTimeout, decoded.Work); err != nil {
+		return h.refuse(http.StatusServiceUnavailable, err)
+	}
 	if code, is := event.ValidationCode(body); is {
 		return respond(http.StatusOK, struct {
 			Response string `json:"validationResponse"`
 		}{code})
-	}
-	decoded := event.DecodeBytes(body)
-	if err := h.passOn(ctx, httpTimeout, decoded.Work); err != nil {
-		return h.refuse(http.StatusServiceUnavailable, err)
 	}
 	// The good records are queued by now. Event Grid dead-letters on a 400, and does not retry.
 	if err := decoded.Err(); err != nil {
