@@ -91,11 +91,14 @@ module monitoring 'modules/monitoring.bicep' = {
   }
 }
 
-module hub 'modules/hub.bicep' = [for id in filter([eventHub], id => !empty(id)): {
+// Resource Manager works out a module's scope even when its condition is false.
+var hubScope = split(empty(eventHub) ? group.id : eventHub, '/')
+
+module hub 'modules/hub.bicep' = if (!empty(eventHub)) {
   name: '${appName}-hub'
-  scope: resourceGroup(split(id, '/')[2], split(id, '/')[4])
-  params: { id: id, consumerGroup: eventHubConsumerGroup, identity: storage.outputs.identity, marker: marker }
-}]
+  scope: resourceGroup(hubScope[2], hubScope[4])
+  params: { id: eventHub, consumerGroup: eventHubConsumerGroup, identity: storage.outputs.identity, marker: marker }
+}
 
 module secrets 'modules/secret.bicep' = [for id in kubeconfigSecrets: {
   name: '${appName}-secret-${uniqueString(id)}'
@@ -113,7 +116,7 @@ module app 'modules/app.bicep' = {
     accountName: storage.outputs.accountName
     insightsName: monitoring.outputs.insightsName
     subnet: subnet
-    settings: union(storage.outputs.settings, empty(eventHub) ? {} : hub[0].outputs.settings, {
+    settings: union(storage.outputs.settings, empty(eventHub) ? {} : hub.outputs.settings, {
       JANITOR_CONFIG: string(janitorConfig(config, subscriptions, environment().resourceManager, refreshLoadBalancers))
       JANITOR_ENFORCE: enforceSetting(switches)
     })
@@ -141,6 +144,6 @@ output appName string = appName
 output storageAccount string = storage.outputs.accountName
 output marker string = marker
 output grantsToOperators array = storage.outputs.grants
-output grantsOnHub array = empty(eventHub) ? [] : hub[0].outputs.grants
+output grantsOnHub array = empty(eventHub) ? [] : hub.outputs.grants
 output grantsOnSecrets array = [for (id, i) in kubeconfigSecrets: secrets[i].outputs.grants]
 output grantsInSubscriptions array = [for (id, i) in subscriptions: watched[i].outputs.grants]
