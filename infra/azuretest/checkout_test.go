@@ -1,0 +1,104 @@
+//go:build integration
+
+package azuretest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"cloudjanitor/shared/sim"
+)
+
+// standIn logs its call, fails if FAIL_AT starts it, and otherwise prints the reply kept under its first argument.
+const standIn = `#!/usr/bin/env bash
+call="${0##*/} $*"
+case ${0##*/} in
+package.sh) call+=" ACTIVITY_LOG=$ACTIVITY_LOG" && mkdir -p "$CHECKOUT/dist/azure" ;;
+func) call+=" in ${PWD#"$CHECKOUT"/}" ;;
+esac
+echo "$call" >>"$CHECKOUT/calls"
+[[ -z $FAIL_AT || $call != "$FAIL_AT"* ]] || exit 1
+[[ ! -e $CHECKOUT/reply-$1 ]] || cat "$CHECKOUT/reply-$1"
+`
+
+// checkout holds the real script, with a PATH on which nothing can reach Azure.
+type checkout struct {
+	t           *testing.T
+	dir, failAt string
+}
+
+func newCheckout(t *testing.T) *checkout {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	c := &checkout{t: t, dir: filepath.Join(dir, "a checkout")}
+	c.write("scripts/deploy-azure.sh", read(t, root, "scripts/deploy-azure.sh"))
+	c.write("infra/main.parameters.json", read(t, root, "infra/main.parameters.json"))
+	for _, name := range []string{"scripts/package.sh", "bin/az", "bin/func", "bin/go", "bin/zip"} {
+		c.write(name, standIn)
+	}
+	for _, name := range []string{"bash", "cat", "dirname", "jq", "mkdir", "sort"} {
+		path, err := exec.LookPath(name)
+		must(t, err)
+		must(t, os.Symlink(path, filepath.Join(c.dir, "bin", name)))
+	}
+	c.write("calls", "")
+	c.write("reply-account", sim.Subscription+"\n")
+	c.write("reply-eventgrid", "[]")
+	c.write("reply-role", "[]")
+	c.deploys(`[["READ"], []]`)
+	return c
+}
+
+func (c *checkout) write(name, text string) {
+	path := filepath.Join(c.dir, name)
+	must(c.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(c.t, os.WriteFile(path, []byte(text), 0o700))
+}
+
+func (c *checkout) parameters(members string) {
+	c.write("infra/main.parameters.json", `{"parameters": {`+members+`}}`)
+}
+
+// deploys answers with the outputs that main.bicep declares, so that one which is renamed there is missed here.
+func (c *checkout) deploys(grants string) {
+	var members []string
+	for _, name := range captures(`(?m)^output (\w+)`, mainBicep(c.t)) {
+		value := encode("the-" + name)
+		if name == "grantsInSubscriptions" {
+			value = grants
+		} else if strings.HasPrefix(name, "grants") {
+			value = "[]"
+		}
+		members = append(members, encode(name)+`: {"type": "Any", "value": `+value+`}`)
+	}
+	c.write("reply-deployment", "{"+strings.Join(members, ",")+"}")
+}
+
+func (c *checkout) run(args ...string) (said string, err error) {
+	cmd := exec.CommandContext(c.t.Context(), "bash", append([]string{filepath.Join(c.dir, "scripts/deploy-azure.sh")}, args...)...)
+	cmd.Dir, cmd.Env = c.t.TempDir(), []string{"PATH=" + filepath.Join(c.dir, "bin"), "CHECKOUT=" + c.dir, "FAIL_AT=" + c.failAt}
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func (c *checkout) deploy() string {
+	c.t.Helper()
+	said, err := c.run("--location", "westeurope")
+	if err != nil {
+		c.t.Fatalf("%v: %s", err, said)
+	}
+	return said
+}
+
+// calls returns the calls of the stand-ins that start as given.
+func (c *checkout) calls(start string) (found []string) {
+	for call := range strings.Lines(read(c.t, c.dir, "calls")) {
+		if strings.HasPrefix(call, start) {
+			found = append(found, strings.TrimSpace(call))
+		}
+	}
+	return found
+}

@@ -1,0 +1,104 @@
+package azuretest
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"cloudjanitor/shared/permit"
+)
+
+// role is an entry of roles.json.
+type role struct {
+	Name            string
+	Actions, Linked []string
+}
+
+func roles(t *testing.T) map[string]role {
+	byName := map[string]role{}
+	for _, r := range decode[[]role](t, module(t, "roles.json")) {
+		byName[r.Name] = r
+	}
+	return byName
+}
+
+// azureRules names the rules that run on Azure, and those of them that write.
+func azureRules() (all, writing []string) {
+	for _, r := range permit.Rules() {
+		if len(r.Azure.Read) > 0 {
+			all = append(all, r.Name)
+		}
+		if len(r.Azure.Write) > 0 {
+			writing = append(writing, r.Name)
+		}
+	}
+	return all, writing
+}
+
+func TestEveryRuleHasASceneAndEveryRuleThatWritesARole(t *testing.T) {
+	all, writing := azureRules()
+	same(t, "scenes", slices.Collect(maps.Keys(scenes())), append(all, refresh))
+	same(t, "roles.json", slices.Collect(maps.Keys(roles(t))), append(writing, reader, refresh))
+}
+
+func TestEachWritingRoleIsExactlyWhatItsRuleWrites(t *testing.T) {
+	_, writing := azureRules()
+	for _, name := range append(writing, refresh) {
+		var actions, linked []string
+		for _, c := range play(t, name, true) {
+			if linked = append(linked, c.Linked...); c.Write {
+				actions = append(actions, c.Action)
+			}
+		}
+		same(t, "the role "+name, roles(t)[name].Actions, actions)
+		same(t, "the linked part of the role "+name, roles(t)[name].Linked, linked)
+	}
+}
+
+func TestTheReadingRoleIsExactlyWhatAllRulesRead(t *testing.T) {
+	var reads []string
+	for name := range scenes() {
+		_, writes := roles(t)[name]
+		for _, c := range play(t, name, writes) {
+			if !c.Write {
+				reads = append(reads, c.Action)
+			}
+		}
+	}
+	same(t, "the reading role", set(roles(t)[reader].Actions, roles(t)[reader].Linked), reads)
+}
+
+func TestWithNothingEnforcedTheReadingRoleSuffices(t *testing.T) {
+	for name := range scenes() {
+		for _, c := range play(t, name, false) {
+			if missing := without(append(c.Linked, c.Action), roles(t)[reader].Actions); len(missing) > 0 {
+				t.Errorf("%s needs %v only to report", name, missing)
+			}
+		}
+	}
+}
+
+// The poll of a write is a read at the subscription's scope, so it belongs to the one role that is always assigned there.
+func TestTheRolesAreWhatDoctorChecks(t *testing.T) {
+	granted := roles(t)
+	var reads []string
+	for _, r := range permit.Rules() {
+		polls := slices.DeleteFunc(slices.Clone(r.Azure.Write), func(action string) bool { return !strings.HasSuffix(action, "/read") })
+		reads = set(reads, r.Azure.Read, polls)
+		same(t, "the role "+r.Name, set(granted[r.Name].Actions, granted[r.Name].Linked), without(r.Azure.Write, polls))
+	}
+	same(t, "the reading role", granted[reader].Actions, reads)
+	same(t, "the role "+refresh, set(granted[refresh].Actions, granted[refresh].Linked), permit.Refresh())
+}
+
+// A write to a scale set or a VM amounts to running code on it.
+func TestNoRoleHasAWildcardOrWritesOutsideTheNetwork(t *testing.T) {
+	for name, r := range roles(t) {
+		for _, action := range set(r.Actions, r.Linked) {
+			if writes := !strings.HasSuffix(action, "/read"); strings.Contains(action, "*") || writes && (name == reader || !strings.HasPrefix(action, "Microsoft.Network/")) {
+				t.Errorf("the role %s has %s", name, action)
+			}
+		}
+	}
+}
