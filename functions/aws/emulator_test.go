@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -91,7 +92,7 @@ func (a *account) start(t *testing.T, env ...string) (invoke func(payload []byte
 		api = rig.FreePort(t)
 	}
 	cmd := exec.Command("aws-lambda-rie", "--runtime-interface-emulator-address", "127.0.0.1:"+strconv.Itoa(port), "--runtime-api-address", "127.0.0.1:"+strconv.Itoa(api), a.bootstrap)
-	cmd.Env = append(env, a.env...)
+	cmd.Env = slices.Concat(env, a.env)
 	rig.Start(t, cmd, rig.Listening(port))
 	return func(payload []byte) string {
 		response, err := http.Post(fmt.Sprintf("http://127.0.0.1:%d/2015-03-31/functions/function/invocations", port), "application/json", bytes.NewReader(payload))

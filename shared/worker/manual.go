@@ -37,7 +37,8 @@ func ParseManual(payload []byte) (m Manual, is bool, err error) {
 	var probe struct {
 		Command *json.RawMessage `json:"command"`
 	}
-	if !bytes.Contains(payload, []byte(`"command"`)) || json.Unmarshal(payload, &probe) != nil || probe.Command == nil {
+	// What is not one JSON object is for the decoder of events to judge.
+	if is = bytes.Contains(payload, []byte(`"command"`)) && json.Unmarshal(payload, &probe) == nil && probe.Command != nil; !is {
 		return m, false, nil
 	}
 	strict := json.NewDecoder(bytes.NewReader(payload))

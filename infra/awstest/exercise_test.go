@@ -1,0 +1,147 @@
+package awstest
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"cloudjanitor/functions/aws/lambdatest"
+	"cloudjanitor/shared/permit"
+	"cloudjanitor/shared/sim"
+)
+
+const (
+	member       = "222222222222"
+	memberRole   = "arn:aws:iam::" + member + ":role/cloud-janitor"
+	operatorRole = "arn:aws:iam::" + sim.Account + ":role/operator"
+	secret       = "arn:aws:secretsmanager:us-east-2:" + sim.Account + ":secret:kubeconfig-AbCdEf"
+	eksCluster   = "arn:aws:eks:us-east-2:" + sim.Account + ":cluster/other"
+	plainConfig  = "{podCIDRs: [10.128.0.0/14]}"
+	fullConfig   = "{podCIDRs: [10.128.0.0/14], aws: {roles: [" + memberRole + "]}, clusters: [" +
+		"{id: " + sim.ClusterID + ", kubeconfig: " + secret + "}, {id: other, kubeconfig: eks:other}]}"
+)
+
+type function struct {
+	Timeout, MemorySize int
+	Environment         struct{ Variables map[string]string }
+	Events              map[string]struct {
+		Properties struct {
+			Queue                          string
+			MaximumBatchingWindowInSeconds int
+			FunctionResponseTypes          []string
+			ScalingConfig                  struct{ MaximumConcurrency string }
+		}
+	}
+}
+
+// lambda runs the handler with the variables that the stack gives it.
+func (s *stack) lambda() *lambdatest.Lambda {
+	l := lambdatest.New(s.t, properties[function](s, "Function").Environment.Variables)
+	l.Secrets[secret] = sim.Kubeconfig
+	return l
+}
+
+// writers are the rules that write on AWS.
+func writers() (rules []permit.Rule) {
+	for _, r := range permit.Rules() {
+		if len(r.AWS.Write) > 0 {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// parameterOf gives EnforceDeadTargets for dead-targets.
+func parameterOf(rule string) string {
+	name := "Enforce"
+	for word := range strings.SplitSeq(rule, "-") {
+		name += strings.ToUpper(word[:1]) + word[1:]
+	}
+	return name
+}
+
+// eachSetting runs a test for every subset of the writing rules.
+func eachSetting(t *testing.T, test func(t *testing.T, enforced []permit.Rule, given parameters)) {
+	for bits := range 1 << len(writers()) {
+		var enforced []permit.Rule
+		name, given := "enforcing", parameters{}
+		for i, rule := range writers() {
+			if bits&(1<<i) != 0 {
+				enforced, name, given[parameterOf(rule.Name)] = append(enforced, rule), name+" "+rule.Name, "true"
+			}
+		}
+		t.Run(name, func(t *testing.T) { test(t, enforced, given) })
+	}
+}
+
+// exercise gives every rule something to remove in each region, and runs events, follow-ups, sweeps and a backfill.
+func exercise(t *testing.T, l *lambdatest.Lambda, regions ...*sim.Region) {
+	var doomed []*sim.Instance
+	for _, r := range regions {
+		node := r.Launch("node", "10.0.1.10")
+		r.AddGroup("api", 6443, node.Address())
+		r.LeakInterface(node, "10.0.1.11")
+		r.AddRouteTable(map[string]string{"10.128.0.0/24": node.Interfaces[0].ID})
+		r.Launch("twin", "10.0.2.10").Spot = "one-time"
+		r.Launch("twin", "10.0.2.11").Tags["janitor:claimed"] = "yes"
+		doomed = append(doomed, node)
+	}
+	l.Send(l.AWS.Schedule())
+	l.Drain()
+	for i, r := range regions {
+		r.Terminate(doomed[i])
+		l.Send(r.StateChange(doomed[i], "terminated"))
+	}
+	l.Drain()
+	for _, payload := range [][]byte{l.AWS.Schedule(), []byte(`{"command": "backfill", "apply": true}`)} {
+		l.Wait(time.Hour)
+		l.Send(payload)
+		l.Drain()
+	}
+	if strings.Contains(l.Log.String(), `"level":"ERROR"`) {
+		t.Fatalf("the function logged an error:\n%s", &l.Log)
+	}
+}
+
+// made lists the requests with one account's credentials, and those that AWS makes with them on the code's behalf.
+func made(s *stack, l *lambdatest.Lambda, account string) (requests []request) {
+	seen := map[lambdatest.Request]bool{}
+	for _, r := range l.Requests {
+		// GetCallerIdentity needs no permission.
+		if r.Account != account || r.Action == "sts:GetCallerIdentity" || seen[r] {
+			continue
+		}
+		seen[r] = true
+		keys := map[string]string{}
+		if account == sim.Account {
+			keys["lambda:SourceFunctionArn"] = "the function"
+		}
+		requests = append(requests, request{action: r.Action, resource: r.Resource, keys: keys})
+		switch r.Action {
+		case "sns:Publish":
+			key := properties[struct{ KmsMasterKeyID string }](s, "Topic").KmsMasterKeyID
+			requests = append(requests, request{action: "kms:GenerateDataKey", resource: key}, request{action: "kms:Decrypt", resource: key})
+		case "secretsmanager:GetSecretValue":
+			requests = append(requests, request{action: "kms:Decrypt", resource: "the secret's key", keys: map[string]string{
+				"kms:ViaService": "secretsmanager.us-east-2.amazonaws.com", "kms:EncryptionContext:SecretARN": r.Resource,
+			}})
+		}
+	}
+	return requests
+}
+
+// byLambda lists what the service itself does with the function's role. This comes from AWS's documents, not from a run.
+func byLambda(s *stack, inVPC bool) (requests []request) {
+	add := func(resource string, actions ...string) {
+		for _, action := range actions {
+			requests = append(requests, request{action: action, resource: resource})
+		}
+	}
+	add(s.attribute("Queue.Arn"), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
+	add(strings.TrimSuffix(s.attribute("Log.Arn"), "*")+"log-stream:any", "logs:CreateLogStream", "logs:PutLogEvents")
+	if inVPC {
+		add("*", "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces", "ec2:DescribeSubnets",
+			"ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
+	}
+	return requests
+}

@@ -1,0 +1,135 @@
+package awstest
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"cloudjanitor/functions/aws/lambdatest"
+	"cloudjanitor/shared/aws"
+	"cloudjanitor/shared/doctor"
+	"cloudjanitor/shared/kube"
+	"cloudjanitor/shared/permit"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/state/dynamo"
+)
+
+func with(given, more parameters) parameters {
+	all := maps.Clone(more)
+	maps.Copy(all, given)
+	return all
+}
+
+func everyOption() parameters {
+	return parameters{
+		"Config": fullConfig, "MemberRoleName": "cloud-janitor", "KubeconfigSecrets": secret, "EksClusters": eksCluster,
+		"Subnets": "subnet-1,subnet-2", "SecurityGroups": "sg-1",
+	}
+}
+
+func deployMember(t *testing.T, given parameters) *stack {
+	return deploy(t, memberTemplate, with(given, parameters{"AWS::AccountId": member, "JanitorRoleArn": deploy(t, janitorTemplate, nil).output("RoleArn")}))
+}
+
+// fits compares the role with the requests in both directions.
+func (s *stack) fits(requests []request, excused ...string) {
+	s.t.Helper()
+	policy := s.policy()
+	for _, r := range requests {
+		if !s.allows(policy, r) {
+			s.t.Errorf("missing: %s on %s", r.action, r.resource)
+		}
+	}
+	if diff := cmp.Diff(excused, s.spare(policy, requests)); diff != "" {
+		s.t.Errorf("spare (-expected +found):\n%s", diff)
+	}
+}
+
+// unpaid is the one grant that a function with no rule enforced leaves unused: only the budget makes a conditional write.
+// It is on the stack's own table, and with it doctor needs to ask for only one set of the state's permissions.
+func unpaid(enforced []permit.Rule) []string {
+	if len(enforced) == 0 {
+		return []string{"State: dynamodb:PutItem"}
+	}
+	return nil
+}
+
+func TestTheRoleGrantsWhatTheCodeCallsAndNothingElse(t *testing.T) {
+	eachSetting(t, func(t *testing.T, enforced []permit.Rule, given parameters) {
+		s := deploy(t, janitorTemplate, with(given, parameters{"Config": plainConfig}))
+		l := s.lambda()
+		exercise(t, l, l.AWS)
+		s.fits(append(made(s, l, sim.Account), byLambda(s, false)...), unpaid(enforced)...)
+	})
+}
+
+func TestWithEveryOptionBothRolesGrantWhatTheCodeCallsAndNothingElse(t *testing.T) {
+	eachSetting(t, func(t *testing.T, enforced []permit.Rule, given parameters) {
+		s := deploy(t, janitorTemplate, with(given, everyOption()))
+		l := s.lambda()
+		exercise(t, l, l.AWS, l.Region(member, sim.RegionName))
+		s.fits(append(made(s, l, sim.Account), byLambda(s, true)...), unpaid(enforced)...)
+		deployMember(t, given).fits(made(s, l, member))
+	})
+}
+
+func TestTheOperatorGainsWhatUndoAndDoctorCallAndNothingElse(t *testing.T) {
+	given := parameters{}
+	for _, rule := range writers() {
+		given[parameterOf(rule.Name)] = "true"
+	}
+	s := deploy(t, janitorTemplate, with(given, everyOption()))
+	l := s.lambda()
+	exercise(t, l, l.Region(member, sim.RegionName))
+	operate(t, l)
+	deployMember(t, with(given, parameters{"OperatorArn": operatorRole})).fits(made(s, l, member))
+}
+
+// operate undoes every removal and runs doctor, as the command line does with --stack.
+func operate(t *testing.T, l *lambdatest.Lambda) {
+	l.OnAWS().Config.AWS.Roles = []string{memberRole}
+	e := l.EngineOn(l, dynamo.New(sim.AWSConfig(l), "Table", l.Time))
+	entries, err := e.Journal(context.Background(), l.Time.Now().AddDate(0, 0, -1))
+	must(t, err)
+	for _, entry := range entries {
+		// Some cannot be undone, and EC2 refuses the route to a dead node. Only the calls matter here.
+		_, _ = e.Undo(context.Background(), entry.ID, false)
+	}
+	patient := doctor.Patient{Engine: e, AWS: e.Clouds[0].(*aws.Cloud), Clusters: kube.New(nil, kube.Sources{}, nil, l.Time)}
+	patient.Examine(context.Background())
+}
+
+func TestBothRolesGrantTheActionsThatThePermitListNames(t *testing.T) {
+	granted := func(statements []statement) (actions []string) {
+		for _, st := range statements {
+			if st.Effect == "Allow" {
+				actions = append(actions, st.Action...)
+			}
+		}
+		return slices.Compact(slices.Sorted(slices.Values(actions)))
+	}
+	eachSetting(t, func(t *testing.T, enforced []permit.Rule, given parameters) {
+		// The backfill's read belongs to no rule.
+		needed, operating := list{"cloudtrail:LookupEvents"}, list{"iam:SimulatePrincipalPolicy"}
+		for _, rule := range permit.Rules() {
+			needed, operating = append(needed, rule.AWS.Read...), append(operating, rule.AWS.Undo...)
+		}
+		for _, rule := range enforced {
+			needed = append(needed, rule.AWS.Write...)
+		}
+		own := properties[role](deploy(t, janitorTemplate, with(given, parameters{"AWS::AccountId": member})), "Role").Policies[0].PolicyDocument.Statement
+		operated := deployMember(t, with(given, parameters{"OperatorArn": operatorRole})).policy()
+		for what, diff := range map[string]string{
+			"the function's role":           cmp.Diff(granted([]statement{{Effect: "Allow", Action: needed}}), granted(own)),
+			"the member's copy of it":       cmp.Diff(own, deployMember(t, given).policy()),
+			"the member's with an operator": cmp.Diff(granted([]statement{{Effect: "Allow", Action: slices.Concat(needed, operating)}}), granted(operated)),
+		} {
+			if diff != "" {
+				t.Errorf("%s (-want +got):\n%s", what, diff)
+			}
+		}
+	})
+}

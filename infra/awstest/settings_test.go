@@ -1,0 +1,91 @@
+package awstest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"cloudjanitor/functions/aws/lambdatest"
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/permit"
+)
+
+func TestWithEveryDefaultTheJanitorReportsAndChangesNothing(t *testing.T) {
+	l := deploy(t, janitorTemplate, nil).lambda()
+	exercise(t, l, l.AWS)
+	if len(l.Changes) > 0 || !slices.ContainsFunc(l.Letters, func(m lambdatest.Letter) bool { return strings.Contains(m.Subject, "would-remove") }) {
+		t.Errorf("changes %v, letters %v", l.Changes, l.Letters)
+	}
+}
+
+func TestTheParametersAloneSayWhatIsEnforced(t *testing.T) {
+	eachSetting(t, func(t *testing.T, enforced []permit.Rule, given parameters) {
+		s := deploy(t, janitorTemplate, with(given, parameters{"Config": "{enforce: [stale-routes]}"}))
+		env := properties[function](s, "Function").Environment.Variables
+		// Neither Lambda nor CloudFormation keeps an empty value.
+		loaded, err := config.Load("", func(name string) (string, bool) { return env[name], env[name] != "" })
+		must(t, err)
+		if !slices.EqualFunc(loaded.Enforce, enforced, func(name string, r permit.Rule) bool { return name == r.Name }) {
+			t.Errorf("JANITOR_ENFORCE=%s enforces %v", env["JANITOR_ENFORCE"], loaded.Enforce)
+		}
+		if s.output("Enforced") != env["JANITOR_ENFORCE"] || s.output("State") != env["JANITOR_STATE"] {
+			t.Errorf("the outputs are %q and %q, and the function has %v", s.output("Enforced"), s.output("State"), env)
+		}
+	})
+}
+
+func TestTheFunctionIsGivenTheVariablesThatItReadsAndNoOthers(t *testing.T) {
+	l := deploy(t, janitorTemplate, nil).lambda()
+	_, err := l.Invoke(l.AWS.Schedule())
+	must(t, err)
+	for name := range l.Env {
+		if !l.Asked[name] {
+			t.Errorf("nothing reads %s", name)
+		}
+	}
+	for name := range l.Asked {
+		if l.Env[name] == "" && !strings.HasPrefix(name, "AWS_LAMBDA_") {
+			t.Errorf("nothing sets %s", name)
+		}
+	}
+}
+
+func TestTheQueueFeedsTheFunctionAsTheCodeExpects(t *testing.T) {
+	s := deploy(t, janitorTemplate, parameters{"Concurrency": "7"})
+	f := properties[function](s, "Function")
+	source, env := f.Events["Work"].Properties, f.Environment.Variables
+	queue := properties[struct {
+		VisibilityTimeout int
+		RedrivePolicy     struct{ DeadLetterTargetArn string }
+	}](s, "Queue")
+	for promise, kept := range map[string]bool{
+		"follow-ups go to the queue that feeds it": source.Queue == s.attribute("Queue.Arn") && env["JANITOR_QUEUE_URL"] == s.attribute("Queue"),
+		"a bad message fails alone":                slices.Contains(source.FunctionResponseTypes, "ReportBatchItemFailures"),
+		"what keeps failing is kept":               queue.RedrivePolicy.DeadLetterTargetArn == s.attribute("DeadLetters.Arn"),
+		"the rate is shared by the cap":            source.ScalingConfig.MaximumConcurrency == "7" && env["JANITOR_CONCURRENCY"] == "7",
+		"a message is hidden for six time-outs":    queue.VisibilityTimeout >= 6*f.Timeout+source.MaximumBatchingWindowInSeconds,
+		"the tests have its time-out":              time.Duration(f.Timeout)*time.Second == lambdatest.Timeout,
+		"the tests have its batching window":       time.Duration(source.MaximumBatchingWindowInSeconds)*time.Second == lambdatest.Window,
+	} {
+		if !kept {
+			t.Errorf("not so: %s", promise)
+		}
+	}
+}
+
+func TestTheTableHasTheStoresKeysAndOutlivesTheStack(t *testing.T) {
+	s := deploy(t, janitorTemplate, nil)
+	type key struct{ AttributeName, KeyType string }
+	table := properties[struct {
+		KeySchema               []key
+		TimeToLiveSpecification struct {
+			AttributeName string
+			Enabled       bool
+		}
+	}](s, "Table")
+	ttl, deletion := table.TimeToLiveSpecification, s.source.Resources["Table"].DeletionPolicy
+	if !slices.Equal(table.KeySchema, []key{{"pk", "HASH"}, {"sk", "RANGE"}}) || !ttl.Enabled || ttl.AttributeName != "expires" || !strings.HasPrefix(deletion, "Retain") {
+		t.Errorf("the table is %+v, and on deletion: %s", table, deletion)
+	}
+}
