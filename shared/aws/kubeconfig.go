@@ -36,6 +36,9 @@ func EKS(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
 	if region, rest, found := strings.Cut(name, "/"); found {
 		cfg.Region, name = region, rest
 	}
+	if name == "" || cfg.Region == "" {
+		return kube.Access{}, fmt.Errorf("%q needs a cluster's name and a region: give eks:NAME with a region in scope, or eks:REGION/NAME", ref)
+	}
 	out, err := eks.NewFromConfig(cfg).DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
 	if err != nil {
 		return kube.Access{}, Explain(err)

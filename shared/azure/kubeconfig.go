@@ -29,7 +29,7 @@ func Secret(ctx context.Context, credential azcore.TokenCredential, options poli
 	}
 	got, err := client.GetSecret(ctx, path[1], append(path, "")[2], nil)
 	if a, answered := answerIn(err); answered {
-		return kube.Access{}, fmt.Errorf("Key Vault refused the secret %s (%d %s); it must exist, and the identity needs the role Key Vault Secrets User", path[1], a.status, a.causes[0].Code)
+		return kube.Access{}, fmt.Errorf("the Key Vault refused the secret %s (%d %s); it must exist, and the identity needs the role Key Vault Secrets User", path[1], a.status, a.causes[0].Code)
 	}
-	return kube.Access{Kubeconfig: append([]byte{}, value(got.Value)...)}, Explain(err)
+	return kube.Access{Kubeconfig: []byte(value(got.Value))}, Explain(err)
 }

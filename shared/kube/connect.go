@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
 
 	"cloudjanitor/shared/text"
 )
@@ -69,7 +70,7 @@ func (s Sources) restConfig(ctx context.Context, ref string) (*rest.Config, erro
 	if err != nil {
 		return nil, err
 	}
-	if access.Kubeconfig == nil {
+	if access.Server != "" {
 		return &rest.Config{Host: access.Server, BearerToken: access.Token, TLSClientConfig: rest.TLSClientConfig{CAData: access.CA}}, nil
 	}
 	return fromSecret(access.Kubeconfig)
@@ -88,7 +89,7 @@ func fromFile(path string) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its kubeconfig: %w", err)
 	}
-	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	config, err := currentContext(loaded)
 	if err != nil {
 		return nil, fmt.Errorf("its kubeconfig %s: %w", path, err)
 	}
@@ -112,9 +113,22 @@ func fromSecret(secret []byte) (*rest.Config, error) {
 			return nil, fmt.Errorf("in its secret, the user %q needs a plug-in or a local file; give a service account's token", name)
 		}
 	}
-	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	for name, cluster := range loaded.Clusters {
+		if cluster.CertificateAuthority != "" {
+			return nil, fmt.Errorf("in its secret, the cluster %q needs a local file; give certificate-authority-data", name)
+		}
+	}
+	config, err := currentContext(loaded)
 	if err != nil {
 		return nil, fmt.Errorf("its secret: %w", err)
 	}
 	return config, nil
+}
+
+func currentContext(loaded *api.Config) (*rest.Config, error) {
+	// The library's own message advises a variable that has no effect here.
+	if loaded.CurrentContext == "" {
+		return nil, errors.New("no current-context is set")
+	}
+	return clientcmd.NewDefaultClientConfig(*loaded, &clientcmd.ConfigOverrides{}).ClientConfig()
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -62,6 +63,9 @@ func listVersion(ctx context.Context, client dynamic.ResourceInterface, k kind) 
 			return nil, fmt.Errorf("it needs the permission to list %s: %w", k.resource, err)
 		case err != nil:
 			return nil, fmt.Errorf("listing %s: %w", k.resource, err)
+		case !strings.HasSuffix(page.GetKind(), "List"):
+			// The client reads any object as a list of nothing.
+			return nil, fmt.Errorf("listing %s: the answer is not a list", k.resource)
 		}
 		for _, item := range page.Items {
 			o := object{Kind: k.name}

@@ -40,31 +40,33 @@ type Machines struct {
 func InstanceID(providerID string) string {
 	id := strings.ToLower(strings.TrimRight(strings.TrimSpace(providerID), "/"))
 	last := id[strings.LastIndex(id, "/")+1:]
-	if !strings.HasPrefix(last, "i-") || last != id && !strings.HasPrefix(id, "aws:") {
+	if !strings.HasPrefix(last, "i-") || last == "i-" || last != id && !strings.HasPrefix(id, "aws:") {
 		return ""
 	}
 	return last
 }
 
-// object is the part of any of the kinds that the janitor reads.
+// object is the part of any of the kinds that the janitor reads. In YAML its keys are the field names in lower case.
 type object struct {
-	Kind     string `json:"kind" yaml:"kind"`
+	Kind     string `json:"kind"`
 	Metadata struct {
-		Name      string            `json:"name" yaml:"name"`
-		Namespace string            `json:"namespace" yaml:"namespace"`
-		Labels    map[string]string `json:"labels" yaml:"labels"`
-	} `json:"metadata" yaml:"metadata"`
+		Name      string            `json:"name"`
+		Namespace string            `json:"namespace"`
+		Labels    map[string]string `json:"labels"`
+		// Continue is set on a list that has further pages.
+		Continue string `json:"continue"`
+	} `json:"metadata"`
 	Spec struct {
-		ProviderID string `json:"providerID" yaml:"providerID"`
-	} `json:"spec" yaml:"spec"`
+		ProviderID string `json:"providerID"`
+	} `json:"spec"`
 	Status struct {
-		Phase         string `json:"phase" yaml:"phase"`
-		FailureReason string `json:"failureReason" yaml:"failureReason"`
+		Phase         string `json:"phase"`
+		FailureReason string `json:"failureReason"`
 		Conditions    []struct {
-			Type   string `json:"type" yaml:"type"`
-			Status string `json:"status" yaml:"status"`
-		} `json:"conditions" yaml:"conditions"`
-	} `json:"status" yaml:"status"`
+			Type   string `json:"type"`
+			Status string `json:"status"`
+		} `json:"conditions"`
+	} `json:"status"`
 }
 
 func (o object) machine() Machine {
@@ -79,7 +81,7 @@ func (o object) machine() Machine {
 func (o object) node() Node {
 	n := Node{Name: o.Metadata.Name, ProviderID: o.Spec.ProviderID}
 	for _, c := range o.Status.Conditions {
-		n.Ready = n.Ready || c.Type == "Ready" && c.Status == "True"
+		n.Ready = n.Ready || strings.EqualFold(c.Type, "Ready") && strings.EqualFold(c.Status, "True")
 	}
 	return n
 }

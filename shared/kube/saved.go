@@ -1,23 +1,14 @@
 package kube
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
-
-	"cloudjanitor/shared/text"
 )
 
 const (
-	maxSaved = 256 << 20
 	// savedLife is how long a file may speak for a cluster in a termination.
 	savedLife = time.Hour
 	clockSkew = time.Minute
@@ -57,69 +48,9 @@ func ReadSaved(path string) (*Saved, error) {
 	}
 	saved, err := parseSaved(file, info.ModTime())
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w; save `kubectl get machines -A -o json`", path, err)
 	}
 	return saved, nil
-}
-
-// document is a list or a single object.
-type document struct {
-	object `yaml:",inline"`
-	Items  []object `json:"items" yaml:"items"`
-}
-
-func parseSaved(r io.Reader, at time.Time) (*Saved, error) {
-	const wanted = "save `kubectl get machines -A -o json`"
-	data, err := text.ReadAll(r, maxSaved)
-	if err != nil {
-		return nil, err
-	}
-	decode := yaml.NewDecoder(bytes.NewReader(data)).Decode
-	if plain := text.StripComments(data); bytes.HasPrefix(bytes.TrimSpace(plain), []byte("{")) {
-		decode = json.NewDecoder(bytes.NewReader(plain)).Decode
-	}
-	saved := &Saved{machines: Machines{Installed: true, Saved: at.UTC()}}
-	for {
-		var d *document
-		if err := decode(&d); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("not a list of machines in JSON or YAML (%s); %s", text.Clip(strings.Join(strings.Fields(err.Error()), " "), 200), wanted)
-		}
-		if d == nil {
-			continue
-		}
-		if err := saved.add(*d); err != nil {
-			return nil, fmt.Errorf("%w; %s", err, wanted)
-		}
-	}
-	if len(saved.machines.Items) == 0 {
-		return nil, errors.New("it holds no machine, as when the wrong namespace is listed; " + wanted)
-	}
-	return saved, nil
-}
-
-func (s *Saved) add(d document) error {
-	itemKind, isList := strings.CutSuffix(d.Kind, "List")
-	if !isList && d.Items == nil {
-		d.Items = []object{d.object}
-	}
-	for i, o := range d.Items {
-		if o.Kind == "" {
-			o.Kind = itemKind
-		}
-		switch {
-		case o.Metadata.Name == "":
-			return fmt.Errorf("item %d has no metadata.name", i+1)
-		case strings.EqualFold(o.Kind, nodeKind().name):
-			s.nodes = append(s.nodes, o.node())
-		case slices.ContainsFunc(machineKinds(), func(k kind) bool { return strings.EqualFold(k.name, o.Kind) }):
-			s.machines.Items = append(s.machines.Items, o.machine())
-		default:
-			return fmt.Errorf("item %d is a %q, not a machine or a Node", i+1, text.Clip(o.Kind, 60))
-		}
-	}
-	return nil
 }
 
 func (s *Saved) clusters() []string {
