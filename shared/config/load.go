@@ -56,7 +56,7 @@ func isInline(value string) bool {
 	if _, err := os.Stat(value); err == nil {
 		return false
 	}
-	value = strings.TrimSpace(value)
+	value = strings.ReplaceAll(strings.TrimSpace(value), "\t", " ")
 	return strings.HasPrefix(value, "{") || strings.HasSuffix(value, ":") || strings.Contains(value, "\n") || strings.Contains(value, ": ")
 }
 
@@ -85,8 +85,8 @@ func Parse(r io.Reader) (Config, error) {
 		return Config{}, err
 	}
 	if plain := text.StripComments(data); bytes.HasPrefix(bytes.TrimSpace(plain), []byte("{")) {
-		// JSON may be indented with tabs, which YAML forbids.
-		data = bytes.ReplaceAll(plain, []byte("\t"), []byte(" "))
+		// JSON may be indented with tabs and may escape a slash. The YAML parser takes neither.
+		data = []byte(strings.NewReplacer("\t", " ", `\\`, `\\`, `\/`, "/").Replace(string(plain)))
 	}
 	c := Default()
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -94,7 +94,10 @@ func Parse(r io.Reader) (Config, error) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return c, c.checkValues()
+			if err := c.checkValues(); err != nil {
+				return Config{}, err
+			}
+			return c, nil
 		case err != nil:
 			return Config{}, fmt.Errorf("not YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(document.Content[0]):

@@ -1,10 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
 // assign stores a node in the field at path. The library's own strict mode names Go types
 // where an operator needs the key and the valid choices.
@@ -42,7 +44,8 @@ func assignList(n *yaml.Node, field reflect.Value, path string) error {
 	if n.Kind != yaml.SequenceNode && !isNull(n) {
 		return fmt.Errorf("line %d: %s must be a list, such as [a, b]", n.Line, path)
 	}
-	field.Set(reflect.MakeSlice(field.Type(), len(n.Content), len(n.Content)))
+	field.Grow(len(n.Content))
+	field.SetLen(len(n.Content))
 	for i, item := range n.Content {
 		if err := assign(item, field.Index(i), path); err != nil {
 			return err
@@ -57,7 +60,7 @@ func assignSection(n *yaml.Node, section reflect.Value, path string) error {
 		keys = append(keys, field.Tag.Get("yaml"))
 	}
 	if n.Kind != yaml.MappingNode && !isNull(n) {
-		return fmt.Errorf("line %d: expected keys and values; the keys here are %s", n.Line, strings.Join(keys, ", "))
+		return fmt.Errorf("line %d: %s needs keys and values; the keys here are %s", n.Line, cmp.Or(path, "the configuration"), strings.Join(keys, ", "))
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]
@@ -86,7 +89,8 @@ func assignValue(n *yaml.Node, field reflect.Value) (err error) {
 	case *netip.Prefix:
 		*target, err = ParsePrefix(n.Value)
 	case *int:
-		if n.ShortTag() != "!!int" || n.Decode(target) != nil {
+		// The library would read 0100 as octal.
+		if *target, err = strconv.Atoi(strings.ReplaceAll(n.Value, "_", "")); err != nil {
 			err = fmt.Errorf("%s is not a whole number", quote(n.Value))
 		}
 	case *float64:
