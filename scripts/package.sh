@@ -71,6 +71,7 @@ package_azure() {
   fi
   # People add their own settings to this file, so one that exists is kept.
   [[ -e $app/local.settings.json ]] || local_settings >"$app/local.settings.json"
+  printf '%s\n' local.settings.json .janitor-state >"$app/.funcignore"
 
   if [[ $for_local == true ]]; then
     build "$(go env GOHOSTOS)/$(go env GOHOSTARCH)" ./functions/azure "$app/handler"
@@ -88,6 +89,8 @@ local_settings() {
   "Values": {
     "FUNCTIONS_WORKER_RUNTIME": "custom",
     "AzureWebJobsStorage": "UseDevelopmentStorage=true",
+    "ACTIVITY_LOG_HUB": "activity-log",
+    "ACTIVITY_LOG_CONSUMER_GROUP": "$Default",
     "JANITOR_CONFIG": "{azure: {subscriptions: [00000000-0000-0000-0000-000000000000]}}",
     "JANITOR_STATE": ".janitor-state"
   }
