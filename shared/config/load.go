@@ -99,7 +99,7 @@ func Parse(r io.Reader) (Config, error) {
 			}
 			return c, nil
 		case err != nil:
-			return Config{}, fmt.Errorf("not YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return Config{}, fmt.Errorf("not YAML or JSON: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), likelyCause(string(data)))
 		case isNull(document.Content[0]):
 			continue
 		case seen:
@@ -110,4 +110,17 @@ func Parse(r io.Reader) (Config, error) {
 			return Config{}, err
 		}
 	}
+}
+
+// likelyCause names what pasting leaves behind. It is hard to see in an editor, and the parser does not say which character it met.
+func likelyCause(content string) string {
+	switch {
+	case strings.Contains(content, "```"):
+		return "; remove the lines with ```"
+	case strings.Contains(content, "\n\t"):
+		return "; indent with spaces, not tabs"
+	case strings.Contains(content, "\u00a0"):
+		return "; replace its no-break spaces with plain ones"
+	}
+	return ""
 }

@@ -69,7 +69,9 @@ func refusalsBeyondTheSchema() []refusal {
 		bad("grace: 1h\ngrace: 0s", "line 2", "grace is given twice"),
 		bad("grace: 1h\n---\ngrace: 0s", "second document"),
 		bad(`{"enforce": [`, "not YAML or JSON"),
-		bad("aws:\n\tregions: []", "not YAML or JSON", "line 2"),
+		bad("aws:\n\tregions: []", "line 2", "not tabs"),
+		bad("```yaml\naws:\n```", "remove the lines"),
+		bad("aws:\ngrace:\u00a01h\nsettle: 1m", "no-break"),
 		bad("enforce: &all [*all]", "enforce needs a single value"),
 		bad("limits: !!null [removalsPerHour]", "limits", "keys and values"),
 	}
