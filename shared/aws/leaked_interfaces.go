@@ -76,7 +76,6 @@ func (p *place) looseCNI(n types.NetworkInterface) bool {
 // deletingInterfaces needs no last look: EC2 itself refuses to delete one that has been attached.
 func deletingInterfaces(p *place) engine.Remedy {
 	return engine.Remedy{
-		Together: 10,
 		Remove: func(ctx context.Context, changes []engine.Change) error {
 			_, err := p.ec2().DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &changes[0].Item}, onceEC2)
 			return refusal(err)

@@ -22,7 +22,7 @@ func findOrphanNodes(ctx context.Context, v *view, s *engine.Survey) error {
 		}
 		var ids []string
 		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n kube.Node) bool {
-			return kube.InstanceID(n.ProviderID) == "" || !strings.Contains(strings.ToLower(n.ProviderID), "/"+v.region)
+			return kube.InstanceID(n.ProviderID) == "" || !v.mayHost(n.ProviderID)
 		})
 		for _, n := range nodes {
 			ids = append(ids, kube.InstanceID(n.ProviderID))
@@ -40,4 +40,13 @@ func findOrphanNodes(ctx context.Context, v *view, s *engine.Survey) error {
 		}
 	}
 	return nil
+}
+
+// mayHost goes by the provider ID's zone. One that gives none can be placed only when a single region is in scope.
+func (p *place) mayHost(providerID string) bool {
+	parts := strings.FieldsFunc(strings.ToLower(providerID), func(r rune) bool { return r == '/' })
+	if len(parts) < 3 {
+		return len(p.Scope.Regions) == 1
+	}
+	return strings.HasPrefix(parts[len(parts)-2], p.region)
 }

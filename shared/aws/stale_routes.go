@@ -113,8 +113,9 @@ func deletingRoutes(p *place) engine.Remedy {
 		Most: 1,
 		// DeleteRoute goes by destination alone, so it would take a route that was just pointed at a new node.
 		LastLook: func(ctx context.Context, changes []engine.Change) (map[string]engine.Holder, error) {
-			_, now, err := p.routeNow(ctx, changes[0])
-			if err != nil || now != nil && now.blackhole {
+			table, now, err := p.routeNow(ctx, changes[0])
+			var proof engine.Proof
+			if engine.ProtectIf(&proof, table.tags, "the route table"); err != nil || now != nil && now.blackhole && proof.Protected == "" {
 				return nil, err
 			}
 			return map[string]engine.Holder{changes[0].ID: {ID: changes[0].Item}}, nil

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -143,8 +144,10 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 
 func (v *view) note(id string, i *instance) {
 	m := v.book.Machine(id)
-	if i != nil && m != nil && !m.Died.IsZero() {
-		i.state = types.InstanceStateNameTerminated // a lagging read cannot bring it back
+	if m != nil && !m.Died.IsZero() {
+		// Neither a lagging read nor EC2's forgetting it undoes a termination that was read.
+		i = cmp.Or(i, &instance{id: id})
+		i.state = types.InstanceStateNameTerminated
 	}
 	v.instances[id] = i
 	switch {

@@ -47,9 +47,12 @@ func (a *activity) read(ctx context.Context, from, to time.Time, field, wanted s
 			return Explain(err)
 		}
 		for _, entry := range page.Value {
-			key, at := operationKey(value(value(entry.OperationName).Value), value(entry.ResourceID)), value(entry.EventTimestamp)
-			if strings.EqualFold(value(value(entry.Status).Value), "Succeeded") && at.After(a.succeeded[key]) {
+			operation, status := strings.ToLower(value(value(entry.OperationName).Value)), strings.ToLower(value(value(entry.Status).Value))
+			if key, at := operationKey(operation, value(entry.ResourceID)), value(entry.EventTimestamp); status == "succeeded" && at.After(a.succeeded[key]) {
 				a.succeeded[key] = at
+			}
+			if status != "failed" && !strings.HasSuffix(operation, "/delete") {
+				continue
 			}
 			text, err := json.Marshal(entry)
 			if err != nil {
@@ -57,7 +60,7 @@ func (a *activity) read(ctx context.Context, from, to time.Time, field, wanted s
 			}
 			// An entry that the decoder cannot read is about nothing that the janitor acts on.
 			a.signals = append(a.signals, slices.DeleteFunc(event.DecodeBytes(text).Signals, func(s event.Signal) bool {
-				return s.Kind == event.Changed || !a.Covers(s)
+				return !a.Covers(s)
 			})...)
 		}
 	}

@@ -33,7 +33,7 @@ func (j pools) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder 
 			return living, err
 		}
 	}
-	if strings.EqualFold(e.name, holder.Name) {
+	if holder.Name != "" && strings.EqualFold(e.name, holder.Name) {
 		return owner{}, nil
 	}
 	named, err := j.ownerByName(ctx, b, e)

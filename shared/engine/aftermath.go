@@ -185,6 +185,8 @@ func (v *visit) reportRegrets(ctx context.Context, book *ledger.Ledger, list []*
 				continue
 			case m != nil && m.Alive() && m.Name != "" && strings.EqualFold(m.Name, e.OwnerName):
 				regrets[e.ID] = v.regret(e, Holder{ID: m.ID, Name: m.Name}, false)
+			case m != nil && m.Alive() && tookByPrefix(m, w):
+				regrets[e.ID] = v.regret(e, HolderOf(m), true)
 			case w.Taken != nil && (book.Machine(w.Taken.ID) == nil || book.Machine(w.Taken.ID).Died.IsZero()):
 				regrets[e.ID] = v.regret(e, *w.Taken, true)
 			default:
@@ -209,6 +211,13 @@ func (v *visit) reportRegrets(ctx context.Context, book *ledger.Ledger, list []*
 			}
 		}
 	}
+}
+
+// tookByPrefix reports whether a machine launched before the write has the address in a delegated prefix, which no last look can see.
+func tookByPrefix(m *ledger.Machine, w *watched) bool {
+	const recheckToWrite = 10 * time.Minute
+	h, _ := m.Holding(w.Address)
+	return !h.Prefix.IsSingleIP() && !m.Born.After(w.writtenBy()) && w.last().Time.Sub(m.Born) < recheckToWrite
 }
 
 // regret is the finding for a removal whose address now has a holder that may need it.

@@ -97,6 +97,11 @@ func ReadPlan(r io.Reader) (Plan, error) {
 		}
 		item.Rule, item.ID = rules[0], strings.ToLower(item.ID)
 		item.Place, item.Owner = strings.ToLower(item.Place), strings.ToLower(item.Owner)
+		if strings.HasPrefix(item.Place, string(event.AWS)) {
+			if item.Item = strings.ToLower(item.Item); !strings.HasPrefix(item.Resource, "arn:") {
+				return Plan{}, fmt.Errorf("item %d: its resource is not an ARN; letter case matters in one", i+1)
+			}
+		}
 	}
 	return plan, nil
 }

@@ -134,7 +134,9 @@ func (s *Survey) Add(f Finding) {
 // Unknown hands back something that could not be judged. Without an Item it stands for all of its resource.
 func (s *Survey) Unknown(f Finding, err error) {
 	s.Add(f.As(Unknown, "not judged: "+message(err), "Mend the read and run again; nothing that depends on it is removed."))
-	s.troubles = append(s.troubles, trouble{place: s.place, rule: s.rule, message: message(err), shown: true})
+	if !slices.Contains(s.Config.Ignore, FindingID(s.rule, f.Resource, f.Item)) {
+		s.troubles = append(s.troubles, trouble{place: s.place, rule: s.rule, message: message(err), shown: true})
+	}
 }
 
 // Fail reports a failed read that no finding stands for, and whose work it spoils.
@@ -143,11 +145,9 @@ func (s *Survey) Fail(err error, subjects ...string) {
 	s.troubles = append(s.troubles, trouble{place: s.place, rule: s.rule, subjects: subjects, message: message(err)})
 }
 
-// Fine says that a thing was judged and is in order, which resets its grace. A sweep need not say so: there, no finding means fine.
+// Fine says that a thing was judged and is in order, which resets its grace even if the rule could not see everything.
 func (s *Survey) Fine(resource, item string) {
-	if !s.Sweep {
-		s.fine = append(s.fine, FindingID(s.rule, resource, item))
-	}
+	s.fine = append(s.fine, FindingID(s.rule, resource, item))
 }
 
 // Partial says that the running rule has not seen everything, so that its silence means nothing but for what it Covered.

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Breaks each guard of mutants.tsv in turn, in a build overlay, and checks that the hostile simulation notices.
+# Usage: scripts/mutants.sh [WORD]    WORD picks mutants by name. HISTORIES (default 5000) bounds the search for each.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+caught=0
+total=0
+while IFS=$'\t' read -r name file old new; do
+  [[ $name == \#* || $name != *"${1:-}"* ]] && continue
+  total=$((total + 1))
+  source=$(<"shared/$file")
+  if [[ $source != *"$old"* ]]; then
+    echo "STALE    $name: shared/$file no longer holds its text"
+    continue
+  fi
+  printf '%s\n' "${source%%"$old"*}$new${source#*"$old"}" >"$work/mutant.go"
+  printf '{"Replace": {"shared/%s": "%s"}}\n' "$file" "$work/mutant.go" >"$work/overlay.json"
+  if ! go build -overlay "$work/overlay.json" -ldflags '-s -w' -o "$work/simulate" ./shared/sim/hostile/simulate; then
+    echo "BROKEN   $name: it does not compile"
+    continue
+  fi
+  # Only a violation counts. A crash is not the oracle's doing.
+  "$work/simulate" -first "${HISTORIES:-5000}" >"$work/out" 2>&1 </dev/null || true
+  if verdict=$(grep -m1 '^seed ' "$work/out"); then
+    caught=$((caught + 1))
+    echo "caught   $name: $verdict"
+  else
+    echo "SURVIVED $name: $(tail -n 1 "$work/out")"
+  fi
+done <scripts/mutants.tsv
+
+echo "$caught of $total mutants caught"
+[[ $caught -eq $total && $total -gt 0 ]]

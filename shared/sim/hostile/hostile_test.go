@@ -1,0 +1,57 @@
+package hostile
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestNoHistoryBreaksAPromise(t *testing.T) {
+	t.Parallel()
+	written := map[string]int{}
+	for seed := range uint64(300) {
+		h := Generate(seed + 1)
+		result := Play(h)
+		if len(result.Violations) > 0 {
+			t.Fatalf("seed %d:\n%s", h.Seed, strings.Join(Play(Shrink(h)).Story, "\n"))
+		}
+		for kind, n := range result.Writes {
+			written[kind] += n
+		}
+	}
+	for _, kind := range []string{"deregister", "terminate", "leave-pool", "delete-interface", "delete-route", "refresh"} {
+		if written[kind] == 0 {
+			t.Errorf("no history led to a write of the kind %s, so nothing was shown about it", kind)
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(20) {
+		if first, second := Play(Generate(seed)), Play(Generate(seed)); !reflect.DeepEqual(first, second) {
+			t.Fatalf("seed %d:\n%s\n\nand then:\n%s", seed, strings.Join(first.Story, "\n"), strings.Join(second.Story, "\n"))
+		}
+	}
+}
+
+func TestShrinkingKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
+	t.Parallel()
+	needed := []string{"kill", sweep}
+	h := History{steps: []step{{kind: "wait"}, {kind: "kill"}, {kind: "stop"}, {kind: sweep, mishaps: []mishap{{kind: denial}, {kind: death}}}, {kind: scan}}}
+	got := shrink(h, func(h History) bool {
+		return slices.ContainsFunc(h.steps, func(s step) bool { return s.kind == "kill" }) && slices.ContainsFunc(h.steps, func(s step) bool {
+			return slices.ContainsFunc(s.mishaps, func(m mishap) bool { return m.kind == death })
+		})
+	})
+	if len(got.steps) != len(needed) || got.steps[0].kind != needed[0] || len(got.steps[1].mishaps) != 1 {
+		t.Errorf("shrunk to %+v", got.steps)
+	}
+}
+
+func BenchmarkHistory(b *testing.B) {
+	for seed := uint64(0); b.Loop(); seed++ {
+		Play(Generate(seed))
+	}
+}
