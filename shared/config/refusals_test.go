@@ -21,7 +21,7 @@ func bad(content string, want ...string) refusal { return refusal{content, want}
 // refusals are bad for the code and for the schema alike.
 func refusals() []refusal {
 	return []refusal{
-		bad("\nenforse: []", "line 2", `"enforse"`, "enforce, settle, grace"),
+		bad("\nenforced: []", "line 2", `"enforced"`, "enforce, settle, grace"),
 		bad("podcidrs: []", `"podcidrs"`, "podCIDRs"),
 		bad("limits: {removals: 1}", `"limits.removals"`, "removalsPerHour, terminationsPerHour, callsPerSecond"),
 		bad("aws: {region: us-east-2}", `"aws.region"`, "regions, vpcs, roles"),
