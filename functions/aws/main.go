@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -13,6 +14,8 @@ import (
 )
 
 func main() {
+	// Lambda bills for memory, and a run spends its time waiting for the rate limit, so collecting more often costs nothing.
+	debug.SetGCPercent(50)
 	var h *handler.Handler
 	cfg, err := aws.Load(context.Background(), "")
 	if err == nil {

@@ -110,6 +110,14 @@ func (p *place) register(ctx context.Context, c engine.Change, force bool) error
 		if proof.Protected != "" {
 			return engine.Protected(proof)
 		}
+		// The engine has asked who holds the address itself. Only the whole list shows a prefix.
+		all, err := p.holdersIn(ctx, c.Address.Network)
+		if h, held := all.index().find(c.Address); err == nil && held && !h.prefix.IsSingleIP() {
+			err = fmt.Errorf("%s now belongs to a prefix of %s; pass --force to put it back all the same", c.Address.IP, h.ID)
+		}
+		if err != nil {
+			return engine.NotAttempted(err)
+		}
 	}
 	_, err = p.elb().RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &c.Resource, Targets: targets})
 	return refusal(err)

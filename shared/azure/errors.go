@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
@@ -30,9 +32,13 @@ func (e explained) Unwrap() error { return e.cause }
 type answer struct {
 	status int
 	// causes is never empty.
-	causes  []event.Cause
-	request *http.Request
+	causes     []event.Cause
+	request    *http.Request
+	retryAfter time.Duration
 }
+
+// shortWait is the longest that a run waits for Azure before it leaves a write to a later one.
+const shortWait = 10 * time.Second
 
 func answerIn(err error) (answer, bool) {
 	failed, ok := errors.AsType[*azcore.ResponseError](err)
@@ -40,6 +46,9 @@ func answerIn(err error) (answer, bool) {
 		return answer{}, false
 	}
 	a := answer{status: failed.StatusCode, request: failed.RawResponse.Request}
+	if seconds, err := strconv.Atoi(failed.RawResponse.Header.Get("Retry-After")); err == nil {
+		a.retryAfter = time.Duration(seconds) * time.Second
+	}
 	if body, err := runtime.Payload(failed.RawResponse); err == nil && json.Valid(body) {
 		a.causes = event.ParseCauses(string(body))
 	}
@@ -147,8 +156,10 @@ func refusal(err error, accepted bool) error {
 		r.Kind = engine.Barred
 	case a.status == http.StatusForbidden:
 		r.Kind, r.Advice = engine.Denied, "Grant that permission to the janitor's identity, and run again."
-	case a.status == http.StatusTooManyRequests:
+	case a.status == http.StatusTooManyRequests && a.retryAfter > shortWait:
 		r.Kind, r.Advice = engine.Later, "Nothing to do: a later run decides."
+	case a.status == http.StatusTooManyRequests:
+		r.Kind, r.RetryAfter = engine.Conflict, a.retryAfter
 	case a.status == http.StatusPreconditionFailed || a.status == http.StatusConflict || notFound(err) || a.has("NicInUse"):
 		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."
 	case a.status < http.StatusInternalServerError && a.status != http.StatusRequestTimeout:

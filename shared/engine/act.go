@@ -25,8 +25,9 @@ func (v *visit) act(ctx context.Context) {
 			v.progress("removals made", done, len(all))
 			done += len(wave)
 			for round := 1; len(wave) > 0; round++ {
-				wave = v.attempt(ctx, remedy, wave)
-				if round == rounds || len(wave) > 0 && v.Clock.Sleep(ctx, time.Duration(round)*250*time.Millisecond) != nil {
+				v.backOff = time.Duration(round) * 250 * time.Millisecond
+				wave = v.attempt(ctx, remedy, wave, round == 1)
+				if round == rounds || len(wave) > 0 && v.Clock.Sleep(ctx, v.backOff) != nil {
 					break
 				}
 			}
@@ -36,8 +37,8 @@ func (v *visit) act(ctx context.Context) {
 
 func resourceKey(f *Finding) string { return strings.ToLower(f.Resource) }
 
-// attempt rechecks a wave and writes what still qualifies. It returns the findings to decide again, which meanwhile are waiting.
-func (v *visit) attempt(ctx context.Context, remedy Remedy, wave []*Finding) (again []*Finding) {
+// attempt rechecks a wave and writes what still qualifies. It returns the findings to decide again.
+func (v *visit) attempt(ctx context.Context, remedy Remedy, wave []*Finding, firstTry bool) (again []*Finding) {
 	if v.outOfTime(ctx, wave) {
 		return nil
 	}
@@ -49,7 +50,7 @@ func (v *visit) attempt(ctx context.Context, remedy Remedy, wave []*Finding) (ag
 			if v.outOfTime(ctx, batch) || v.heldByPause(ctx, batch) {
 				continue
 			}
-			w := &write{visit: v, remedy: remedy, findings: batch}
+			w := &write{visit: v, remedy: remedy, findings: batch, firstTry: firstTry}
 			w.run(ctx)
 			again, written = append(again, w.again...), append(written, w.removed()...)
 		}

@@ -79,6 +79,8 @@ type Refusal struct {
 	Kind   RefusalKind
 	Err    error
 	Advice string
+	// RetryAfter is how long the provider asks to be left alone after a conflict.
+	RetryAfter time.Duration
 	// AdviceFor overrides Advice for single changes, by their ID.
 	AdviceFor map[string]string
 }

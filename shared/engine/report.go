@@ -41,7 +41,7 @@ const (
 )
 
 // ExitStatus sums the report up for a shell.
-func (r *Report) ExitStatus() int {
+func (r Report) ExitStatus() int {
 	switch {
 	case len(r.Errors) > 0 || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Outcome.Troubled() }):
 		return ExitTrouble
@@ -52,7 +52,7 @@ func (r *Report) ExitStatus() int {
 }
 
 // Count returns how many findings have the outcome.
-func (r *Report) Count(outcome Outcome) int {
+func (r Report) Count(outcome Outcome) int {
 	n := 0
 	for _, f := range r.Findings {
 		if f.Outcome == outcome {

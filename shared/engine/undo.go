@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"cloudjanitor/shared/record"
 )
@@ -82,7 +83,7 @@ func (e *Engine) restore(ctx context.Context, remedy Remedy, removal Entry, forc
 	err := remedy.Restore(ctx, removal.Change, force)
 	if refusal, refused := errors.AsType[*Refusal](err); refused && refusal.Kind != Superseded {
 		entry.Result, entry.Detail = NotMade, message(err)
-		return false, errors.Join(fmt.Errorf("not put back: %w. %s", err, refusal.Advice), e.finish(ctx, []Entry{entry}))
+		return false, errors.Join(errors.New(strings.TrimSpace("not put back: "+err.Error()+". "+refusal.Advice)), e.finish(ctx, []Entry{entry}))
 	}
 	switch present, readErr := e.readBack(ctx, remedy, batch, true); {
 	case readErr != nil:

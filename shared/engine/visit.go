@@ -29,6 +29,8 @@ type visit struct {
 	notes    []string
 	again    []event.Signal
 	swept    bool
+	// backOff is how long the provider has asked to be left alone before the next attempt.
+	backOff time.Duration
 }
 
 func newVisit(e *Engine, request *Request, place Place) *visit {

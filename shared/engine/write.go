@@ -13,6 +13,7 @@ type write struct {
 	remedy   Remedy
 	findings []*Finding
 	entries  []Entry
+	firstTry bool
 	// again are the findings that must be decided anew.
 	again []*Finding
 }
@@ -120,6 +121,10 @@ func (w *write) send(ctx context.Context) {
 		case err != nil:
 			e.Result, e.Detail = NoEffect, message(err)
 			f.conclude(Failed, message(err), "The next run tries again.")
+			// A passing fault is worth one more try. Each is paid for, since the first may yet show.
+			if w.firstTry {
+				w.again = append(w.again, f)
+			}
 		default:
 			e.Result, e.Spent = NoEffect, f.Proof.OneShot
 			f.conclude(Failed, "the write was accepted and had no effect", "The next run looks again.")
@@ -129,6 +134,7 @@ func (w *write) send(ctx context.Context) {
 
 func (w *write) refused(r *Refusal) {
 	if r.Kind == Conflict {
+		w.backOff = max(w.backOff, r.RetryAfter)
 		w.decideAgain(w.findings, message(r))
 		return
 	}

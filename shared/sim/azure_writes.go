@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -95,7 +96,8 @@ func (c *armCall) putBalancer(sent resource) (reply, *Fault) {
 	}
 	return c.accept(func() {
 		c.world.change("refresh", b.ID, "")
-		b.Tags = sent.Tags
+		clear(b.Tags)
+		maps.Copy(b.Tags, sent.Tags)
 		b.Touch()
 		b.Pools = where(b.Pools, func(p *Pool) bool {
 			p.References = where(p.References, func(ref string) bool {

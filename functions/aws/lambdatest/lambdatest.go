@@ -116,3 +116,6 @@ func (l *Lambda) Drain() {
 		}
 	}
 }
+
+// Restart ends the process, so that the next invocation reads Env again.
+func (l *Lambda) Restart() { l.handler = nil }

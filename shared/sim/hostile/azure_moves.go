@@ -225,6 +225,10 @@ func (t *azureTruth) leak(b int) string {
 		n.PrivateEndpoint, t.leaks[n] = true, "it is a private endpoint's"
 	case 2:
 		n.Tags, t.leaks[n] = sim.Tags{}, "no cluster owns it"
+	case 4:
+		// A second NIC, about to be attached.
+		n.ID, t.leaks[n] = n.ID+"-1", "its VM exists, and a role hides it"
+		t.a.Hidden[t.a.AddVM(machine, fmt.Sprint("10.240.6.", t.serial)).ID] = true
 	case 3:
 		if t.cluster {
 			t.Cluster.AddMachine(machine, "", "Provisioning")

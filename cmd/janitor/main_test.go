@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"cloudjanitor/shared/clock"
+	"cloudjanitor/shared/sim"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"janitor": main}) }
+
+// The world of a script runs on the wall clock, as the command does.
+type worldKey struct{}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			w := sim.New(clock.System{})
+			loopback, err := w.Listen(env.WorkDir)
+			env.Defer(loopback.Close)
+			env.Values[worldKey{}] = w
+			env.Vars = append(env.Vars, loopback.Env()...)
+			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "USER=on-call", "ARM="+loopback.HTTPS.URL, "SUBSCRIPTION="+sim.Subscription)
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"cloud": cloud, "status": status, "capture": capture},
+	})
+}
+
+// status N ARGS... runs the janitor and wants that exit status.
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	got := "0"
+	if err := ts.Exec("janitor", args[1:]...); err != nil {
+		got = strings.TrimPrefix(err.Error(), "exit status ")
+	}
+	if got != args[0] {
+		ts.Fatalf("the exit status is %s, not %s", got, args[0])
+	}
+}
+
+// capture NAME PATTERN sets a variable to the pattern's group in the last output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if match == nil {
+		ts.Fatalf("nothing matches %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// cloud changes or checks the simulated world.
+func cloud(ts *testscript.TestScript, _ bool, args []string) {
+	w := ts.Value(worldKey{}).(*sim.World)
+	if args[0] == "deny" {
+		w.Fail(args[1], 0, sim.Denied())
+		return
+	}
+	w.Do(func() {
+		switch args[0] {
+		case "launch":
+			w.AWS.Launch(args[1], args[2])
+		case "group":
+			w.AWS.AddGroup(args[1], 6443, args[2:]...)
+		case "terminate":
+			w.AWS.Terminate(w.AWS.Holder(w.AWS.VPC, args[1]).Instance)
+		case "forget":
+			// As if it had died two hours ago, so that EC2 no longer lists it.
+			i := w.AWS.Holder(w.AWS.VPC, args[1]).Instance
+			w.AWS.Terminate(i)
+			i.Died = i.Died.Add(-2 * time.Hour)
+			i.Launched, i.Interfaces[0].Created, i.Interfaces[0].Deleted = i.Died.Add(-time.Hour), i.Died.Add(-time.Hour), i.Died
+		case "stack":
+			w.AWS.Stacks[args[1]] = sim.Stack{
+				Parameters: map[string]string{"Config": "{settle: 0s}"},
+				Outputs:    map[string]string{"State": ts.MkAbs("deployed"), "Enforced": "dead-targets,,,", "RoleArn": "arn:aws:iam::" + sim.Account + ":role/deployed"},
+			}
+		case "app":
+			id := w.Azure.ID("Microsoft.Web/sites", "janitor")
+			config := fmt.Sprintf(`{"settle": "0s", "azure": {"subscriptions": [%q], "endpoint": %q}}`, sim.Subscription, ts.Getenv("ARM"))
+			w.Azure.Apps[id] = map[string]string{"JANITOR_CONFIG": config, "JANITOR_STATE": ts.MkAbs("deployed"), "JANITOR_ENFORCE": "stale-pool-members"}
+			w.Azure.AddBalancer("kubernetes").AddPool("nodes").Join("aks-old-1-vmss000000", "10.240.0.4")
+			ts.Setenv("APP", id)
+			ts.Check(os.WriteFile(ts.MkAbs("endpoint.json"), []byte(config), 0o600))
+		case "members":
+			if got := w.AWS.Groups[0].Members(); fmt.Sprint(got) != fmt.Sprint(args[1:]) {
+				ts.Fatalf("the group has %v", got)
+			}
+		default:
+			ts.Fatalf("unknown change %s", args[0])
+		}
+	})
+}

@@ -1,0 +1,243 @@
+package aws_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+const dead, live = simtest.Dead, simtest.Live
+
+func TestEveryKindOfAddressGoesOnEveryPortAsItWasListed(t *testing.T) {
+	w := simtest.NewWeb()
+	for _, address := range []string{"10.0.1.50", "2001:db8::5", "10.0.2.16/28"} {
+		w.AWS.Assign(w.Doomed.Interfaces[0], address)
+	}
+	w.Group.Register(dead, 8443).Health = "healthy"
+	w.Group.Register("10.0.1.50", 443).Zone = "all"
+	w.Group.Register("10.0.2.20", 443)
+	w.AWS.AddGroup("six", 443, "2001:0db8:0:0::5")
+	w.AWS.AddGroup("by-id", 443, w.Doomed.ID)
+	w.Scan()
+	r := w.Replay(w.Kill(w.Doomed))
+	simtest.Equal(t, "removed", r.Count(engine.Removed), 6)
+	for i, g := range w.AWS.Groups {
+		simtest.Equal(t, g.Name, g.Members(), map[int][]string{0: {live}}[i])
+	}
+}
+
+func TestATargetStaysWhileAnythingHoldsItsAddress(t *testing.T) {
+	for name, take := range map[string]func(simtest.Web) string{
+		"another instance":   func(w simtest.Web) string { return w.AWS.Launch("database", dead).ID },
+		"a delegated prefix": func(w simtest.Web) string { return w.AWS.Launch("pods", "10.0.9.9", "10.0.1.0/28").ID },
+		"an interface that AWS manages and hides": func(w simtest.Web) string {
+			n := w.AWS.AddInterface(w.AWS.VPC, dead)
+			n.Managed = true
+			return n.ID
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, event := simtest.DeadTarget()
+			holder := take(w)
+			simtest.Find(t, w.Replay(event), engine.Reported, "reused", holder)
+			simtest.Find(t, w.SweepPastGrace(), engine.Reported, "reused", holder)
+			simtest.Untouched(t, w.Stage)
+		})
+	}
+}
+
+func TestAnInterfaceThatOutlivesItsInstanceKeepsTheTargetUntilItIsDeleted(t *testing.T) {
+	w := simtest.NewWeb()
+	n := w.Doomed.Interfaces[0]
+	n.Outlives = true
+	w.Scan()
+	simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Reported, n.ID, "outlived")
+	n.Deleted = w.Time.Now()
+	simtest.Find(t, w.Sweep(), engine.Removed, dead)
+}
+
+func TestWhatIsNotDeadKeepsItsTargetWhateverTheEventSays(t *testing.T) {
+	for _, state := range []string{"", "stopped", "shutting-down"} {
+		w := simtest.NewWeb()
+		w.Scan()
+		w.Doomed.State = state
+		simtest.Quiet(t, w.ReplaySettled(w.AWS.StateChange(w.Doomed, "terminated")))
+		simtest.Quiet(t, w.SweepPastGrace())
+		// The addresses that EC2 stopped showing at the shutdown are still known.
+		simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
+	}
+}
+
+func TestALateEventDoesNotSpeakForAnAddressThatHasMovedOn(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	w.AWS.Lag = 30 * time.Second
+	heir := w.AWS.Launch("web-2", dead)
+	w.Replay(w.AWS.LaunchRecord(heir))
+	simtest.Find(t, w.Replay(event), engine.Waiting, heir.ID, "no longer listed")
+	simtest.Untouched(t, w.Stage)
+}
+
+func TestAnAddressThatPassedThroughOtherHandsHasNoOwner(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	task := w.AWS.AddInterface(w.AWS.VPC, dead)
+	w.Sweep()
+	task.Deleted = w.Time.Now()
+	simtest.Find(t, w.Replay(event), engine.Reported, "no dead machine is known")
+	simtest.Untouched(t, w.Stage)
+}
+
+func TestATargetRegisteredAfterTheDeathHasNoOwner(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	spare := w.AWS.AddGroup("spare", 443)
+	w.Scan()
+	spare.Register(dead, 443)
+	w.Group.Register(dead, 9000)
+	w.Replay(event)
+	r := w.SweepPastGrace()
+	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{dead + ":443"})
+	simtest.Equal(t, "reported", r.Count(engine.Reported), 2)
+	simtest.Equal(t, "the spare group", spare.Members(), []string{dead})
+}
+
+func TestAGroupThatASweepCouldNotReadKeepsItsAttribution(t *testing.T) {
+	w, _ := simtest.DeadTarget()
+	late := w.AWS.AddGroup("a-late-group", 443, dead)
+	w.Fail("DescribeTargetHealth", 1, sim.Denied())
+	r := w.Sweep()
+	simtest.Find(t, r, engine.Unknown, late.Name, "elasticloadbalancing:DescribeTargetHealth")
+	simtest.Find(t, r, engine.Waiting, w.Group.ARN)
+	w.Wait(time.Minute)
+	simtest.Find(t, w.Sweep(), engine.Removed, late.Name)
+}
+
+func TestAReplacementUnderTheSameNameIsNoFinding(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	w.AWS.Launch("web-0", dead)
+	simtest.Quiet(t, w.Replay(event))
+	simtest.Quiet(t, w.Sweep())
+}
+
+func TestAnUnlistedOwnerWaitsForTheGraceAndForItsHealthChecksToFail(t *testing.T) {
+	w, _ := simtest.DeadTarget()
+	w.Wait(2 * time.Hour)
+	w.Group.Targets[0].Health = "healthy"
+	simtest.Find(t, w.SweepPastGrace(), engine.Waiting, "is healthy")
+	w.Group.Targets[0].Health = ""
+	simtest.Find(t, w.Sweep(), engine.Waiting, "grace")
+	simtest.Untouched(t, w.Stage)
+	simtest.Find(t, w.SweepPastGrace(), engine.Removed, "no longer listed")
+}
+
+func TestATerminationThatWasReadStaysDirectProofOnceEC2ForgetsIt(t *testing.T) {
+	w, _ := simtest.DeadTarget()
+	w.Group.Targets[0].Health = "healthy"
+	w.Scan()
+	w.Wait(2 * time.Hour)
+	simtest.Find(t, w.Sweep(), engine.Removed, "terminated")
+}
+
+func TestFreeAddressesWithoutAnOwnerGoOnlyWhenAskedAndNeverOutsideTheVPC(t *testing.T) {
+	w := simtest.NewWeb()
+	w.Group.Register("10.0.50.50", 443)
+	w.Group.Register("192.168.7.7", 443).Zone = "all"
+	r := w.SweepPastGrace()
+	simtest.Find(t, r, engine.Reported, "10.0.50.50", "unattributed: remove")
+	simtest.Equal(t, "findings", len(r.Findings), 1)
+	w.Config.Unattributed = config.Remove
+	w.SweepPastGrace()
+	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.50.50:443"})
+}
+
+func TestASharedVPCProvesNothing(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	w.AWS.VPC.Owner = "444455556666"
+	simtest.Find(t, w.Replay(event), engine.Reported, "444455556666")
+	simtest.Untouched(t, w.Stage)
+}
+
+func TestTheSameAddressInAnotherVPCIsAnotherMachine(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	staging := w.AWS.AddVPC("10.0.0.0/16")
+	w.AWS.LaunchIn(staging, "web-0", dead)
+	w.AWS.AddGroup("staging", 443, dead).VPC = staging
+	w.Replay(event)
+	w.Sweep()
+	simtest.Equal(t, "members", [][]string{w.Group.Members(), w.AWS.Groups[1].Members()}, [][]string{{live}, {dead}})
+}
+
+func TestEachDeniedReadNamesItsPermissionAndPermitsNoWrite(t *testing.T) {
+	for _, action := range []string{
+		"ec2:DescribeInstances", "ec2:DescribeNetworkInterfaces", "ec2:DescribeVpcs", "elasticloadbalancing:DescribeTargetGroups",
+		"elasticloadbalancing:DescribeTargetHealth", "elasticloadbalancing:DescribeTags",
+	} {
+		t.Run(action, func(t *testing.T) {
+			w, event := simtest.DeadTarget()
+			w.Fail(action, 0, sim.Denied())
+			for _, r := range []engine.Report{w.Replay(event), w.Sweep()} {
+				simtest.Find(t, r, engine.Unknown, action)
+				simtest.Mentions(t, strings.Join(r.Errors, "\n"), "the permission "+action+" is missing")
+			}
+			simtest.Untouched(t, w.Stage)
+			w.Mend()
+			simtest.Find(t, w.Replay(event), engine.Removed, dead)
+		})
+	}
+}
+
+func TestAListThatFailsBetweenPagesIsNotAShortList(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	w.AWS.Launch("pods", "10.0.9.9", "10.0.1.0/28")
+	w.PageSize = 1
+	w.Intercept = func(c sim.Call) *sim.Fault {
+		return map[bool]*sim.Fault{true: {Status: http.StatusInternalServerError, Code: "InternalError"}}[c.Continued]
+	}
+	simtest.Find(t, w.Replay(event), engine.Unknown, dead)
+	simtest.Untouched(t, w.Stage)
+}
+
+func TestADeletedGroupDoesNotHoldUpTheOthers(t *testing.T) {
+	w := simtest.NewWeb()
+	gone := w.AWS.AddGroup("gone", 443, dead)
+	w.Scan()
+	w.AWS.DeleteGroup(gone)
+	r := w.Replay(w.Kill(w.Doomed))
+	simtest.Equal(t, "status and removals", []int{r.ExitStatus(), r.Count(engine.Removed)}, []int{engine.ExitClean, 1})
+}
+
+func TestAnEventsCallsDoNotGrowWithTheNumberOfGroups(t *testing.T) {
+	calls := func(groups int, swept bool) int {
+		w := simtest.NewWeb()
+		for n := range groups {
+			w.AWS.AddGroup(fmt.Sprint("service-", n), 443, live)
+		}
+		if swept {
+			w.Scan()
+		} else {
+			w.Replay(w.AWS.StateChange(w.Doomed, "running"))
+		}
+		event := w.Kill(w.Doomed)
+		w.Calls = nil
+		simtest.Equal(t, "removed", w.Replay(event).Count(engine.Removed), map[bool]int{true: 1}[swept || groups < 25])
+		return len(w.Calls)
+	}
+	simtest.Equal(t, "calls for a machine that a sweep has placed", calls(200, true), calls(2, true))
+	simtest.Equal(t, "calls for one that none has", calls(200, false), calls(30, false))
+	calls(2, false)
+}
+
+func TestASweepStopsAskingWhenEveryGroupIsDenied(t *testing.T) {
+	w := simtest.NewWeb()
+	for n := range 100 {
+		w.AWS.AddGroup(fmt.Sprint("service-", n), 443)
+	}
+	w.Fail("DescribeTargetHealth", 0, sim.Denied())
+	simtest.Equal(t, "status", w.Sweep().ExitStatus(), engine.ExitTrouble)
+	simtest.Equal(t, "groups asked for", w.Count("DescribeTargetHealth"), 25)
+}

@@ -1,0 +1,68 @@
+package aws_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+const day = 24 * time.Hour
+
+func backfill(ctx context.Context, w simtest.Web) (engine.Report, bool) {
+	return w.Engine().Backfill(ctx, w.Time.Now().Add(-7*day), engine.Request{Apply: true})
+}
+
+func TestBackfillLooksBeyondItsWindowForTheLaunchOfWhatDiedInIt(t *testing.T) {
+	for age, outcome := range map[time.Duration]engine.Outcome{60 * day: engine.Waiting, 100 * day: engine.Reported} {
+		w := simtest.NewWeb()
+		w.Wait(age)
+		w.AWS.Terminate(w.Doomed)
+		w.Wait(day)
+		w.Scan()
+		r, _ := backfill(t.Context(), w)
+		if simtest.Find(t, r, outcome, dead); outcome == engine.Reported {
+			simtest.Mentions(t, strings.Join(r.Notes, "\n"), w.Doomed.ID, "1 item could not be attributed", "--unattributed remove")
+			continue
+		}
+		simtest.Find(t, w.SweepPastGrace(), engine.Removed, w.Doomed.ID)
+	}
+}
+
+func TestAnInterruptedBackfillGoesOnAndKeepsToCloudTrailsRate(t *testing.T) {
+	w := simtest.NewWeb()
+	w.Quota, w.PageSize = true, 5
+	for n := range 40 {
+		w.Wait(time.Minute)
+		w.AWS.Launch(fmt.Sprint("node-", n), fmt.Sprint("10.0.3.", n+10))
+	}
+	w.AWS.Terminate(w.Doomed)
+	w.Wait(day)
+	ctx, interrupt := context.WithCancel(t.Context())
+	w.Before("LookupEvents", 7, interrupt)
+	r, unfinished := backfill(ctx, w)
+	simtest.Equal(t, "unfinished, with status", []any{unfinished, r.ExitStatus()}, []any{true, engine.ExitTrouble})
+
+	w.Wait(time.Minute)
+	r, _ = backfill(t.Context(), w)
+	simtest.Find(t, r, engine.Waiting, w.Doomed.ID)
+	// Nine pages of launches and one of terminations, and the one that overlaps at the place where it stopped. A throttled call would add a retry.
+	if calls := w.Count("LookupEvents"); calls > 11 {
+		t.Errorf("%d look-ups", calls)
+	}
+}
+
+func TestABackfillThatCouldNotReadItsHistoryRemovesNothing(t *testing.T) {
+	w, _ := simtest.DeadTarget()
+	w.Scan()
+	w.Wait(time.Hour)
+	w.Fail("LookupEvents", 0, sim.Denied())
+	r, _ := backfill(t.Context(), w)
+	simtest.Mentions(t, strings.Join(r.Errors, "\n"), "cloudtrail:LookupEvents")
+	simtest.Untouched(t, w.Stage)
+}

@@ -1,0 +1,102 @@
+package aws_test
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/stage"
+)
+
+func TestOnlyTheCNIsInterfaceOfADeadNodeIsDeleted(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAWS()
+	gone, alive, stopped := s.AWS.Launch("a", "10.0.1.1"), s.AWS.Launch("b", "10.0.1.2"), s.AWS.Launch("c", "10.0.1.3")
+	stopped.State = "stopped"
+	leaked := s.AWS.LeakInterface(gone, "10.0.2.1")
+	s.AWS.LeakInterface(alive, "10.0.2.2")
+	s.AWS.LeakInterface(stopped, "10.0.2.3")
+	s.AWS.LeakInterface(gone, "10.0.2.4").Description = "AWS Lambda VPC ENI"
+	s.AWS.LeakInterface(gone, "10.0.2.5").Owner = "444455556666"
+	s.AWS.LeakInterface(gone, "10.0.2.6").Tags["node.k8s.amazonaws.com/instance_id"] = "i-*"
+	s.AWS.LeakInterface(gone, "10.0.2.7").Tags["janitor:protect"] = ""
+	s.AWS.Terminate(gone)
+	simtest.Find(t, s.Replay(s.AWS.StateChange(gone, "terminated")), engine.Waiting, leaked.ID)
+	s.Wait(s.Config.Grace)
+	simtest.Equal(t, "findings", len(s.Sweep().Findings), 2)
+	simtest.Equal(t, "deleted", simtest.Written(s), []string{leaked.ID})
+}
+
+// blackholes has one stale route among others that look like it.
+func blackholes() (*stage.Stage, *sim.RouteTable, *sim.Instance) {
+	s := stage.New("stale-routes").OnAWS()
+	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
+	gone, stopped, alive := s.AWS.Launch("a", "10.0.1.1"), s.AWS.Launch("b", "10.0.1.2"), s.AWS.Launch("c", "10.0.1.3")
+	hop := gone.Interfaces[0].ID
+	table := s.AWS.AddRouteTable(map[string]string{
+		"10.244.0.0/24": hop, "10.244.1.0/24": stopped.Interfaces[0].ID, "10.244.2.0/24": "nat-0c0ffee0", "0.0.0.0/0": hop, "10.244.0.0/15": hop,
+	})
+	stopped.State = "stopped"
+	s.AWS.Terminate(gone)
+	return s, table, alive
+}
+
+func TestOnlyAPodRouteToSomethingGoneIsDeleted(t *testing.T) {
+	s, table, _ := blackholes()
+	f := simtest.Find(t, s.SweepPastGrace(), engine.Removed, "10.244.0.0/24")
+	simtest.Equal(t, "routes", slices.Sorted(maps.Keys(table.Routes)), []string{"0.0.0.0/0", "10.244.0.0/15", "10.244.1.0/24", "10.244.2.0/24"})
+	_, err := s.Engine().Undo(context.Background(), f.ID, false)
+	if err == nil {
+		t.Fatal("a route to an interface that is gone was called restored")
+	}
+	simtest.Mentions(t, err.Error(), "no longer exists")
+}
+
+func TestWithoutPodRangesNoRouteIsEvenRead(t *testing.T) {
+	s, _, _ := blackholes()
+	s.Config.PodCIDRs = nil
+	simtest.Quiet(t, s.SweepPastGrace())
+	simtest.Equal(t, "reads", s.Count("DescribeRouteTables"), 0)
+}
+
+func TestARouteThatChangesAfterTheRecheckStays(t *testing.T) {
+	for name, change := range map[string]func(*sim.RouteTable, *sim.Instance){
+		"pointed at a new node": func(table *sim.RouteTable, node *sim.Instance) { table.Routes["10.244.0.0/24"] = node.Interfaces[0].ID },
+		"protected":             func(table *sim.RouteTable, _ *sim.Instance) { table.Tags["janitor:protect"] = "" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, table, alive := blackholes()
+			s.Sweep()
+			s.Wait(s.Config.Grace)
+			s.Before("DescribeRouteTables", 3, func() { change(table, alive) })
+			s.Sweep()
+			simtest.Untouched(t, s)
+		})
+	}
+}
+
+func TestANodeIsAnOrphanOnlyWhenItsInstanceIsGoneFromHere(t *testing.T) {
+	s := stage.New().OnAWS().WithCluster()
+	s.Cluster.Kind = "none"
+	gone := s.AWS.Launch("a", "10.0.1.1")
+	s.AWS.Terminate(gone)
+	s.Cluster.AddNode("x; rm -rf ~", "aws:////"+gone.ID, false)
+	s.Cluster.AddNode("alive", s.AWS.Launch("b", "10.0.1.2").ProviderID(), false)
+	s.Cluster.AddNode("in-another-region", "aws:///eu-west-1a/i-0123456789abcdef0", false)
+	s.Cluster.AddNode("in-another-account", "aws:///us-east-2a/i-0123456789abcdef1", true)
+	r := s.Scan()
+	simtest.Equal(t, "findings", len(r.Findings), 1)
+	simtest.Equal(t, "command", simtest.Find(t, r, engine.Reported).Command, "kubectl delete node 'x; rm -rf ~'")
+}
+
+func TestAClusterThatCannotBeReadStopsOnlyWhatDependsOnIt(t *testing.T) {
+	w, _ := simtest.DeadTarget()
+	w.WithCluster().Fail("kube:nodes", 0, sim.Denied())
+	r := w.SweepPastGrace()
+	simtest.Find(t, r, engine.Unknown, "orphan-nodes")
+	simtest.Equal(t, "members", w.Group.Members(), []string{live})
+}

@@ -1,0 +1,83 @@
+package azure_test
+
+import (
+	"net/netip"
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/stage"
+)
+
+func TestOnlyAClustersNICThatNeverHadAVMIsDeleted(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAzure().WithCluster()
+	s.Azure.AddNIC("failed-nic", "10.240.0.1")
+	s.Azure.AddNIC("capi-nic-1", "10.240.0.2").Tags = sim.Tags{"sigs.k8s.io_cluster-api-provider-azure_cluster_other": "owned"}
+	s.Azure.AddNIC("coming-nic", "10.240.0.3")
+	s.Azure.AddNIC("static-nic", "10.240.0.4").Static = true
+	s.Azure.AddNIC("registry-nic", "10.240.0.5").PrivateEndpoint = true
+	s.Azure.AddNIC("by-hand-nic", "10.240.0.6").Tags = nil
+	s.Azure.AddNIC("shared-nic", "10.240.0.7").Tags = sim.Tags{"kubernetes.io_cluster." + sim.ClusterID: "shared"}
+	s.Azure.AddNIC("protected-nic", "10.240.0.8").Tags["janitor:protect"] = ""
+	s.Azure.AddNIC("running-nic-1", "10.240.0.9")
+	s.Azure.AddVM("running", "10.240.0.10")
+	rebuilt := s.Azure.Attach("renamed", s.Azure.AddNIC("master-nic", "10.240.0.11"))
+	s.Cluster.AddMachine("failed", "", "Failed")
+	s.Cluster.AddMachine("coming", "", "Provisioning")
+	s.Scan()
+	s.Azure.DeleteVM(rebuilt)
+	// Long enough for the record of the deleted VM to have expired, were it not needed.
+	for range 5 {
+		s.Wait(72 * time.Hour)
+		s.Sweep()
+	}
+	r := s.SweepPastGrace()
+	simtest.Equal(t, "deleted", simtest.Written(s), []string{"failed-nic", "capi-nic-1"})
+	simtest.Find(t, r, engine.Reported, "master-nic", "once attached to renamed")
+	simtest.Find(t, r, engine.Reported, "static-nic")
+	simtest.Find(t, r, engine.Blocked, "protected-nic")
+	simtest.Equal(t, "findings", len(r.Findings), 3)
+}
+
+func TestANICWaitsForAzureAndForItsCluster(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAzure()
+	s.Azure.AddNIC("spot-nic", "10.240.0.1").ReservedUntil = s.Time.Now().Add(time.Hour)
+	simtest.Find(t, s.SweepPastGrace(), engine.Waiting, "NicReservedForAnotherVm")
+	s.WithCluster().Fail("kube:machines", 0, sim.Denied())
+	simtest.Find(t, s.SweepPastGrace(), engine.Unknown, "spot-nic")
+	s.Mend()
+	simtest.Find(t, s.Sweep(), engine.Removed, "spot-nic")
+}
+
+func kubenet() (*stage.Stage, *sim.AzureRouteTable) {
+	s := stage.New("stale-routes").OnAzure()
+	s.Azure.AddScaleSet("aks-main-1-vmss", "10.240.0.4", "10.240.0.6")
+	s.Azure.Hidden[s.Azure.AddVM("hidden", "10.240.0.8").NIC.ID] = true
+	route := func(name, prefix, hop string) sim.Route { return sim.Route{Name: name, Prefix: prefix, Hop: hop} }
+	return s, s.Azure.AddRouteTable("routes",
+		route("alive", "10.244.0.0/24", "10.240.0.4"), route("stale-1", "10.244.1.0/24", "10.240.0.5"), route("stale-2", "10.244.2.0/24", "10.240.0.7"),
+		route("hidden", "10.244.3.0/24", "10.240.0.8"), route("firewall", "0.0.0.0/0", "10.240.200.4"), route("peered", "10.244.7.0/24", "172.16.0.4"))
+}
+
+func TestOnlyPodRoutesToFreeAddressesAreDeletedAndUndoPutsThemBack(t *testing.T) {
+	s, table := kubenet()
+	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
+	f := simtest.Find(t, s.SweepPastGrace(), engine.Removed, "stale-1")
+	simtest.Equal(t, "routes", table.Names(), []string{"alive", "firewall", "hidden", "peered"})
+	if _, err := s.Engine().Undo(t.Context(), f.ID, false); err != nil {
+		t.Fatal(err)
+	}
+	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "stale-1", "put back")
+	simtest.Equal(t, "route", table.Routes[4], sim.Route{Name: "stale-1", Prefix: "10.244.1.0/24", Hop: "10.240.0.5"})
+}
+
+func TestANodeWithoutARouteIsNamedOnlyWhereOthersHaveOne(t *testing.T) {
+	s, table := kubenet()
+	r := s.SweepPastGrace()
+	simtest.Find(t, r, engine.Reported, "aks-main-1-vmss000001")
+	simtest.Equal(t, "findings", len(r.Findings), 1)
+	table.Routes = []sim.Route{{Name: "default", Prefix: "0.0.0.0/0", Hop: "10.240.0.4"}}
+	simtest.Quiet(t, s.Sweep())
+}

@@ -1,0 +1,55 @@
+package demo_test
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"cloudjanitor/shared/demo"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/report"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
+	want := map[string][]string{
+		"dead-master":              {"removed dead-targets", "removed dead-targets", "removed dead-targets"},
+		"double-launch":            {"removed duplicate-instances"},
+		"ghost-scale-set":          {"removed stale-pool-members", "reported empty-pools", "reported orphan-nodes"},
+		"spot-in-availability-set": {"removed leaked-interfaces", "reported failed-operations"},
+		"missing-routes":           {"reported failed-operations", "reported stale-routes"},
+	}
+	stories, err := demo.Play()
+	simtest.Equal(t, "error and stories", []any{err, len(stories)}, []any{nil, len(want)})
+	for _, story := range stories {
+		var got []string
+		for _, f := range story.Findings {
+			got = append(got, string(f.Outcome)+" "+f.Rule)
+		}
+		simtest.Equal(t, story.Name, append(got, story.Errors...), want[story.Name])
+		simtest.Equal(t, story.Name+" changes the cloud", !slices.Equal(story.Before, story.After), strings.HasPrefix(got[0], "removed"))
+		if len(story.Spared) != 1 || story.Spared[0].Outcome == engine.Removed {
+			t.Errorf("%s spared %+v", story.Name, story.Spared)
+		}
+	}
+}
+
+func TestTheReadmeShowsWhatTheDemoReallyPrints(t *testing.T) {
+	readme, err := os.ReadFile("../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	shown := regexp.MustCompile("(?s)\\$ janitor demo (\\S+)\n(.*?)```").FindStringSubmatch(string(readme))
+	if shown == nil {
+		t.Fatal("the README shows no demo")
+	}
+	stories, err := demo.Play(shown[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := report.Page{Style: report.Style{Width: 80}}
+	stories[0].Show(&p)
+	simtest.Equal(t, "the README", shown[2], p.String())
+}

@@ -1,0 +1,280 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/state"
+)
+
+const dead, live = simtest.Dead, simtest.Live
+
+func request(payload []byte) engine.Request {
+	return engine.Request{Signals: event.DecodeBytes(payload).Signals, Apply: true}
+}
+
+func TestNothingIsWrittenWithoutBothApplyAndEnforce(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Scan()
+	w.Wait(time.Minute)
+	simtest.Find(t, w.Scan(), engine.WouldRemove, "--apply")
+	w.Config.Enforce = []string{"duplicate-instances"}
+	r := w.Replay(payload)
+	simtest.Find(t, r, engine.WouldRemove, "--enforce dead-targets")
+	simtest.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
+	simtest.Untouched(t, w.Stage)
+}
+
+func TestAReportOnlyRunProvesAsMuchAsAWriteWould(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Config.Enforce = nil
+	w.AWS.Launch("pods", "10.0.9.9", "10.0.1.0/28")
+	simtest.Find(t, w.Replay(payload), engine.Reported, "reused")
+}
+
+func TestWhatIsOutOfScopeIsCountedAndLeft(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	foreign := w.Region("444455556666", sim.RegionName).StateChange(w.Doomed, "terminated")
+	elsewhere := w.Region(sim.Account, "eu-west-1").StateChange(w.Doomed, "terminated")
+	simtest.Equal(t, "ignored", w.Replay(foreign, elsewhere).Ignored, 2)
+	w.Config.AWS.VPCs = []string{"vpc-0123456789abcdef0"}
+	simtest.Quiet(t, w.Replay(payload))
+	simtest.Quiet(t, w.SweepPastGrace())
+}
+
+func TestTheProtectTagBlocksInAnyCaseWithAnyValueAndEvenIfItComesDuringTheRun(t *testing.T) {
+	for _, tags := range []func(simtest.Web) sim.Tags{func(w simtest.Web) sim.Tags { return w.Group.Tags }, func(w simtest.Web) sim.Tags { return w.AWS.BalancerTags }} {
+		w, _ := simtest.DeadTarget()
+		w.Scan()
+		w.Wait(time.Minute)
+		w.Before("DescribeTargetHealth", 2, func() { tags(w)["JANITOR:Protect"] = "false" })
+		simtest.Find(t, w.Sweep(), engine.Blocked, "janitor:protect")
+		simtest.Untouched(t, w.Stage)
+	}
+}
+
+func TestSettleCountsFromTheEventOrElseFromTheFirstRead(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	f := simtest.Find(t, w.Sweep(), engine.Waiting, "settle")
+	if left := f.Due.Sub(w.Time.Now()); left < 59*time.Second || left > time.Minute {
+		t.Errorf("it is due in %s", left)
+	}
+	simtest.Find(t, w.Replay(payload), engine.Removed)
+}
+
+func TestAnEventFromBeforeTheLaunchDoesNotDateTheDeath(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	r := request(payload)
+	r.Signals[0].Time = w.Doomed.Launched.Add(-time.Hour)
+	simtest.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "settle")
+}
+
+// unattributed has one finding that needs grace.
+func unattributed() simtest.Web {
+	w := simtest.NewWeb()
+	w.Config.Unattributed = "remove"
+	w.Group.Register("10.0.50.50", 443)
+	return w
+}
+
+func TestGraceNeedsAnEarlierRunEvenWhenItIsZero(t *testing.T) {
+	w := unattributed()
+	w.Config.Grace = 0
+	simtest.Find(t, w.Sweep(), engine.Waiting)
+	simtest.Find(t, w.Sweep(), engine.Removed)
+}
+
+func TestARunThatFindsItFineResetsTheGraceAndOneThatCannotTellDoesNot(t *testing.T) {
+	w := unattributed()
+	w.Scan()
+	holder := w.AWS.AddInterface(w.AWS.VPC, "10.0.50.50")
+	w.Scan()
+	holder.Deleted = w.Time.Now()
+	w.Wait(w.Config.Grace)
+	simtest.Find(t, w.Sweep(), engine.Waiting)
+	w.Fail("DescribeTargetHealth", 1, sim.Denied())
+	w.Scan()
+	w.Wait(w.Config.Grace)
+	simtest.Find(t, w.Sweep(), engine.Removed)
+}
+
+func TestTheLastReadComesStraightBeforeTheWriteAndAfterTheJournal(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Before("DescribeNetworkInterfaces", 3, func() {
+		simtest.Equal(t, "the journal at the last look", results(t, w), []engine.Result{engine.Unrecorded})
+		w.AWS.Launch("database", dead)
+	})
+	simtest.Find(t, w.Replay(payload), engine.Reported, "reused")
+	simtest.Untouched(t, w.Stage)
+	simtest.Equal(t, "the journal afterwards", results(t, w), []engine.Result{engine.NotMade})
+}
+
+func TestAThrottledWriteIsProvenAgainBeforeItIsSentAgain(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Fail("DeregisterTargets", 1, sim.Fault{Status: http.StatusBadRequest, Code: "Throttling"})
+	w.Before("DeregisterTargets", 1, func() { w.AWS.Launch("database", dead) })
+	simtest.Find(t, w.Replay(payload), engine.Reported, "reused")
+	simtest.Equal(t, "attempts and changes", []int{w.Count("DeregisterTargets"), len(w.Changes)}, []int{1, 0})
+}
+
+// deaths has n dead targets, and the event of each.
+func deaths(n int) (simtest.Web, [][]byte) {
+	w := simtest.NewWeb()
+	for i := range n {
+		w.Group.Register(w.AWS.Launch(fmt.Sprint("node-", i), fmt.Sprint("10.0.2.", 10+i)).Address(), 443)
+	}
+	w.Scan()
+	var events [][]byte
+	for _, i := range w.AWS.Instances[2:] {
+		events = append(events, w.Kill(i))
+	}
+	return w, events
+}
+
+func TestARunOverTheBudgetMakesNoWriteAndOnlyWorksThroughIt(t *testing.T) {
+	w, events := deaths(3)
+	w.Config.Limits.RemovalsPerHour = 2
+	r := w.Replay(events...)
+	f := simtest.Find(t, r, engine.Blocked, "needs 3 removals", "--only")
+	simtest.Equal(t, "blocked, over budget", []any{r.Count(engine.Blocked), f.OverBudget()}, []any{3, true})
+	simtest.Untouched(t, w.Stage)
+	e := w.Engine()
+	r = e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true, Only: []string{f.ID}})
+	simtest.Equal(t, "findings and writes", []int{len(r.Findings), len(w.Changes)}, []int{1, 1})
+	simtest.Equal(t, "blocked within the hour", w.Sweep().Count(engine.Blocked), 2)
+	w.Wait(63 * time.Minute)
+	simtest.Equal(t, "removed after it", w.Sweep().Count(engine.Removed), 2)
+}
+
+func TestWhatARecheckWouldSpareDoesNotCountAgainstTheBudget(t *testing.T) {
+	w := simtest.NewWeb()
+	w.AWS.AddGroup("protected", 443, dead).Tags["janitor:protect"] = ""
+	w.Config.Limits.RemovalsPerHour = 1
+	w.Scan()
+	simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed)
+}
+
+func TestADeniedWriteNamesItsPermissionAndSpendsNoBudget(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Config.Limits.RemovalsPerHour = 1
+	w.Fail("DeregisterTargets", 1, sim.Denied())
+	simtest.Find(t, w.Replay(payload), engine.Failed, "elasticloadbalancing:DeregisterTargets")
+	simtest.Find(t, w.Replay(payload), engine.Removed)
+}
+
+func TestConcurrentRunsKeepToOneBudget(t *testing.T) {
+	w, events := deaths(12)
+	w.Config.Limits.RemovalsPerHour = 5
+	var runs sync.WaitGroup
+	for _, payload := range events {
+		runs.Go(func() { w.Replay(payload) })
+	}
+	runs.Wait()
+	simtest.Equal(t, "writes", len(w.Changes), 5)
+}
+
+func TestAPauseBlocksEvenARunThatHasBegunAndSaysWhoAndWhy(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	operator := w.Engine()
+	operator.Actor = "on-call"
+	w.Before("DescribeTags", 1, func() {
+		if _, err := operator.Pause(t.Context(), "looking into it"); err != nil {
+			t.Error(err)
+		}
+	})
+	simtest.Find(t, w.Replay(payload), engine.Blocked, "paused by on-call", "looking into it", "janitor resume")
+	simtest.Untouched(t, w.Stage)
+	if _, err := operator.Resume(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	simtest.Find(t, w.Replay(payload), engine.Removed)
+}
+
+// refusing is a store in which one partition cannot be read, or cannot be written.
+type refusing struct {
+	state.Store
+	prefix string
+	reads  bool
+}
+
+var errStore = errors.New("the table is unavailable")
+
+func (s refusing) refuses(partition string, read bool) bool {
+	return strings.HasPrefix(partition, s.prefix) && read == s.reads
+}
+
+func (s refusing) Get(ctx context.Context, keys ...state.Key) (map[state.Key]state.Record, error) {
+	if len(keys) > 0 && s.refuses(keys[0].Partition, true) {
+		return nil, errStore
+	}
+	return s.Store.Get(ctx, keys...)
+}
+
+func (s refusing) List(ctx context.Context, r state.Range) ([]state.Record, error) {
+	if s.refuses(r.Partition, true) {
+		return nil, errStore
+	}
+	return s.Store.List(ctx, r)
+}
+
+func (s refusing) Put(ctx context.Context, records ...state.Record) error {
+	if len(records) > 0 && s.refuses(records[0].Partition, false) {
+		return errStore
+	}
+	return s.Store.Put(ctx, records...)
+}
+
+func TestNoWriteWhileAnyRecordThatAGuardNeedsIsOutOfReach(t *testing.T) {
+	for _, s := range []refusing{
+		{prefix: "journal"}, {prefix: "open/"}, {prefix: "open/", reads: true}, {prefix: "machine/", reads: true}, {prefix: "claim/", reads: true},
+		{prefix: "seen/", reads: true}, {prefix: "last", reads: true}, {prefix: "control", reads: true},
+	} {
+		w, payload := simtest.DeadTarget()
+		s.Store = w.Store
+		r := w.EngineOn(w.World, s).Run(t.Context(), request(payload))
+		simtest.Mentions(t, strings.Join(r.Errors, "\n"), errStore.Error())
+		simtest.Equal(t, "to be delivered again", r.Unfinished(event.DecodeBytes(payload).Work), true)
+		simtest.Untouched(t, w.Stage)
+	}
+}
+
+func TestWhatComesBackIsReportedAndNotFoughtOver(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Config.Unattributed = "remove"
+	w.Replay(payload)
+	w.Sweep()
+	w.Group.Register(dead, 443)
+	w.Group.Targets[0].Health = "unhealthy"
+	simtest.Find(t, w.SweepPastGrace(), engine.Reported, "put back")
+
+	heir := w.AWS.Launch("web-2", dead)
+	w.Scan()
+	simtest.Find(t, w.Replay(w.Kill(heir)), engine.Removed, heir.ID)
+}
+
+func TestAnIgnoredFindingIsHiddenLeftAloneAndNoPartOfTheStatus(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	w.Config.Ignore = []string{w.Scan().Findings[0].ID}
+	simtest.Quiet(t, w.Replay(payload))
+	w.Fail("DescribeTags", 0, sim.Denied())
+	simtest.Quiet(t, w.Sweep())
+	simtest.Untouched(t, w.Stage)
+}
+
+func TestNoWriteStartsInTheLastMinute(t *testing.T) {
+	w, payload := simtest.DeadTarget()
+	r := request(payload)
+	r.Deadline = w.Time.Now().Add(59 * time.Second)
+	simtest.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "deadline")
+	simtest.Untouched(t, w.Stage)
+}

@@ -1,0 +1,104 @@
+package engine_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+// planned has a plan for two dead targets, and nothing enforced.
+func planned(t testing.TB) (simtest.Web, engine.Plan, []byte) {
+	w, events := deaths(2)
+	w.Config.Enforce = nil
+	plan := engine.NewPlan(w.Replay(events...), w.Time.Now())
+	text, err := json.MarshalIndent(plan, "", "  ")
+	if err != nil || len(plan.Items) != 2 {
+		t.Fatalf("%v: %s", err, text)
+	}
+	return w, plan, text
+}
+
+func TestApplyRemovesWhatStillQualifiesAndSaysWhyNotTheRest(t *testing.T) {
+	w, plan, _ := planned(t)
+	w.AWS.Launch("database", "10.0.2.10")
+	w.Kill(w.Doomed)
+	r := w.Engine().Apply(t.Context(), plan, nil)
+	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.2.11:443"})
+	simtest.Mentions(t, r.Skipped[0].Item+r.Skipped[0].Reason, "10.0.2.10", "reused")
+	simtest.Equal(t, "skipped the second time", len(w.Engine().Apply(t.Context(), plan, nil).Skipped), 2)
+}
+
+func TestAnEditedPlanRemovesNothingThatTheRulesWouldNot(t *testing.T) {
+	for name, edit := range map[string]func(simtest.Web, *engine.PlanItem){
+		"a live target":          func(_ simtest.Web, i *engine.PlanItem) { i.Item = live + ":443" },
+		"a target with no owner": func(w simtest.Web, i *engine.PlanItem) { i.Item = w.Group.Register("10.0.50.50", 443).ID + ":443" },
+		"another owner":          func(w simtest.Web, i *engine.PlanItem) { i.Owner = w.Doomed.ID },
+		"no owner":               func(_ simtest.Web, i *engine.PlanItem) { i.Owner = "" },
+		"another account":        func(_ simtest.Web, i *engine.PlanItem) { i.Place = "aws/444455556666/us-east-2" },
+		"a termination": func(w simtest.Web, i *engine.PlanItem) {
+			i.Rule, i.Item, i.Resource = "duplicate-instances", w.Doomed.ID, "arn:aws:ec2:us-east-2:111122223333:instance/"+w.Doomed.ID
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, plan, _ := planned(t)
+			plan.Items = plan.Items[:1]
+			edit(w, &plan.Items[0])
+			for range 3 {
+				simtest.Equal(t, "skipped", len(w.Engine().Apply(t.Context(), plan, nil).Skipped), 1)
+				plan.Items[0].ID = engine.RefID(plan.Items[0].Ref)
+				w.Wait(w.Config.Grace)
+			}
+			simtest.Untouched(t, w.Stage)
+		})
+	}
+}
+
+func TestAPlanReadsTheSameHoweverItWasSaved(t *testing.T) {
+	_, want, text := planned(t)
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+	for name, data := range map[string][]byte{
+		"UTF-16": wide, "byte-order mark": append([]byte("\xef\xbb\xbf"), text...), "CRLF and blank lines": bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n\r\n")),
+		"comments":   append([]byte("# reviewed\n// twice\n"), text...),
+		"other case": []byte(strings.NewReplacer(`"dead-targets"`, `"Dead-Targets"`, want.Items[0].ID, strings.ToUpper(want.Items[0].ID)).Replace(string(text))),
+	} {
+		if got, err := engine.ReadPlan(bytes.NewReader(data)); err != nil || !cmp.Equal(got, want) {
+			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
+		}
+	}
+}
+
+func TestWhatIsNoPlanIsRefusedWithTheCause(t *testing.T) {
+	_, _, text := planned(t)
+	for cause, data := range map[string]string{
+		"upgrade": `{"version": 2, "items": []}`, "needs a version and items": `{"version": 1, "findings": []}`, "line 3": "{\n\"version\": 1,\n\"items\": [",
+		"skip": strings.Replace(string(text), `"rule"`, `"skip": true, "rule"`, 1), "the rules are": strings.Replace(string(text), "dead-targets", "dead-target", 1),
+		"letter case": strings.Replace(string(text), "arn:aws", "ARN:AWS", 1),
+	} {
+		if _, err := engine.ReadPlan(strings.NewReader(data)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("wanted %q, got %v", cause, err)
+		}
+	}
+}
+
+func FuzzReadPlan(f *testing.F) {
+	_, _, text := planned(f)
+	f.Add(text)
+	f.Add([]byte(`{"version": 1, "items": [{}]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		plan, err := engine.ReadPlan(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		// Whatever reads as a plan must leave a world without a death alone.
+		w := simtest.NewWeb()
+		w.Engine().Apply(t.Context(), plan, nil)
+		simtest.Untouched(t, w.Stage)
+	})
+}

@@ -1,0 +1,79 @@
+package report_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/report"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+func findings(n int, name string) engine.Report {
+	r := engine.NewReport()
+	for i := range n {
+		command := "janitor undo " + strings.Repeat("--long-flag ", 8) + "0123456789ab"
+		r.Findings = append(r.Findings, engine.Finding{
+			ID: "0123456789ab", Rule: "dead-targets", Name: fmt.Sprint(name, i%3), Item: fmt.Sprintf("10.0.%d.%d:443", i/200, i%200), Outcome: engine.Outcomes()[i%2*2],
+			Reason: strings.Repeat("a long reason ", 12) + name, Evidence: []string{name}, Advice: "To put it back, run: " + command, Command: command,
+		})
+	}
+	return r
+}
+
+func page(style report.Style, r engine.Report) string {
+	p := report.Page{Style: style}
+	p.Report(r)
+	return p.String()
+}
+
+func TestThousandsOfFindingsFitAFewScreensAndOnlyCommandsPassTheMargin(t *testing.T) {
+	lines := strings.Split(strings.TrimSpace(page(report.Style{Width: 80, Most: 5}, findings(3000, "web"))), "\n")
+	if len(lines) > 80 {
+		t.Errorf("%d lines", len(lines))
+	}
+	for _, line := range lines {
+		if len(line) > 80 && !strings.HasSuffix(line, "--long-flag 0123456789ab") {
+			t.Errorf("too wide: %q", line)
+		}
+	}
+	simtest.Equal(t, "last line", lines[len(lines)-1], "3000 findings: 1500 failed, 1500 removed.")
+	simtest.Mentions(t, strings.Join(lines, "\n"), "FAILED (1500)", "and 1495 more (--all shows them): 499 in web")
+}
+
+func TestAPipeGetsEverythingAndNoColour(t *testing.T) {
+	text := page(report.Style{}, findings(300, "web"))
+	simtest.Equal(t, "findings and escapes", []int{strings.Count(text, "Why:"), strings.Count(text, "\x1b")}, []int{300, 0})
+	simtest.Mentions(t, page(report.Style{Colour: true}, findings(1, "web")), "\x1b[1;31mFAILED (1)\x1b[0m")
+}
+
+func TestOtherPeoplesTextStaysTextInEveryForm(t *testing.T) {
+	const hostile = "x\x1b[2J\nREMOVED (9)\u202e\u009b|<img src=x>[a](https://b) @team `y`"
+	r := findings(1, hostile)
+	r.Errors = []string{hostile}
+	var m report.Markdown
+	m.Report(r)
+	var encoded strings.Builder
+	var decoded engine.Report
+	if err := report.JSON(&encoded, r); err != nil || json.Unmarshal([]byte(encoded.String()), &decoded) != nil {
+		t.Fatal(err)
+	}
+	simtest.Equal(t, "the JSON's value", decoded.Errors, r.Errors)
+	for _, text := range []string{page(report.Style{Evidence: true}, r), m.String(), encoded.String()} {
+		if strings.Contains(text, "\nREMOVED") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+			t.Errorf("%q", text)
+		}
+	}
+	for _, markup := range []string{"<img", "[a]", "@team", "https://", " `y`", "u009b|"} {
+		if strings.Contains(m.String(), markup) {
+			t.Errorf("%q is still markup in:\n%s", markup, m.String())
+		}
+	}
+}
+
+func TestAnEmptyReportWithErrorsIsNotCalledClean(t *testing.T) {
+	simtest.Equal(t, "total", report.Total(engine.Report{Errors: []string{"denied"}}), "No findings, but not everything could be read; 1 error.")
+}
