@@ -144,7 +144,7 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt Queue.Arn
-            BatchSize: 100
+            BatchSize: 1000
             MaximumBatchingWindowInSeconds: 5
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig:

@@ -14,7 +14,7 @@ import (
 func (a *app) doctor() *cobra.Command {
 	return &cobra.Command{
 		Use: "doctor", Short: "Check configuration, credentials, state, clusters and permissions", Args: cobra.NoArgs,
-		Long: "Doctor checks the set-up and changes nothing. With --stack or --app it checks the\ndeployed function's permissions, and otherwise your own. The exit status is 1\nif a check failed or could not be made.",
+		Long: "Doctor checks the set-up and changes nothing. With --stack or --app it checks\nthe deployed function's permissions, and otherwise your own. The exit status is\n1 if a check failed or could not be made.",
 		Example: `  janitor doctor --profile prod --enforce dead-targets
   janitor doctor --stack janitor`,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -77,11 +77,7 @@ func (a *app) replay() *cobra.Command {
 		Example: `  janitor replay cloudtrail/*.json.gz --profile prod
   az monitor activity-log list | janitor replay - --subscription "$ID"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := a.open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			request, err := w.request(e)
+			e, request, err := a.prepare(cmd.Context(), &w)
 			if err != nil {
 				return err
 			}

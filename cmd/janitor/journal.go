@@ -20,7 +20,7 @@ func (a *app) log() *cobra.Command {
 	var rules []string
 	cmd := &cobra.Command{
 		Use: "log", Short: "Show the journal of writes", Args: cobra.NoArgs,
-		Long: "Log shows every write that the janitor began, oldest first. It reads only the state.",
+		Long: "Log shows every write that the janitor began, oldest first.\nIt reads only the state.",
 		Example: `  janitor log --stack janitor --since 2h
   janitor log --rule dead-targets -o markdown`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {

@@ -44,8 +44,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root := &cobra.Command{
 		Use:   "janitor",
 		Short: "Clean up what dead machines leave behind in AWS and Azure",
-		Long: `Janitor cleans up what dead machines leave behind in AWS and Azure: load-balancer
-targets, backend pool entries, duplicate instances, interfaces and routes.
+		Long: `Janitor cleans up what dead machines leave behind in AWS and Azure: targets,
+backend pool entries, duplicate instances, interfaces and routes.
 Nothing in the cloud changes without --apply, or the commands apply and undo.
 
 Exit status: 0 nothing stale is left; 2 something is left; 1 bad usage or input,

@@ -33,7 +33,7 @@ func (a *app) pause() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
 		Use: "pause", Short: "Stop the writes of everything that shares the state", Args: cobra.NoArgs,
-		Long:    "Pause stops every janitor that shares the state from starting a write. They go on\nreading and reporting, and undo still works.",
+		Long:    "Pause stops every janitor that shares the state from starting a write. They go\non reading and reporting, and undo still works.",
 		Example: `  janitor pause --stack janitor --reason "investigating missing targets"`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, location, err := a.shared(cmd.Context())

@@ -101,10 +101,10 @@ func judgeHeld(v *view, c suspect, h holding) (f engine.Finding, wrong bool) {
 		return f, false
 	}
 	f = c.finding.With(c.history(v)...).With(h.Label() + " holds it now")
-	switch had, _ := c.owner.Holding(c.address); {
-	case h.ID == c.owner.ID:
+	switch had, _ := c.owner.Holding(c.address); h.ID {
+	case c.owner.ID:
 		return f.As(engine.Waiting, c.owner.Label()+" is not listed as alive, but its interface still holds "+c.ip.String(), "Nothing to do: a later run decides."), true
-	case h.ID == had.Interface:
+	case had.Interface:
 		return f.As(engine.Reported, c.ip.String()+" belonged to "+c.owner.Label()+", whose interface "+h.ID+" has outlived it and still holds the address",
 			"Attach the interface to a replacement, or delete it; the janitor then deregisters the target."), true
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
@@ -14,7 +15,7 @@ import (
 const (
 	// fewGroups is how many groups an event may read for a machine that no sweep has placed yet.
 	fewGroups = 25
-	// A sweep gives up when this many groups in a row fail from its start, and reads this many before it heeds the time.
+	// A run reads this many groups before it heeds the time, and a sweep gives up if all of them fail.
 	firstGroups = 25
 )
 
@@ -34,7 +35,14 @@ func findDeadTargets(ctx context.Context, v *view, s *engine.Survey) error {
 		s.Fail(err, concerned(s, dead)...)
 		return nil
 	}
-	read := slices.DeleteFunc(groups, func(g group) bool { return !readOrReport(ctx, v, s, g, concerned(s, dead)) })
+	var read []group
+	for n, g := range groups {
+		if !s.Recheck && v.outOfTime(n) {
+			postpone(s, g, dead, v.Clock.Now())
+		} else if readOrReport(ctx, v, s, g, dead) {
+			read = append(read, g)
+		}
+	}
 	if err := judgeTargets(ctx, v, s, read); err != nil {
 		return err
 	}
@@ -44,6 +52,28 @@ func findDeadTargets(ctx context.Context, v *view, s *engine.Survey) error {
 		}
 	}
 	return nil
+}
+
+func (v *view) outOfTime(groupsTried int) bool {
+	return groupsTried >= firstGroups && !v.survey.Until.IsZero() && v.Clock.Now().After(v.survey.Until)
+}
+
+// postpone leaves what the run knows of in a group to a follow-up.
+func postpone(s *engine.Survey, g group, dead []*ledger.Machine, now time.Time) {
+	later := func(item, owner string) {
+		f := engine.Finding{Resource: g.arn, Name: engine.ShortName(g.arn), Item: item, Owner: owner, Due: now}
+		s.Add(f.As(engine.Waiting, "the run had no time left to read this group", "Nothing to do: a later run decides."))
+	}
+	for _, m := range dead {
+		for _, item := range m.Listed[g.arn] {
+			later(item, m.ID)
+		}
+	}
+	for _, r := range s.Refs {
+		if r.Resource == g.arn {
+			later(r.Item, r.Owner)
+		}
+	}
 }
 
 // deadInFocus returns the machines that a signal is about and that are not alive. A launch that EC2 does not list yet is not one.
@@ -119,14 +149,16 @@ func groupsFor(ctx context.Context, v *view, s *engine.Survey, dead []*ledger.Ma
 	return append(groups, named...), err
 }
 
-func readOrReport(ctx context.Context, v *view, s *engine.Survey, g group, concerned []string) bool {
+func readOrReport(ctx context.Context, v *view, s *engine.Survey, g group, dead []*ledger.Machine) bool {
 	_, err := v.targetsOf(ctx, g.arn)
 	if err != nil {
-		subjects := slices.DeleteFunc(slices.Clone(concerned), func(id string) bool {
-			m := v.book.Machine(id)
-			return m == nil || v.book.Indexed(m) && m.Listed[g.arn] == nil
-		})
-		s.Unknown(engine.Finding{Resource: g.arn, Name: engine.ShortName(g.arn), Subjects: subjects}, err)
+		f := engine.Finding{Resource: g.arn, Name: engine.ShortName(g.arn)}
+		for _, m := range dead {
+			if !v.book.Indexed(m) || m.Listed[g.arn] != nil {
+				f.Subjects = append(f.Subjects, m.ID)
+			}
+		}
+		s.Unknown(f, err)
 	}
 	return err == nil
 }
@@ -152,7 +184,7 @@ func sweepGroups(ctx context.Context, v *view, s *engine.Survey) error {
 		if tried == firstGroups && len(read) == 0 {
 			_, stopped = v.targetsOf(ctx, leg.After)
 		}
-		if stopped != nil || ctx.Err() != nil || tried >= firstGroups && !s.Until.IsZero() && v.Clock.Now().After(s.Until) {
+		if stopped != nil || ctx.Err() != nil || v.outOfTime(tried) {
 			finished = false
 			break
 		}

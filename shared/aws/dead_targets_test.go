@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
 	"cloudjanitor/shared/sim/simtest"
 )
@@ -240,4 +241,30 @@ func TestASweepStopsAskingWhenEveryGroupIsDenied(t *testing.T) {
 	w.Fail("DescribeTargetHealth", 0, sim.Denied())
 	simtest.Equal(t, "status", w.Sweep().ExitStatus(), engine.ExitTrouble)
 	simtest.Equal(t, "groups asked for", w.Count("DescribeTargetHealth"), 25)
+}
+
+func TestAnEventThatOutlastsItsRunLeavesTheRestToFollowUpsAndFailsNothing(t *testing.T) {
+	const groups = 190
+	w := simtest.NewWeb()
+	w.Config.Limits.CallsPerSecond = 1
+	for n := range groups - 1 {
+		w.AWS.AddGroup(fmt.Sprint("service-", n), 443, dead)
+	}
+	w.Scan()
+	request := engine.Request{Signals: event.DecodeBytes(w.Kill(w.Doomed)).Signals, Apply: true}
+	runs := 0
+	for ; len(request.Signals)+len(request.Refs) > 0 && runs < 8; runs++ {
+		request.Deadline = w.Time.Now().Add(5 * time.Minute)
+		r := w.Engine().Run(t.Context(), request)
+		if len(r.Errors) > 0 || w.Time.Now().After(request.Deadline) {
+			t.Fatalf("it ended at %s with the errors %q", w.Time.Now(), r.Errors)
+		}
+		request.Signals, request.Refs = nil, nil
+		for _, f := range r.Findings {
+			if f.Outcome == engine.Waiting {
+				request.Refs = append(request.Refs, f.Ref())
+			}
+		}
+	}
+	simtest.Equal(t, "removals, and more than one run", []any{len(w.Changes), runs > 1}, []any{groups, true})
 }

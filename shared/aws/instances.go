@@ -150,8 +150,8 @@ func (p *place) instancesByID(ctx context.Context, ids []string) (map[string]*in
 	return found, nil
 }
 
-// isID reports whether text from a tag, an event or a plan is an ID of the given kind, and so safe in a filter.
-func isID(prefix, id string) bool {
-	digits, ok := strings.CutPrefix(id, prefix+"-")
+// isInstanceID reports whether text from a tag, an event or a plan is an instance's ID, and so safe in a filter.
+func isInstanceID(id string) bool {
+	digits, ok := strings.CutPrefix(id, "i-")
 	return ok && len(digits) >= 8 && len(digits) <= 32 && strings.Trim(digits, "0123456789abcdef") == ""
 }

@@ -140,7 +140,7 @@ func (p *place) holdersOf(ctx context.Context, ips []netip.Addr) (holdings, erro
 func (p *place) named(ctx context.Context, holders []engine.Holder) ([]engine.Holder, error) {
 	var ids []string
 	for _, h := range holders {
-		if isID("i", h.ID) {
+		if isInstanceID(h.ID) {
 			ids = append(ids, h.ID)
 		}
 	}

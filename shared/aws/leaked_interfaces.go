@@ -30,7 +30,7 @@ func findLeakedInterfaces(ctx context.Context, v *view, s *engine.Survey) error 
 		id, owner := sdk.ToString(n.NetworkInterfaceId), tagsOf(n.TagSet)[cniOwnerTag]
 		_, announced := v.deaths[owner]
 		asked := s.Asked(v.arn("ec2", "network-interface/"+id), id)
-		if v.looseCNI(n) && isID("i", owner) && (s.Sweep || announced || asked) {
+		if v.looseCNI(n) && isInstanceID(owner) && (s.Sweep || announced || asked) {
 			loose, owners = append(loose, n), append(owners, owner)
 		}
 	}, filter("status", string(types.NetworkInterfaceStatusAvailable)), filter("description", cniDescription+"*"))

@@ -49,7 +49,7 @@ func (v *view) inFocus() []string {
 	for _, r := range v.survey.Refs {
 		ids = append(ids, r.Owner, r.Item)
 	}
-	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !isID("i", id) })
+	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !isInstanceID(id) })
 }
 
 // loadLedger comes before any read of the cloud. The other way round, a machine launched in between would look unlisted.
@@ -117,7 +117,7 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 	}
 	ids = slices.DeleteFunc(distinct(ids), func(id string) bool {
 		_, read := v.instances[id]
-		return read || !isID("i", id)
+		return read || !isInstanceID(id)
 	})
 	if len(ids) == 0 {
 		return nil

@@ -15,7 +15,7 @@ import (
 
 // The queue's settings in the template.
 const (
-	batchSize  = 100
+	batchSize  = 1000
 	maxReceive = 5
 	visibility = 30 * time.Minute
 )

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -151,56 +149,6 @@ func (e *Engine) whereToLook(ctx context.Context, x *Explanation, q subject, pla
 	return request, nil
 }
 
-// recount adds what one place's ledger and cloud know of the subject.
-func (e *Engine) recount(ctx context.Context, x *Explanation, q subject, place Place) error {
-	book := ledger.Open(e.Store, PlaceName(place), e.Clock.Now())
-	if err := book.LoadAll(ctx); err != nil {
-		return err
-	}
-	for _, m := range book.Machines() {
-		mine := q.matchesMachine(m)
-		for _, container := range slices.Sorted(maps.Keys(m.Listed)) {
-			for _, item := range m.Listed[container] {
-				if mine && (!q.ip.IsValid() || addressIn(item) == q.ip || !addressIn(item).IsValid()) || q.matches(container) {
-					x.Pointers = append(x.Pointers, Pointer{container, item, m.Label()})
-				}
-			}
-		}
-		if mine {
-			x.Timeline = append(x.Timeline, lifeOf(m, q.ip)...)
-		}
-	}
-	if !q.ip.IsValid() {
-		return nil
-	}
-	holders, err := place.Locate(ctx, q.ip)
-	x.Holders = append(x.Holders, holders...)
-	return err
-}
-
-func lifeOf(m *ledger.Machine, only netip.Addr) []Moment {
-	var moments []Moment
-	for _, h := range m.Holdings {
-		if !only.IsValid() || h.Prefix.Contains(only) {
-			what := h.Prefix.String()
-			if h.Prefix.IsSingleIP() {
-				what = h.Prefix.Addr().String()
-			}
-			moments = append(moments, Moment{h.Since, m.Label() + " is known to hold " + what + " in " + ShortName(h.Network)})
-		}
-	}
-	if len(m.Holdings) == 0 && m.Ended.IsZero() {
-		moments = append(moments, Moment{m.Known, m.Label() + " is seen"})
-	}
-	switch {
-	case !m.Died.IsZero():
-		moments = append(moments, Moment{m.Died, m.Label() + " is dead"})
-	case !m.Ended.IsZero():
-		moments = append(moments, Moment{m.Ended, m.Label() + " is no longer listed"})
-	}
-	return moments
-}
-
 // allVerdicts adds the guards that a report-only run does not reach.
 func (e *Engine) allVerdicts(ctx context.Context, f Finding, pause *Pause) []Verdict {
 	if f.Proof == nil || len(f.Verdicts) == 0 {
@@ -219,21 +167,4 @@ func (e *Engine) allVerdicts(ctx context.Context, f Finding, pause *Pause) []Ver
 		return append(all, Verdict{Guard: "budget", Detail: message(err)})
 	}
 	return append(all, Verdict{Guard: "budget", Passed: left > 0, Detail: fmt.Sprintf("%d of %d %ss are left this hour", left, b.limit, b.noun)})
-}
-
-// Summary says in one line what the entry did.
-func (e Entry) Summary() string {
-	what := e.Action + " " + Title(e.Name, e.Item)
-	if e.Undo {
-		what = "undo of " + what
-	}
-	return what + ": " + map[Result]string{Done: "done", NoEffect: "no effect", NotMade: "not made", Unrecorded: "result not recorded"}[e.Result]
-}
-
-// Title names an item in its resource.
-func Title(name, item string) string {
-	if item == "" || strings.Contains(name, item) {
-		return name
-	}
-	return item + " in " + name
 }

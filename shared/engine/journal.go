@@ -140,3 +140,12 @@ func (e *Engine) Journal(ctx context.Context, since time.Time) ([]Entry, error) 
 	}
 	return entries, nil
 }
+
+// Summary says in one line what the entry did.
+func (e Entry) Summary() string {
+	what := e.Action + " " + Title(e.Name, e.Item)
+	if e.Undo {
+		what = "undo of " + what
+	}
+	return what + ": " + map[Result]string{Done: "done", NoEffect: "no effect", NotMade: "not made", Unrecorded: "result not recorded"}[e.Result]
+}

@@ -47,21 +47,3 @@ func (q subject) matchesMachine(m *ledger.Machine) bool {
 	return q.matches(m.ID, m.Name) || m.ID == q.owner ||
 		slices.ContainsFunc(m.Holdings, func(h ledger.Holding) bool { return h.Prefix.Contains(q.ip) })
 }
-
-// ShortName gives a target group's name for its ARN, and "balancer/pool" for an Azure resource ID.
-func ShortName(resource string) string {
-	if _, rest, ok := strings.Cut(resource, ":targetgroup/"); ok {
-		name, _, _ := strings.Cut(rest, "/")
-		return name
-	}
-	parts := strings.Split(resource, "/")
-	const firstName = 8
-	if parts[0] != "" || len(parts) <= firstName {
-		return parts[len(parts)-1]
-	}
-	var names []string
-	for i := firstName; i < len(parts); i += 2 {
-		names = append(names, parts[i])
-	}
-	return strings.Join(names, "/")
-}

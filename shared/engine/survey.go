@@ -19,9 +19,10 @@ type Focus struct {
 	Refs    []event.Ref
 	// Recheck is the look just before a write, at Refs that this same run has found. It takes no short cut.
 	Recheck bool
-	// Resume lets a sweep go on from where an earlier one ran out of time, and Until is when this one does.
+	// Resume lets a sweep go on from where an earlier one ran out of time.
 	Resume bool
-	Until  time.Time
+	// Until, unless zero, is when a long read should leave the rest to a later run.
+	Until time.Time
 }
 
 // Survey is one pass of the rules over one place: what they are given, and what they hand back.

@@ -34,16 +34,10 @@ type visit struct {
 }
 
 func newVisit(e *Engine, request *Request, place Place) *visit {
-	v := &visit{
+	return &visit{
 		Engine: e, request: request, place: place, name: PlaceName(place), focus: Focus{Resume: request.Resume},
 		findings: map[string]*Finding{}, earlier: map[string]sighting{}, past: map[string]Entry{},
 	}
-	if !request.Deadline.IsZero() {
-		// Reading stops early enough to leave a quarter of the usable time for the writes.
-		now := e.Clock.Now()
-		v.focus.Until = now.Add((request.Deadline.Sub(now) - quietBeforeDeadline) * 3 / 4)
-	}
-	return v
 }
 
 // take adds a signal to the focus if it concerns this place.
@@ -65,11 +59,17 @@ func (v *visit) take(s event.Signal) bool {
 
 // look is the first pass: it settles what an earlier process left open, runs the rules and applies the guards.
 func (v *visit) look(ctx context.Context) {
-	if !v.focus.Until.IsZero() {
+	if !v.request.Deadline.IsZero() {
+		// Most of what a sweep reads is in order. What events lead to mostly needs a write, at three more calls for each one read.
+		now := v.Clock.Now()
+		quarter := max(v.request.Deadline.Sub(now)-quietBeforeDeadline, 0) / 4
+		if v.focus.Until = now.Add(quarter); v.focus.Sweep {
+			v.focus.Until = now.Add(3 * quarter)
+		}
 		// A place that does not answer must not use up the time of the places that share its run.
 		const overrun = 20 * time.Second
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, max(v.focus.Until.Sub(v.Clock.Now()), 0)+overrun)
+		ctx, cancel = context.WithTimeout(ctx, 3*quarter+overrun)
 		defer cancel()
 	}
 	unsettled := v.settle(ctx)
@@ -137,8 +137,16 @@ func (v *visit) weigh(ctx context.Context, s *Survey, findings []*Finding, err e
 	}
 	proven := slices.DeleteFunc(slices.Clone(findings), func(f *Finding) bool { return f.Proof == nil })
 	if err == nil && !s.Recheck {
-		if err = v.recall(ctx, proven); err != nil {
+		ownerless := slices.DeleteFunc(slices.Clone(findings), func(f *Finding) bool { return !f.ownerless || f.Outcome != Reported })
+		if err = v.recall(ctx, slices.Concat(proven, ownerless)); err != nil {
 			v.fail(err)
+		}
+		// What was put back has lost its owner. Advice on how to have it removed would be wrong for it.
+		for _, f := range ownerless {
+			if d := v.once(f); !d.Passed {
+				f.conclude(d.outcome, d.Detail, d.advice)
+				f.ownerless = false
+			}
 		}
 	}
 	for _, f := range proven {
@@ -146,58 +154,6 @@ func (v *visit) weigh(ctx context.Context, s *Survey, findings []*Finding, err e
 			f.conclude(Unknown, "the guards could not be checked: "+message(err), "Mend the state and run again.")
 		} else {
 			v.judge(f)
-		}
-	}
-}
-
-// recheck runs the rule again for these findings, on fresh reads, and replaces them with what it finds now.
-func (v *visit) recheck(ctx context.Context, findings []*Finding) {
-	focus := Focus{Recheck: true, Until: v.focus.Until}
-	for _, f := range findings {
-		focus.Refs = append(focus.Refs, f.Ref())
-	}
-	s := v.survey(ctx, focus)
-	fresh := map[string]Finding{}
-	for _, f := range s.findings {
-		fresh[f.ID] = f
-	}
-	var still []*Finding
-	for _, f := range findings {
-		now, found := fresh[f.ID]
-		whole, unread := fresh[FindingID(f.Rule, f.Resource, "")]
-		switch {
-		case found:
-			now.Subjects = append(now.Subjects, f.Subjects...)
-			*f = now
-			still = append(still, f)
-		case unread && whole.Outcome == Unknown:
-			*f = f.As(Unknown, whole.Reason, whole.Advice)
-		case s.partial[f.Rule] || s.partial[""]:
-			*f = f.As(Unknown, f.claim+"; the recheck failed", "See the errors, and run again.")
-		default:
-			f.Outcome = ""
-			delete(v.findings, f.ID)
-		}
-	}
-	v.weigh(ctx, s, still, nil)
-}
-
-// confirm rechecks the provisional findings that are wanted, so that none is shown as proven on less than a write would need.
-func (v *visit) confirm(ctx context.Context, wanted func(*Finding) bool) {
-	provisional := v.where(func(f *Finding) bool {
-		return f.Proof != nil && f.Proof.Provisional && f.Outcome != Unknown && wanted(f)
-	})
-	for _, group := range groupBy(provisional, func(f *Finding) string { return f.Rule }) {
-		before := make([]Finding, len(group))
-		for i, f := range group {
-			before[i] = *f
-		}
-		v.recheck(ctx, group)
-		for i, f := range group {
-			// The pause and the budget were judged on the whole run, and their word stands.
-			if held := before[i]; f.Outcome == due && held.Outcome != due {
-				f.Outcome, f.Reason, f.Advice, f.overBudget = held.Outcome, held.Reason, held.Advice, held.overBudget
-			}
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (p *Page) Journal(entries []engine.Entry) {
 }
 
 func (p *Page) entry(e engine.Entry) {
-	p.write(map[engine.Result]colour{engine.Done: bold, engine.Unrecorded: red}[e.Result], text.Time(e.Time)+"  "+e.ID+"  ", e.Summary())
+	p.write(map[engine.Result]colour{engine.Done: bold, engine.Unrecorded: red}[e.Result], text.Time(e.Time)+"  ", e.Summary())
 	why := sentence(e.Reason)
 	if e.Detail != "" {
 		why += " " + sentence("Result: "+e.Detail)
@@ -37,7 +37,7 @@ func (p *Page) entry(e engine.Entry) {
 		why += " Its process stopped or could not read it back; the next run settles it."
 	}
 	p.Line("    Why:  ", why)
-	p.write(faint, "    By:   ", e.Actor+", "+e.Rule+", "+e.Place)
+	p.Line("    ID:   ", e.ID+" ("+e.Rule+" in "+e.Place+", by "+e.Actor+")")
 }
 
 // Recorded lays out all that the journal has on one write.

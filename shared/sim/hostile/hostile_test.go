@@ -1,6 +1,7 @@
 package hostile
 
 import (
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -53,5 +54,19 @@ func TestShrinkingKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
 func BenchmarkHistory(b *testing.B) {
 	for seed := uint64(0); b.Loop(); seed++ {
 		Play(Generate(seed))
+	}
+}
+
+func TestEveryMutantStillHasItsPlaceInTheCode(t *testing.T) {
+	t.Parallel()
+	table, err := os.ReadFile("../../../scripts/mutants.tsv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
+		fields := strings.Split(line, "\t")
+		if source, err := os.ReadFile("../../" + fields[1]); err != nil || strings.Count(string(source), fields[2]) != 1 {
+			t.Errorf("%s: %s does not hold %q exactly once (%v)", fields[0], fields[1], fields[2], err)
+		}
 	}
 }

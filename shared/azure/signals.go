@@ -1,0 +1,100 @@
+package azure
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"cloudjanitor/shared/armid"
+	"cloudjanitor/shared/event"
+)
+
+// learnOf follows one signal. first is false when another has already led to the same scale set or VM.
+func (v *view) learnOf(ctx context.Context, g event.Signal, id armid.ID, first bool) error {
+	top := id.Top()
+	if first {
+		v.touched[top.Key()] = top
+		if err := v.loadFamily(ctx, top); err != nil {
+			return err
+		}
+		if err := v.refresh(ctx, top); err != nil {
+			return err
+		}
+	}
+	if g.Kind != event.Gone {
+		return nil
+	}
+	dead, err := v.gone(ctx, id)
+	if err == nil && dead == nil {
+		v.survey.Behind(g, v.Clock.Now())
+	}
+	return err
+}
+
+// loadFamily reads the records of a VM, or of a scale set and its machines.
+func (v *view) loadFamily(ctx context.Context, top armid.ID) error {
+	if err := v.book.Load(ctx, top.Key()); err != nil || top.Type() != armid.ScaleSet {
+		return err
+	}
+	if err := v.book.LoadUnder(ctx, top.Key()+"/"); err != nil {
+		return err
+	}
+	members := v.members(top)
+	for _, id := range members {
+		if v.deaths[id].IsZero() {
+			v.deaths[id] = v.deaths[top.Key()]
+		}
+	}
+	return v.book.Load(ctx, members...)
+}
+
+func (v *view) members(set armid.ID) (ids []string) {
+	if m := v.book.Machine(set.Key()); m != nil {
+		for _, name := range m.Members {
+			ids = append(ids, memberID(set, name).Key())
+		}
+	}
+	return ids
+}
+
+// refresh reads what a VM or a scale set holds now.
+func (v *view) refresh(ctx context.Context, top armid.ID) error {
+	what, err := v.missing(ctx, top)
+	if err != nil {
+		return err
+	}
+	before := v.members(top)
+	switch {
+	case what != nil:
+		_, err = v.gone(ctx, top)
+	case top.Type() == armid.VM:
+		delete(v.touched, top.Key())
+		return v.refreshVM(ctx, top)
+	default:
+		err = v.refreshSet(ctx, top)
+	}
+	if err != nil {
+		return err
+	}
+	for _, m := range v.book.Machines() {
+		if !m.Alive() && (strings.HasPrefix(m.ID, top.Key()+"/") || slices.Contains(before, m.ID)) {
+			v.book.Unlisted(m.ID)
+		}
+	}
+	return nil
+}
+
+func (v *view) refreshSet(ctx context.Context, id armid.ID) error {
+	set, err := v.set(ctx, id)
+	if err != nil {
+		return err
+	}
+	if set.flexible || v.everything != nil {
+		return v.inventory(ctx).err
+	}
+	nics, err := v.listSetNICs(ctx, *set)
+	if err != nil {
+		return err
+	}
+	return v.remember(ctx, nics, []scaleSet{*set})
+}
