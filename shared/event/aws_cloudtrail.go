@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	runInstances       = "RunInstances"
-	terminateInstances = "TerminateInstances"
+	runInstances       = "runinstances"
+	terminateInstances = "terminateinstances"
 )
 
 type trailRecord struct {
@@ -53,8 +53,8 @@ func (d *decoder) call(detail []byte, envelope bridgeEvent) error {
 
 func (d *decoder) trail(o object, envelope bridgeEvent) error {
 	// Nearly every record of a log ends here, without being read in full.
-	name := o.word("eventName")
-	if name != runInstances && name != terminateInstances || o.word("eventSource") != "ec2.amazonaws.com" || o.word("errorCode") != "" {
+	name := folded(o.word("eventName"))
+	if name != runInstances && name != terminateInstances || folded(o.word("eventSource")) != "ec2.amazonaws.com" || o.word("errorCode") != "" {
 		return d.ignore()
 	}
 	var r trailRecord
@@ -68,7 +68,7 @@ func (d *decoder) trail(o object, envelope bridgeEvent) error {
 		instances = request.InstancesSet
 	}
 	if len(instances) == 0 {
-		return fmt.Errorf("the %s record names no instance", name)
+		return fmt.Errorf("the %s record names no instance", o.word("eventName"))
 	}
 	requestedName := nameRequested(request.TagSpecificationSet)
 	for _, instance := range instances {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/aws/aws-lambda-go/events"
 )
@@ -27,19 +28,19 @@ func parseEventBridge(d *decoder, o object) error {
 		return err
 	}
 	var kind Kind
-	switch e.Source + ": " + e.DetailType {
-	case "aws.events: Scheduled Event", "aws.scheduler: Scheduled Event":
+	switch folded(e.Source) + ": " + folded(e.DetailType) {
+	case "aws.events: scheduled event", "aws.scheduler: scheduled event":
 		// The rule's own account and region say nothing of what is in scope.
 		return d.signal(Signal{Cloud: AWS, Kind: Sweep, Time: e.Time.time})
-	case "aws.ec2: AWS API Call via CloudTrail":
+	case "aws.ec2: aws api call via cloudtrail":
 		return d.call(e.Detail, e)
-	case "aws.config: Config Configuration Item Change":
+	case "aws.config: config configuration item change":
 		return d.configNotice(e.Detail, e)
-	case "aws.ec2: EC2 Instance State-change Notification":
+	case "aws.ec2: ec2 instance state-change notification":
 		// The state gives the kind.
-	case "aws.ec2: EC2 Spot Instance Interruption Warning", "aws.autoscaling: EC2 Instance-terminate Lifecycle Action":
+	case "aws.ec2: ec2 spot instance interruption warning", "aws.autoscaling: ec2 instance-terminate lifecycle action":
 		kind = Leaving
-	case "aws.autoscaling: EC2 Instance Terminate Successful":
+	case "aws.autoscaling: ec2 instance terminate successful":
 		// Its StatusCode can still say InProgress, so it is not consulted.
 		kind = Gone
 	default:
@@ -54,7 +55,7 @@ func parseEventBridge(d *decoder, o object) error {
 		return fmt.Errorf("detail: %w", err)
 	}
 	if kind == "" {
-		switch detail.State {
+		switch folded(detail.State) {
 		case "pending", "running":
 			kind = Appeared
 		case "shutting-down":
@@ -72,3 +73,6 @@ func parseEventBridge(d *decoder, o object) error {
 		Account: e.AccountID, Region: e.Region, Time: e.Time.time,
 	})
 }
+
+// folded keeps an event that someone has retyped from being passed over as one about other things.
+func folded(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
