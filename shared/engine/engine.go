@@ -68,7 +68,14 @@ func (e *Engine) Everything() []event.Signal {
 func (e *Engine) Run(ctx context.Context, request Request) Report {
 	report := NewReport()
 	visits := e.route(ctx, &request, &report)
-	each(visits, func(v *visit) { v.look(ctx) })
+	each(visits, func(v *visit) {
+		// Places that had to wait for their turn must not carry the run past its deadline.
+		if slices.Index(visits, v) >= placesAtOnce && !request.Deadline.IsZero() && request.Deadline.Sub(e.Clock.Now()) < 2*quietBeforeDeadline {
+			v.postpone()
+		} else {
+			v.look(ctx)
+		}
+	})
 	// The budget is judged on the whole run, so no place writes before all have been surveyed.
 	e.admit(ctx, visits)
 	each(visits, func(v *visit) {

@@ -1,11 +1,8 @@
 package engine_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -14,7 +11,6 @@ import (
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
 	"cloudjanitor/shared/sim/simtest"
-	"cloudjanitor/shared/state"
 )
 
 const dead, live = simtest.Dead, simtest.Live
@@ -200,54 +196,6 @@ func TestAPauseBlocksEvenARunThatHasBegunAndSaysWhoAndWhy(t *testing.T) {
 	simtest.Find(t, w.Replay(payload), engine.Removed)
 }
 
-// refusing is a store in which one partition cannot be read, or cannot be written.
-type refusing struct {
-	state.Store
-	prefix string
-	reads  bool
-}
-
-var errStore = errors.New("the table is unavailable")
-
-func (s refusing) refuses(partition string, read bool) bool {
-	return strings.HasPrefix(partition, s.prefix) && read == s.reads
-}
-
-func (s refusing) Get(ctx context.Context, keys ...state.Key) (map[state.Key]state.Record, error) {
-	if len(keys) > 0 && s.refuses(keys[0].Partition, true) {
-		return nil, errStore
-	}
-	return s.Store.Get(ctx, keys...)
-}
-
-func (s refusing) List(ctx context.Context, r state.Range) ([]state.Record, error) {
-	if s.refuses(r.Partition, true) {
-		return nil, errStore
-	}
-	return s.Store.List(ctx, r)
-}
-
-func (s refusing) Put(ctx context.Context, records ...state.Record) error {
-	if len(records) > 0 && s.refuses(records[0].Partition, false) {
-		return errStore
-	}
-	return s.Store.Put(ctx, records...)
-}
-
-func TestNoWriteWhileAnyRecordThatAGuardNeedsIsOutOfReach(t *testing.T) {
-	for _, s := range []refusing{
-		{prefix: "journal"}, {prefix: "open/"}, {prefix: "open/", reads: true}, {prefix: "machine/", reads: true}, {prefix: "claim/", reads: true},
-		{prefix: "seen/", reads: true}, {prefix: "last", reads: true}, {prefix: "control", reads: true},
-	} {
-		w, payload := simtest.DeadTarget()
-		s.Store = w.Store
-		r := w.EngineOn(w.World, s).Run(t.Context(), request(payload))
-		simtest.Mentions(t, strings.Join(r.Errors, "\n"), errStore.Error())
-		simtest.Equal(t, "to be delivered again", r.Unfinished(event.DecodeBytes(payload).Work), true)
-		simtest.Untouched(t, w.Stage)
-	}
-}
-
 func TestWhatComesBackIsReportedAndNotFoughtOver(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Config.Unattributed = "remove"
@@ -277,4 +225,14 @@ func TestNoWriteStartsInTheLastMinute(t *testing.T) {
 	r.Deadline = w.Time.Now().Add(59 * time.Second)
 	simtest.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "deadline")
 	simtest.Untouched(t, w.Stage)
+}
+
+func TestPlacesThatARunHasNoTimeForAreLeftToAFollowUp(t *testing.T) {
+	w := simtest.NewWeb()
+	for n := range 11 {
+		w.Config.AWS.Regions = append(w.Config.AWS.Regions, fmt.Sprint("eu-west-", n))
+	}
+	e := w.Engine()
+	r := e.Run(t.Context(), engine.Request{Signals: e.Everything(), Deadline: w.Time.Now().Add(90 * time.Second)})
+	simtest.Equal(t, "swept, postponed and errors", []int{len(r.Swept()), len(r.Again), len(r.Errors)}, []int{8, 4, 0})
 }

@@ -57,6 +57,18 @@ func (v *visit) take(s event.Signal) bool {
 	return false
 }
 
+// postpone leaves all of the place's work to a follow-up.
+func (v *visit) postpone() {
+	v.notes = append(v.notes, "the run had no time left for "+v.name)
+	if v.again = v.focus.Signals; v.focus.Sweep {
+		v.again = append(v.again, v.place.Home())
+	}
+	for _, r := range v.focus.Refs {
+		f := Finding{ID: RefID(r), Rule: r.Rule, Place: r.Place, Resource: r.Resource, Name: ShortName(r.Resource), Item: r.Item, Owner: r.Owner}
+		v.keep(f.As(Waiting, "the run had no time left for it", "Nothing to do: a later run decides."))
+	}
+}
+
 // look is the first pass: it settles what an earlier process left open, runs the rules and applies the guards.
 func (v *visit) look(ctx context.Context) {
 	if !v.request.Deadline.IsZero() {

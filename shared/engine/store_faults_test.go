@@ -1,0 +1,60 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/state"
+)
+
+// refusing is a store in which one partition cannot be read, or cannot be written.
+type refusing struct {
+	state.Store
+	prefix string
+	reads  bool
+}
+
+var errStore = errors.New("the table is unavailable")
+
+func (s refusing) refuses(partition string, read bool) bool {
+	return strings.HasPrefix(partition, s.prefix) && read == s.reads
+}
+
+func (s refusing) Get(ctx context.Context, keys ...state.Key) (map[state.Key]state.Record, error) {
+	if len(keys) > 0 && s.refuses(keys[0].Partition, true) {
+		return nil, errStore
+	}
+	return s.Store.Get(ctx, keys...)
+}
+
+func (s refusing) List(ctx context.Context, r state.Range) ([]state.Record, error) {
+	if s.refuses(r.Partition, true) {
+		return nil, errStore
+	}
+	return s.Store.List(ctx, r)
+}
+
+func (s refusing) Put(ctx context.Context, records ...state.Record) error {
+	if len(records) > 0 && s.refuses(records[0].Partition, false) {
+		return errStore
+	}
+	return s.Store.Put(ctx, records...)
+}
+
+func TestNoWriteWhileAnyRecordThatAGuardNeedsIsOutOfReach(t *testing.T) {
+	for _, s := range []refusing{
+		{prefix: "journal"}, {prefix: "open/"}, {prefix: "open/", reads: true}, {prefix: "machine/", reads: true}, {prefix: "claim/", reads: true},
+		{prefix: "seen/", reads: true}, {prefix: "last", reads: true}, {prefix: "control", reads: true},
+	} {
+		w, payload := simtest.DeadTarget()
+		s.Store = w.Store
+		r := w.EngineOn(w.World, s).Run(t.Context(), request(payload))
+		simtest.Mentions(t, strings.Join(r.Errors, "\n"), errStore.Error())
+		simtest.Equal(t, "to be delivered again", r.Unfinished(event.DecodeBytes(payload).Work), true)
+		simtest.Untouched(t, w.Stage)
+	}
+}
