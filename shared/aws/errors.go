@@ -13,15 +13,6 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// explained is an SDK error in an operator's words.
-type explained struct {
-	sentence string
-	cause    error
-}
-
-func (e explained) Error() string { return e.sentence }
-func (e explained) Unwrap() error { return e.cause }
-
 func code(err error) string {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		return api.ErrorCode()
@@ -56,17 +47,17 @@ func Explain(err error) error {
 	api, answered := errors.AsType[smithy.APIError](err)
 	switch {
 	case Denied(err):
-		return explained{fmt.Sprintf("the permission %s is missing (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err}
+		return text.Reword(fmt.Sprintf("the permission %s is missing (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
 	case isCode(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "RequestExpired", "AuthFailure", "SignatureDoesNotMatch"):
-		return explained{fmt.Sprintf("AWS refused the credentials for %s (%s): sign in again, or pass another --profile", action(err), api.ErrorCode()), err}
+		return text.Reword(fmt.Sprintf("AWS refused the credentials for %s (%s): sign in again, or pass another --profile", action(err), api.ErrorCode()), err)
 	case answered:
-		return explained{fmt.Sprintf("%s failed (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err}
+		return text.Reword(fmt.Sprintf("%s failed (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
 	}
 	cause := err
 	for errors.Unwrap(cause) != nil {
 		cause = errors.Unwrap(cause)
 	}
-	return explained{fmt.Sprintf("%s failed: %v", action(err), cause), err}
+	return text.Reword(fmt.Sprintf("%s failed: %v", action(err), cause), err)
 }
 
 func credentialsError(err error) error {
@@ -75,7 +66,7 @@ func credentialsError(err error) error {
 	if !strings.Contains(err.Error(), "IMDS") {
 		sentence = "the AWS credentials cannot be used (" + text.Clip(err.Error(), 300) + "): sign in again, or pass another --profile"
 	}
-	return explained{sentence, err}
+	return text.Reword(sentence, err)
 }
 
 // refusal classifies the error of a write.

@@ -32,5 +32,5 @@ func (c chain) GetToken(ctx context.Context, options policy.TokenRequestOptions)
 	if _, refused := errors.AsType[*azidentity.AuthenticationFailedError](err); refused {
 		sentence += " (" + text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400) + ")"
 	}
-	return token, explained{sentence, err}
+	return token, text.Reword(sentence, err)
 }

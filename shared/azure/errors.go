@@ -19,15 +19,6 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// explained is an SDK error in an operator's words.
-type explained struct {
-	sentence string
-	cause    error
-}
-
-func (e explained) Error() string { return e.sentence }
-func (e explained) Unwrap() error { return e.cause }
-
 // answer is Resource Manager's reply to a call that failed.
 type answer struct {
 	status int
@@ -116,12 +107,12 @@ func Explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if known, ok := errors.AsType[explained](err); ok {
+	if known, ok := errors.AsType[text.Reworded](err); ok {
 		return known
 	}
 	a, ok := answerIn(err)
 	if !ok || a.request == nil {
-		return explained{"a call to Azure failed: " + text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400), err}
+		return text.Reword("a call to Azure failed: " + text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400), err)
 	}
 	action, cause := Action(a.request.Method, a.request.URL.Path), a.causes[len(a.causes)-1]
 	if denied := find(a.causes, "AuthorizationFailed", "LinkedAuthorizationFailed"); denied != nil {
@@ -129,9 +120,9 @@ func Explain(err error) error {
 		if d, parsed := parseDenial(denied.Message); parsed {
 			action, scope = strings.Join(d.actions, ", "), strings.Join(d.scopes, ", ")
 		}
-		return explained{fmt.Sprintf("the permission %s is missing on %s (%s)", action, scope, denied.Code), err}
+		return text.Reword(fmt.Sprintf("the permission %s is missing on %s (%s)", action, scope, denied.Code), err)
 	}
-	return explained{fmt.Sprintf("%s failed (%s: %s)", action, cause.Code, text.Clip(cause.Message, 300)), err}
+	return text.Reword(fmt.Sprintf("%s failed (%s: %s)", action, cause.Code, text.Clip(cause.Message, 300)), err)
 }
 
 // refusal classifies the error of a write. accepted says that Azure had begun it.
@@ -143,15 +134,15 @@ func refusal(err error, accepted bool) error {
 	r := &engine.Refusal{Err: Explain(err)}
 	switch {
 	case a.has("CanceledAndSupersededDueToAnotherOperation", "Canceled"):
-		r.Kind, r.Err = engine.Superseded, explained{"another write to the resource superseded this one", err}
+		r.Kind, r.Err = engine.Superseded, text.Reword("another write to the resource superseded this one", err)
 	case a.has("NicReservedForAnotherVm"):
 		r.Kind, r.Advice = engine.Later, "Nothing to do: Azure holds a NIC for three minutes after a VM's creation fails."
 	case accepted:
 		return r.Err
 	case a.has("DenyAssignmentAuthorizationFailed") || a.status == http.StatusForbidden && strings.Contains(strings.ToLower(a.causes[0].Message), "deny assignment"):
-		r.Kind, r.Err = engine.Barred, explained{"a deny assignment forbids the write, whatever the janitor's role", err}
+		r.Kind, r.Err = engine.Barred, text.Reword("a deny assignment forbids the write, whatever the janitor's role", err)
 	case a.has("ScopeLocked"):
-		r.Kind, r.Err = engine.Barred, explained{"a lock on the resource or its group forbids the write", err}
+		r.Kind, r.Err = engine.Barred, text.Reword("a lock on the resource or its group forbids the write", err)
 	case a.has("RequestDisallowedByPolicy"):
 		r.Kind = engine.Barred
 	case a.status == http.StatusForbidden:

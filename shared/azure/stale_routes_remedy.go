@@ -3,6 +3,7 @@ package azure
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (p *place) restoreRoute(ctx context.Context, c engine.Change, force bool) e
 	if slices.ContainsFunc(t.routes, func(r route) bool {
 		return strings.EqualFold(r.name, c.Item) || r.destination.String() == value(props.AddressPrefix)
 	}) {
-		return &engine.Refusal{Err: explained{sentence: "the table now has another route of that name or destination"}, Advice: "The janitor overwrites no route."}
+		return &engine.Refusal{Err: errors.New("the table now has another route of that name or destination"), Advice: "The janitor overwrites no route."}
 	}
 	props.ProvisioningState = nil
 	body, err := json.Marshal(armnetwork.Route{Properties: &props})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"time"
 
@@ -107,12 +108,8 @@ func (r *Refusal) Unwrap() error { return r.Err }
 
 // Protected is the refusal to restore something into a protected resource.
 func Protected(p Proof) error {
-	return &Refusal{Kind: Barred, Err: plainError(p.Protected), Advice: "Pass --force to put it back all the same."}
+	return &Refusal{Kind: Barred, Err: errors.New(p.Protected), Advice: "Pass --force to put it back all the same."}
 }
-
-type plainError string
-
-func (e plainError) Error() string { return string(e) }
 
 // NotAttempted marks an error that came before the write was sent.
 func NotAttempted(err error) error { return &Refusal{Kind: Denied, Err: err} }
