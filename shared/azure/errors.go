@@ -112,7 +112,7 @@ func Explain(err error) error {
 	}
 	a, ok := answerIn(err)
 	if !ok || a.request == nil {
-		return text.Reword("a call to Azure failed: " + text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400), err)
+		return text.Reword("a call to Azure failed: "+text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400), err)
 	}
 	action, cause := Action(a.request.Method, a.request.URL.Path), a.causes[len(a.causes)-1]
 	if denied := find(a.causes, "AuthorizationFailed", "LinkedAuthorizationFailed"); denied != nil {
