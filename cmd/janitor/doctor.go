@@ -6,11 +6,8 @@ import (
 	"errors"
 	"path"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/spf13/cobra"
 
-	"cloudjanitor/shared/aws"
-	"cloudjanitor/shared/azure"
 	"cloudjanitor/shared/notify"
 
 	"cloudjanitor/shared/doctor"
@@ -63,16 +60,6 @@ func (a *app) examine(ctx context.Context, sendTest bool) []report.Check {
 
 // notifier reads the receivers' secrets with the operator's own credentials.
 func (s *session) notifier() *notify.Notifier {
-	return &notify.Notifier{Engine: s.engine, Name: cmp.Or(s.flags.stack, path.Base(cmp.Or(s.flags.app, "doctor"))), Secrets: notify.Secrets{
-		"aws": func(ctx context.Context, ref string) ([]byte, error) {
-			cfg, err := s.homeConfig()
-			if err != nil {
-				return nil, err
-			}
-			return aws.ReadSecret(ctx, cfg, ref)
-		},
-		"azure": func(ctx context.Context, ref string) ([]byte, error) {
-			return azure.ReadSecret(ctx, s.credential, policy.ClientOptions{}, ref)
-		},
-	}}
+	name, sources := cmp.Or(s.flags.stack, path.Base(cmp.Or(s.flags.app, "doctor"))), s.sources()
+	return &notify.Notifier{Engine: s.engine, Name: name, Secrets: notify.Secrets{"aws": sources.SecretsManager, "azure": sources.KeyVault}}
 }

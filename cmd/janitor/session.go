@@ -158,25 +158,26 @@ func (s *session) configure() error {
 }
 
 func (s *session) sources() kube.Sources {
-	onAWS := func(read func(context.Context, sdk.Config, string) (kube.Access, error)) func(context.Context, string) (kube.Access, error) {
-		return func(ctx context.Context, ref string) (kube.Access, error) {
+	return kube.Sources{
+		SecretsManager: func(ctx context.Context, ref string) ([]byte, error) {
 			cfg, err := s.homeConfig()
 			if err != nil {
-				return kube.Access{}, err
+				return nil, err
 			}
-			return read(ctx, cfg, ref)
-		}
-	}
-	return kube.Sources{
-		SecretsManager: onAWS(aws.Secret),
+			return aws.ReadSecret(ctx, cfg, ref)
+		},
 		EKS: func(ctx context.Context, ref string) (kube.Access, error) {
 			if s.aws != nil {
 				return s.aws.EKS(ctx, ref)
 			}
-			return onAWS(aws.EKS)(ctx, ref)
+			cfg, err := s.homeConfig()
+			if err != nil {
+				return kube.Access{}, err
+			}
+			return aws.EKS(ctx, cfg, ref)
 		},
-		KeyVault: func(ctx context.Context, ref string) (kube.Access, error) {
-			return azure.Secret(ctx, s.credential, policy.ClientOptions{}, ref)
+		KeyVault: func(ctx context.Context, ref string) ([]byte, error) {
+			return azure.ReadSecret(ctx, s.credential, policy.ClientOptions{}, ref)
 		},
 	}
 }

@@ -78,8 +78,8 @@ func newHandler(env config.Env, credential azcore.TokenCredential, sdk policy.Cl
 	if err != nil {
 		return nil, err
 	}
-	sources := kube.Sources{OneCloud: true, KeyVault: func(ctx context.Context, ref string) (kube.Access, error) {
-		return azure.Secret(ctx, credential, sdk, ref)
+	sources := kube.Sources{OneCloud: true, KeyVault: func(ctx context.Context, ref string) ([]byte, error) {
+		return azure.ReadSecret(ctx, credential, sdk, ref)
 	}}
 	cloud := azure.New(azure.Options{
 		Credential: credential, SDK: sdk, Scope: *settings.Azure, CallsPerSecond: settings.Limits.CallsPerSecond,
@@ -97,11 +97,7 @@ func newHandler(env config.Env, credential azcore.TokenCredential, sdk policy.Cl
 			return nil, err
 		}
 	}
-	notifier := &notify.Notifier{Engine: w.Engine, Name: env.Get("WEBSITE_SITE_NAME"), Secrets: notify.Secrets{
-		"azure": func(ctx context.Context, ref string) ([]byte, error) {
-			return azure.ReadSecret(ctx, credential, sdk, ref)
-		},
-	}}
+	notifier := &notify.Notifier{Engine: w.Engine, Name: env.Get("WEBSITE_SITE_NAME"), Secrets: notify.Secrets{"azure": sources.KeyVault}}
 	w.Notify = notifier.Send
 	return &handler{w}, nil
 }

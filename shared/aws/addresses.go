@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -35,7 +36,7 @@ type holderLookup struct {
 // newHolderLookup leaves the subnets' lists to the recheck, which must read them anyway, when an event has led to terminated owners alone.
 func (v *view) newHolderLookup(ctx context.Context, pointers []pointer) holderLookup {
 	l := holderLookup{view: v, sought: map[string][]ledger.Address{}, near: &memo.Reads[string, index]{}}
-	pointers = slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return p == pointer{} })
+	pointers = lists.Where(pointers, func(p pointer) bool { return p != pointer{} })
 	for _, p := range pointers {
 		if last := v.ledger.LastHolder(p.address); last == nil || !last.Alive() {
 			l.sought[p.address.Network] = append(l.sought[p.address.Network], p.address)
@@ -45,20 +46,14 @@ func (v *view) newHolderLookup(ctx context.Context, pointers []pointer) holderLo
 		return p.owner == nil || !v.instances[p.owner.ID].terminated() || v.passedOn(p)
 	})
 	if l.quick {
-		var ips []netip.Addr
-		for _, p := range pointers {
-			ips = append(ips, p.address.IP)
-		}
-		list, err := v.holdersOf(ctx, ips)
+		list, err := v.holdersOf(ctx, lists.Map(pointers, func(p pointer) netip.Addr { return p.address.IP }))
 		l.exact, l.exactErr = list.index(), err
 	}
 	// The holders' names tell a replacement from a stranger. Reading them all at once costs one call.
-	var holders []string
-	for _, p := range pointers {
-		if h, held, _ := l.holderOf(ctx, p.address); held && p.owner != nil {
-			holders = append(holders, h.ID)
-		}
-	}
+	holders := lists.Pick(pointers, func(p pointer) (string, bool) {
+		h, held, _ := l.holderOf(ctx, p.address)
+		return h.ID, held && p.owner != nil
+	})
 	l.namesErr = v.describe(ctx, holders...)
 	return l
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"cloudjanitor/shared/catalog"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
 )
 
@@ -65,8 +66,8 @@ type pager[Page, Option any] interface {
 	NextPage(context.Context, ...func(*Option)) (Page, error)
 }
 
-// everyPage hands over each page, and fails if any cannot be read. The caller drops what it has gathered.
-func everyPage[Page, Option any](ctx context.Context, p pager[Page, Option], take func(Page)) error {
+// eachPage hands over each page, and fails if any cannot be read.
+func eachPage[Page, Option any](ctx context.Context, p pager[Page, Option], take func(Page)) error {
 	for p.HasMorePages() {
 		page, err := p.NextPage(ctx)
 		if err != nil {
@@ -75,6 +76,26 @@ func everyPage[Page, Option any](ctx context.Context, p pager[Page, Option], tak
 		take(page)
 	}
 	return nil
+}
+
+// everyPage gathers the items of each page. If any page cannot be read it gives none.
+func everyPage[Page, Option, Item any](ctx context.Context, p pager[Page, Option], items func(Page) []Item) (all []Item, err error) {
+	if err := eachPage(ctx, p, func(page Page) { all = append(all, items(page)...) }); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// byValues reads what matches any of a filter's values, in as few calls as EC2 allows. With no value it makes none.
+func byValues[Item any](name string, values []string, read func(types.Filter) ([]Item, error)) (all []Item, err error) {
+	for chunk := range slices.Chunk(lists.SortedSet(values), maxFilterValues) {
+		found, err := read(filter(name, chunk...))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }
 
 func filter(name string, values ...string) types.Filter {
@@ -88,11 +109,5 @@ func literal(value string) string {
 }
 
 func tagsOf(list []types.Tag) map[string]string {
-	tags := make(map[string]string, len(list))
-	for _, t := range list {
-		tags[sdk.ToString(t.Key)] = sdk.ToString(t.Value)
-	}
-	return tags
+	return lists.ToMap(list, func(t types.Tag) (string, string) { return sdk.ToString(t.Key), sdk.ToString(t.Value) })
 }
-
-func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

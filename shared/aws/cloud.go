@@ -104,19 +104,7 @@ func (c *Cloud) Name() event.Cloud { return event.AWS }
 // Home returns the region of the SDK's own configuration.
 func (c *Cloud) Home() string { return c.options.SDK.Region }
 
-// Places implements engine.Cloud. A role that cannot be assumed fails only its own account, at its first read.
-func (c *Cloud) Places(ctx context.Context) ([]engine.Place, error) {
-	if _, err := c.Own(ctx); err != nil {
-		return nil, err
-	}
-	named := engine.Directory{Accounts: map[string][]string{c.own.ID: c.options.Scope.Regions}}
-	for id := range c.namedRoles() {
-		named.Accounts[id] = c.options.Scope.Regions
-	}
-	return c.PlacesIn(named)
-}
-
-// PlacesIn implements engine.Discoverer. The caller's own account comes first.
+// PlacesIn implements engine.Cloud. The caller's own account comes first. A role that cannot be assumed fails only its own account, at its first read.
 func (c *Cloud) PlacesIn(d engine.Directory) (places []engine.Place, _ error) {
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(d.Accounts)), func(id string) bool { return id == c.own.ID })
 	for _, id := range append([]string{c.own.ID}, others...) {

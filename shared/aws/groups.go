@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
@@ -32,6 +33,7 @@ type group struct {
 
 func isGroup(arn string) bool { return strings.Contains(arn, ":targetgroup/") }
 
+func (g group) id() string                  { return g.arn }
 func (g group) container() ledger.Container { return ledger.Container{ID: g.arn, Part: g.vpc} }
 
 func (g group) thing(item, owner string) engine.Thing {
@@ -80,17 +82,14 @@ func (t target) description() types.TargetDescription {
 }
 
 func groupsOf(page *elb.DescribeTargetGroupsOutput) []group {
-	var groups []group
-	for _, g := range page.TargetGroups {
-		if g.TargetType == types.TargetTypeEnumIp || g.TargetType == types.TargetTypeEnumInstance {
-			groups = append(groups, group{arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), balancers: g.LoadBalancerArns})
-		}
-	}
-	return groups
+	return lists.Pick(page.TargetGroups, func(g types.TargetGroup) (group, bool) {
+		ofMachines := g.TargetType == types.TargetTypeEnumIp || g.TargetType == types.TargetTypeEnumInstance
+		return group{arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), balancers: g.LoadBalancerArns}, ofMachines
+	})
 }
 
 func (p *place) inScope(groups []group) []group {
-	return slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return !p.Scope.HasVPC(g.vpc) })
+	return lists.Where(groups, func(g group) bool { return p.Scope.HasVPC(g.vpc) })
 }
 
 // listGroups returns the region's groups, in scope or not, in the order of their ARNs. It stops early, with whole false, once enough says so.
@@ -109,14 +108,14 @@ func (p *place) listGroups(ctx context.Context, enough func([]group) bool) (grou
 
 // groupsByARN leaves out the groups that are deleted, out of scope or not of this place.
 func (p *place) groupsByARN(ctx context.Context, arns []string) ([]group, error) {
-	arns = slices.DeleteFunc(distinct(arns), func(a string) bool { return !strings.HasPrefix(a, p.arn("elasticloadbalancing", "targetgroup/")) })
+	arns = lists.Where(lists.SortedSet(arns), func(a string) bool { return strings.HasPrefix(a, p.arn("elasticloadbalancing", "targetgroup/")) })
 	var groups []group
 	for pending := slices.Collect(slices.Chunk(arns, maxARNs)); len(pending) > 0; pending = pending[1:] {
 		chunk := pending[0]
-		err := everyPage(ctx, elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{TargetGroupArns: chunk}),
-			func(page *elb.DescribeTargetGroupsOutput) { groups = append(groups, groupsOf(page)...) })
+		found, err := everyPage(ctx, elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{TargetGroupArns: chunk}), groupsOf)
 		switch {
 		case err == nil:
+			groups = append(groups, found...)
 		case !isCode(err, "TargetGroupNotFound"):
 			return nil, err
 		case len(chunk) > 1:
@@ -129,7 +128,7 @@ func (p *place) groupsByARN(ctx context.Context, arns []string) ([]group, error)
 
 // registered leaves out the targets that are draining.
 func registered(rows []target) []target {
-	return slices.DeleteFunc(slices.Clone(rows), func(t target) bool { return t.leaving })
+	return lists.Where(rows, func(t target) bool { return !t.leaving })
 }
 
 // readTargets lists the whole group: asked about one target, ELB answers for it even if it is not registered.
@@ -164,13 +163,11 @@ type tagged struct {
 
 // readTags reads the tags of groups and of their load balancers.
 func (p *place) readTags(ctx context.Context, groups []group) map[string]tagged {
-	var own, balancers []string
-	for _, g := range groups {
-		own, balancers = append(own, g.arn), append(balancers, g.balancers...)
-	}
+	own := lists.Map(groups, group.id)
+	balancers := lists.FlatMap(groups, func(g group) []string { return g.balancers })
 	// One call takes resources of one type.
-	pending := slices.Collect(slices.Chunk(distinct(own), maxARNs))
-	pending = slices.AppendSeq(pending, slices.Chunk(distinct(balancers), maxARNs))
+	pending := slices.Collect(slices.Chunk(lists.SortedSet(own), maxARNs))
+	pending = slices.AppendSeq(pending, slices.Chunk(lists.SortedSet(balancers), maxARNs))
 	all := map[string]tagged{}
 	for ; len(pending) > 0; pending = pending[1:] {
 		chunk := pending[0]
@@ -186,10 +183,7 @@ func (p *place) readTags(ctx context.Context, groups []group) map[string]tagged 
 			continue
 		}
 		for _, d := range out.TagDescriptions {
-			tags := map[string]string{}
-			for _, t := range d.Tags {
-				tags[sdk.ToString(t.Key)] = sdk.ToString(t.Value)
-			}
+			tags := lists.ToMap(d.Tags, func(t types.Tag) (string, string) { return sdk.ToString(t.Key), sdk.ToString(t.Value) })
 			all[sdk.ToString(d.ResourceArn)] = tagged{tags: tags}
 		}
 	}

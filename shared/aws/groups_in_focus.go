@@ -8,6 +8,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -58,6 +59,21 @@ func (v *view) readGroupsInFocus(ctx context.Context, use func([]group) error) e
 	return nil
 }
 
+// targetsOnRecord returns the targets that the ledger has for a machine.
+func targetsOnRecord(m *ledger.Machine) []engine.Thing {
+	return lists.FlatMap(lists.Where(slices.Sorted(maps.Keys(m.Listed)), isGroup), func(arn string) []engine.Thing {
+		return lists.Map(m.Listed[arn], func(item string) engine.Thing { return group{arn: arn}.thing(item, m.ID) })
+	})
+}
+
+func (v *view) targetsAskedAbout() []engine.Thing {
+	return lists.Map(v.pass.RuleRefs(), func(r event.Ref) engine.Thing { return group{arn: r.Resource}.thing(r.Item, r.Owner) })
+}
+
+func resourcesOf(things []engine.Thing) []string {
+	return lists.Map(things, func(t engine.Thing) string { return t.Resource })
+}
+
 func (v *view) outOfTime(groupsTried int) bool {
 	return groupsTried >= firstGroups && v.pass.OutOfTime()
 }
@@ -89,14 +105,8 @@ func (v *view) deadInFocus() []*ledger.Machine {
 }
 
 func (v *view) concerned(dead []*ledger.Machine) []string {
-	var subjects []string
-	for _, m := range dead {
-		subjects = append(subjects, m.ID)
-	}
-	for _, r := range v.pass.RuleRefs() {
-		subjects = append(subjects, r.Resource)
-	}
-	return subjects
+	ids := lists.Map(dead, func(m *ledger.Machine) string { return m.ID })
+	return append(ids, resourcesOf(v.targetsAskedAbout())...)
 }
 
 // unjudged shows which targets a failed read leaves open, as far as the ledger knows them.
@@ -106,45 +116,22 @@ func (v *view) unjudged(err error) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(v.deaths)) {
 		if m := v.ledger.Machine(id); m != nil && !m.Alive() {
-			for _, arn := range groupsListing(m) {
-				for _, item := range m.Listed[arn] {
-					v.pass.Unknown(group{arn: arn}.thing(item, id), err)
-				}
+			for _, t := range targetsOnRecord(m) {
+				v.pass.Unknown(t, err)
 			}
 		}
 	}
-}
-
-func groupsListing(m *ledger.Machine) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Listed)), func(arn string) bool { return !isGroup(arn) })
 }
 
 // listedGroups names the groups that references or the dead machines' records lead to.
 // In a burst the first run to open a group clears it, and the events and follow-ups that come after need not read it again.
-func (v *view) listedGroups(ctx context.Context, dead []*ledger.Machine) (arns []string, err error) {
-	var perhapsDone []engine.Thing
-	want := func(t engine.Thing, mayBeDone bool) {
-		if mayBeDone {
-			perhapsDone = append(perhapsDone, t)
-		} else {
-			arns = append(arns, t.Resource)
-		}
-	}
-	for _, r := range v.pass.RuleRefs() {
-		want(group{arn: r.Resource}.thing(r.Item, r.Owner), v.pass.Routine)
-	}
+func (v *view) listedGroups(ctx context.Context, dead []*ledger.Machine) ([]string, error) {
+	byMayBeDone := map[bool][]engine.Thing{v.pass.Routine: v.targetsAskedAbout()}
 	for _, m := range dead {
-		for _, arn := range groupsListing(m) {
-			for _, item := range m.Listed[arn] {
-				want(group{arn: arn}.thing(item, m.ID), m.Ahead)
-			}
-		}
+		byMayBeDone[m.Ahead] = append(byMayBeDone[m.Ahead], targetsOnRecord(m)...)
 	}
-	left, err := v.pass.NotJustRemoved(ctx, perhapsDone)
-	for _, t := range left {
-		arns = append(arns, t.Resource)
-	}
-	return arns, err
+	left, err := v.pass.NotJustRemoved(ctx, byMayBeDone[true])
+	return resourcesOf(append(byMayBeDone[false], left...)), err
 }
 
 // groupsFor adds to the listed groups those that events have named for the dead, and the few of a VPC in which no sweep has placed one.
@@ -156,7 +143,7 @@ func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[
 	unplaced, anyVPC := map[string]bool{}, false
 	for _, m := range dead {
 		// One that has been read since the death has nothing to add to the record.
-		arns = append(arns, slices.DeleteFunc(slices.Clone(named[m]), func(arn string) bool { return slices.Contains(m.Checked, arn) })...)
+		arns = append(arns, lists.Where(named[m], func(arn string) bool { return !slices.Contains(m.Checked, arn) })...)
 		if !v.ledger.Indexed(m, ledger.Backends) {
 			anyVPC = anyVPC || len(m.Holdings) == 0
 			for _, h := range m.Holdings {
@@ -167,7 +154,7 @@ func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[
 	var groups []group
 	if anyVPC || len(unplaced) > 0 {
 		near := func(all []group) []group {
-			return slices.DeleteFunc(v.inScope(all), func(g group) bool { return !anyVPC && !unplaced[g.vpc] })
+			return lists.Where(v.inScope(all), func(g group) bool { return anyVPC || unplaced[g.vpc] })
 		}
 		all, whole, err := v.listGroups(ctx, func(sofar []group) bool { return len(near(sofar)) > fewGroups })
 		if err != nil {
@@ -184,13 +171,10 @@ func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[
 }
 
 // mayBeIn names the dead machines whose events must be delivered again if the group cannot be read.
-func (v *view) mayBeIn(g group, dead []*ledger.Machine, named map[*ledger.Machine][]string) (ids []string) {
-	for _, m := range dead {
-		if m.Listed[g.arn] != nil || slices.Contains(named[m], g.arn) || !v.ledger.Indexed(m, ledger.Backends) {
-			ids = append(ids, m.ID)
-		}
-	}
-	return ids
+func (v *view) mayBeIn(g group, dead []*ledger.Machine, named map[*ledger.Machine][]string) []string {
+	return lists.Pick(dead, func(m *ledger.Machine) (string, bool) {
+		return m.ID, m.Listed[g.arn] != nil || slices.Contains(named[m], g.arn) || !v.ledger.Indexed(m, ledger.Backends)
+	})
 }
 
 func (v *view) readOrReport(ctx context.Context, g group, subjects []string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
@@ -75,10 +76,7 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 	}
 	switch {
 	case finished:
-		existing := make(map[string]bool, len(inRegion))
-		for _, g := range inRegion {
-			existing[g.arn] = true
-		}
+		existing := lists.Set(inRegion, group.id)
 		v.ledger.FinishSweep(point, len(all), func(arn string) bool { return isGroup(arn) && !existing[arn] })
 	case stopped != nil:
 		return stopped
@@ -103,13 +101,8 @@ func (v *view) skipUnchanged(ctx context.Context, point *ledger.ResumePoint, gro
 		v.pass.Note("every target group is read, since it is not known which VPCs have changed: " + err.Error())
 		return
 	}
-	withFindings, wanted := map[string]bool{}, map[string]bool{}
-	for _, f := range open {
-		withFindings[f.Resource] = true
-	}
-	for _, g := range groups {
-		wanted[g.vpc] = wanted[g.vpc] || withFindings[g.arn]
-	}
+	withFindings := lists.Set(open, func(f engine.OpenFinding) string { return f.Resource })
+	wanted := lists.Set(lists.Where(groups, func(g group) bool { return withFindings[g.arn] }), func(g group) string { return g.vpc })
 	// Such an instance does not say which VPC it was in, and a group can name it by its ID.
 	var lastStranger time.Time
 	for _, i := range v.everyInstance {
@@ -146,21 +139,14 @@ func (v *view) digestVPCs(ctx context.Context, groups []group) (map[string]strin
 		}
 		add(g.vpc, []byte(g.arn))
 	}
-	for chunk := range slices.Chunk(slices.Sorted(maps.Keys(sums)), maxFilterValues) {
-		err := v.eachInterface(ctx, func(n types.NetworkInterface) {
-			for _, h := range holdingsOf(n) {
-				if sums[h.Network] != nil {
-					add(h.Network, h.prefix.AppendTo([]byte(h.eni+" "+h.ID+" ")))
-				}
+	vpcs := slices.Collect(maps.Keys(sums))
+	_, err := interfacesBy(ctx, v.place, "vpc-id", vpcs, func(n types.NetworkInterface) []struct{} {
+		for _, h := range holdingsOf(n) {
+			if sums[h.Network] != nil {
+				add(h.Network, h.prefix.AppendTo([]byte(h.eni+" "+h.ID+" ")))
 			}
-		}, filter("vpc-id", chunk...))
-		if err != nil {
-			return nil, err
 		}
-	}
-	digests := map[string]string{}
-	for vpc, sum := range sums {
-		digests[vpc] = fmt.Sprintf("%.12x", sum)
-	}
-	return digests, nil
+		return nil // the sums are all that is kept
+	})
+	return lists.ToMap(vpcs, func(vpc string) (string, string) { return vpc, fmt.Sprintf("%.12x", sums[vpc]) }), err
 }

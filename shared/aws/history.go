@@ -12,6 +12,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
 )
 
@@ -107,11 +108,7 @@ func (t *trail) lookUp(ctx context.Context, key types.LookupAttributeKey, value 
 			if sdk.ToString(e.EventName) == "RunInstances" && decoded.Ignored > 0 && !strings.Contains(sdk.ToString(e.CloudTrailEvent), `"errorCode"`) {
 				t.history.Note("CloudTrail's record " + sdk.ToString(e.EventId) + " of a launch is too large to name its instances, so their addresses are not known")
 			}
-			for _, s := range decoded.Signals {
-				if t.Covers(s) {
-					signals = append(signals, s)
-				}
-			}
+			signals = append(signals, lists.Where(decoded.Signals, t.Covers)...)
 			if e.EventTime != nil && e.EventTime.Before(oldest) && !e.EventTime.Before(from) {
 				oldest = e.EventTime.UTC()
 			}

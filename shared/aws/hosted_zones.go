@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/internal/lists"
 )
 
 // linkedVPC is one that a private zone answers in. It may be of any region and account.
@@ -27,14 +28,13 @@ type hostedZones struct {
 
 func (h hostedZones) Lists(key string) bool { return !strings.HasPrefix(key, "/") }
 
-func (h hostedZones) Zones(ctx context.Context) (zones []dns.Zone, err error) {
-	err = everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}), func(page *route53.ListHostedZonesOutput) {
-		for _, z := range page.HostedZones {
+func (h hostedZones) Zones(ctx context.Context) ([]dns.Zone, error) {
+	return everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}), func(page *route53.ListHostedZonesOutput) []dns.Zone {
+		return lists.Map(page.HostedZones, func(z types.HostedZone) dns.Zone {
 			id := path.Base(sdk.ToString(z.Id))
-			zones = append(zones, dns.Zone{Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone)})
-		}
+			return dns.Zone{Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone)}
+		})
 	})
-	return zones, err
 }
 
 func (h hostedZones) ZoneOf(resource string) (dns.Zone, bool) {
@@ -64,17 +64,11 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 	return zone, nil
 }
 
-func (h hostedZones) Records(ctx context.Context, zone dns.Zone) (records []dns.Record, err error) {
+func (h hostedZones) Records(ctx context.Context, zone dns.Zone) ([]dns.Record, error) {
 	pages := route53.NewListResourceRecordSetsPaginator(h.route53(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.Key})
-	err = everyPage(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) {
-		for _, set := range page.ResourceRecordSets {
-			records = append(records, h.newRecord(zone.Key, &set))
-		}
+	return everyPage(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []dns.Record {
+		return lists.Map(page.ResourceRecordSets, func(set types.ResourceRecordSet) dns.Record { return h.newRecord(zone.Key, &set) })
 	})
-	if err != nil {
-		return nil, err
-	}
-	return records, nil
 }
 
 func (h hostedZones) Record(ctx context.Context, resource string) (dns.Record, error) {

@@ -31,10 +31,11 @@ func (d *duplicates) addProtection(ctx context.Context, c *duplicateCandidate, i
 	if err != nil {
 		return err
 	}
-	c.Tags = []engine.Tags{{Of: "the instance", Values: i.tags}}
-	return d.eachInterface(ctx, func(n types.NetworkInterface) {
-		c.Tags = append(c.Tags, engine.Tags{Of: "its interface " + sdk.ToString(n.NetworkInterfaceId), Values: tagsOf(n.TagSet)})
-	}, filter("attachment.instance-id", i.id))
+	ofInterfaces, err := interfacesBy(ctx, d.place, "attachment.instance-id", []string{i.id}, func(n types.NetworkInterface) []engine.Tags {
+		return []engine.Tags{{Of: "its interface " + sdk.ToString(n.NetworkInterfaceId), Values: tagsOf(n.TagSet)}}
+	})
+	c.Tags = append([]engine.Tags{{Of: "the instance", Values: i.tags}}, ofInterfaces...)
+	return err
 }
 
 func (d *duplicates) protectIfSet(proof *engine.Proof, i *instance, disabled *types.AttributeBooleanValue, what string) error {

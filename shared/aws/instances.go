@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
@@ -71,13 +72,8 @@ func (i *instance) cannotStop() string {
 	return ""
 }
 
-func (i *instance) addresses() (ips []netip.Addr) {
-	for _, h := range i.holdings {
-		if h.Prefix.IsSingleIP() {
-			ips = append(ips, h.Prefix.Addr())
-		}
-	}
-	return ips
+func (i *instance) addresses() []netip.Addr {
+	return lists.Pick(i.holdings, func(h ledger.Holding) (netip.Addr, bool) { return h.Prefix.Addr(), h.Prefix.IsSingleIP() })
 }
 
 // A volume in the launch request is attached within seconds. One attached later was asked for by a workload or a person.
@@ -97,11 +93,8 @@ func newInstance(r types.Reservation, in types.Instance) *instance {
 	if in.IamInstanceProfile != nil {
 		i.shape.Profile = sdk.ToString(in.IamInstanceProfile.Arn)
 	}
-	var groups []string
-	for _, g := range in.SecurityGroups {
-		groups = append(groups, sdk.ToString(g.GroupId))
-	}
-	i.shape.SecurityGroups = strings.Join(distinct(groups), ",")
+	groups := lists.Map(in.SecurityGroups, func(g types.GroupIdentifier) string { return sdk.ToString(g.GroupId) })
+	i.shape.SecurityGroups = strings.Join(lists.SortedSet(groups), ",")
 	for _, n := range in.NetworkInterfaces {
 		if a := n.Attachment; a != nil && sdk.ToInt32(a.DeviceIndex) == 0 && sdk.ToInt32(a.NetworkCardIndex) == 0 {
 			i.launched = sdk.ToTime(a.AttachTime).UTC()
@@ -140,26 +133,17 @@ func associations(n types.InstanceNetworkInterface) []*types.InstanceNetworkInte
 }
 
 func instanceAddresses(n types.InstanceNetworkInterface) []netip.Prefix {
-	texts := []*string{n.PrivateIpAddress}
-	for _, a := range n.PrivateIpAddresses {
-		texts = append(texts, a.PrivateIpAddress)
-	}
-	for _, a := range n.Ipv6Addresses {
-		texts = append(texts, a.Ipv6Address)
-	}
-	for _, p := range n.Ipv4Prefixes {
-		texts = append(texts, p.Ipv4Prefix)
-	}
-	for _, p := range n.Ipv6Prefixes {
-		texts = append(texts, p.Ipv6Prefix)
-	}
-	return prefixes(texts)
+	return prefixes([]*string{n.PrivateIpAddress},
+		lists.Map(n.PrivateIpAddresses, func(a types.InstancePrivateIpAddress) *string { return a.PrivateIpAddress }),
+		lists.Map(n.Ipv6Addresses, func(a types.InstanceIpv6Address) *string { return a.Ipv6Address }),
+		lists.Map(n.Ipv4Prefixes, func(p types.InstanceIpv4Prefix) *string { return p.Ipv4Prefix }),
+		lists.Map(n.Ipv6Prefixes, func(p types.InstanceIpv6Prefix) *string { return p.Ipv6Prefix }))
 }
 
 // prefixes parses addresses and ranges, and drops blanks and repeats.
-func prefixes(texts []*string) []netip.Prefix {
+func prefixes(texts ...[]*string) []netip.Prefix {
 	var list []netip.Prefix
-	for _, t := range texts {
+	for _, t := range slices.Concat(texts...) {
 		p, err := netip.ParsePrefix(sdk.ToString(t))
 		if ip, notIP := netip.ParseAddr(sdk.ToString(t)); notIP == nil {
 			p, err = ledger.Single(ip), nil
@@ -179,9 +163,8 @@ func (p *place) listInstances(ctx context.Context, filters ...types.Filter) ([]*
 // describeInstances calls shrink, unless it is nil, on each instance as its page arrives.
 func (p *place) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput, shrink func(*instance)) ([]*instance, error) {
 	input.IncludeManagedResources = sdk.Bool(true)
-	var all []*instance
 	first := map[string]*instance{}
-	err := everyPage(ctx, ec2.NewDescribeInstancesPaginator(p.ec2(), input), func(page *ec2.DescribeInstancesOutput) {
+	return everyPage(ctx, ec2.NewDescribeInstancesPaginator(p.ec2(), input), func(page *ec2.DescribeInstancesOutput) (all []*instance) {
 		for _, r := range page.Reservations {
 			for _, in := range r.Instances {
 				i := newInstance(r, in)
@@ -192,29 +175,20 @@ func (p *place) describeInstances(ctx context.Context, input *ec2.DescribeInstan
 				if other := first[i.reservation]; other != nil && other.id != i.id {
 					other.batched, i.batched = true, true
 				}
-				all, first[i.reservation] = append(all, i), i
+				first[i.reservation] = i
+				all = append(all, i)
 			}
 		}
+		return all
 	})
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
 }
 
 // instancesByID leaves out those that EC2 does not list. It uses a filter, because one unknown ID would fail a whole call by ID.
 func (p *place) instancesByID(ctx context.Context, ids []string) (map[string]*instance, error) {
-	found := map[string]*instance{}
-	for chunk := range slices.Chunk(distinct(ids), maxFilterValues) {
-		list, err := p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: []types.Filter{filter("instance-id", chunk...)}}, nil)
-		if err != nil {
-			return nil, err
-		}
-		for _, i := range list {
-			found[i.id] = i
-		}
-	}
-	return found, nil
+	found, err := byValues("instance-id", ids, func(f types.Filter) ([]*instance, error) {
+		return p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: []types.Filter{f}}, nil)
+	})
+	return lists.ToMap(found, func(i *instance) (string, *instance) { return i.id, i }), err
 }
 
 // isInstanceID reports whether text from a tag, an event or a plan is an instance's ID, and so safe in a filter.

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )
 
@@ -47,6 +48,8 @@ func (l *lookAlikes) identityOf(i *instance) judge.Identity {
 	return judge.IdentityOf(i.tags, i.vpc, l.from.pass.Config.Duplicates.IdentityTags)
 }
 
+func (l *lookAlikes) sharersOf(i *instance) []*instance { return l.byIdentity[l.identityOf(i)] }
+
 func (l *lookAlikes) factsOf(i *instance) judge.Instance {
 	return judge.Instance{
 		ID: i.id, Label: i.label(), Identity: l.identityOf(i), Untagged: len(i.tags) == 0, Running: i.running(),
@@ -57,9 +60,9 @@ func (l *lookAlikes) factsOf(i *instance) judge.Instance {
 // subjects returns the instances to judge. Those of other VPCs are left out, and what is stored about them is left as it is.
 func (l *lookAlikes) subjects(ctx context.Context) ([]*instance, error) {
 	v := l.from
-	outOfScope := func(i *instance) bool { return i == nil || i.vpc != "" && !v.Scope.HasVPC(i.vpc) }
+	inScope := func(i *instance) bool { return i != nil && (i.vpc == "" || v.Scope.HasVPC(i.vpc)) }
 	if v.pass.Sweep {
-		return slices.DeleteFunc(slices.Clone(v.everyInstance), outOfScope), nil
+		return lists.Where(v.everyInstance, inScope), nil
 	}
 	asked := v.askedAbout()
 	if v.pass.Recheck {
@@ -72,38 +75,25 @@ func (l *lookAlikes) subjects(ctx context.Context) ([]*instance, error) {
 			v.note(id, fresh[id])
 		}
 	}
-	subjects := map[string]*instance{}
-	for _, id := range asked {
-		if i := v.instances[id]; !outOfScope(i) {
-			subjects[id] = i
-		}
+	subjects := lists.Where(lists.Map(asked, func(id string) *instance { return v.instances[id] }), inScope)
+	slices.SortFunc(subjects, byLaunch)
+	if err := l.readSharers(ctx, subjects); err != nil || v.pass.Recheck {
+		return subjects, err
 	}
-	first := slices.SortedFunc(maps.Values(subjects), byLaunch)
-	if err := l.readSharers(ctx, first); err != nil || v.pass.Recheck {
-		return first, err
-	}
-	// A launch also speaks for the twins that were there before it.
-	for _, i := range first {
-		for _, other := range l.byIdentity[l.identityOf(i)] {
-			subjects[other.id] = other
-		}
-	}
-	return slices.SortedFunc(maps.Values(subjects), byLaunch), nil
+	// A launch also speaks for the twins that were there before it. Of two reads of one instance, the later counts.
+	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.sharersOf)...), func(i *instance) (string, *instance) { return i.id, i })
+	return slices.SortedFunc(maps.Values(byID), byLaunch), nil
 }
 
-func (v *view) askedAbout() (ids []string) {
-	for _, g := range v.pass.SignalsOf(event.Appeared, event.Changed) {
-		ids = append(ids, g.Resource)
-	}
-	for _, r := range v.pass.RuleRefs() {
-		ids = append(ids, r.Item)
-	}
-	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !isInstanceID(id) })
+func (v *view) askedAbout() []string {
+	signalled := lists.Map(v.pass.SignalsOf(event.Appeared, event.Changed), func(g event.Signal) string { return g.Resource })
+	referred := lists.Map(v.pass.RuleRefs(), func(r event.Ref) string { return r.Item })
+	return lists.Where(lists.SortedSet(append(signalled, referred...)), isInstanceID)
 }
 
 // companyOf returns the instance's look-alikes, or none if it can have no twin.
 func (l *lookAlikes) companyOf(ctx context.Context, i *instance) ([]*instance, error) {
-	sharers := slices.DeleteFunc(slices.Clone(l.byIdentity[l.identityOf(i)]), func(other *instance) bool { return other.id == i.id })
+	sharers := lists.Where(l.sharersOf(i), func(other *instance) bool { return other.id != i.id })
 	if len(i.tags) > 0 && len(sharers) != 1 || len(i.tags) == 0 && i.shape.Profile == "" {
 		return sharers, nil
 	}
@@ -113,15 +103,13 @@ func (l *lookAlikes) companyOf(ctx context.Context, i *instance) ([]*instance, e
 	}
 	company := slices.Concat(siblings, sharers)
 	if len(i.tags) == 0 {
-		keepers := slices.DeleteFunc(siblings, func(other *instance) bool {
-			return !l.identityOf(other).Exists() || !l.factsOf(other).LaunchedLike(l.factsOf(i))
+		keepers := lists.Where(siblings, func(other *instance) bool {
+			return l.identityOf(other).Exists() && l.factsOf(other).LaunchedLike(l.factsOf(i))
 		})
 		if err := l.readSharers(ctx, keepers); err != nil || len(keepers) == 0 {
 			return nil, err
 		}
-		for _, keeper := range keepers {
-			company = append(company, l.byIdentity[l.identityOf(keeper)]...)
-		}
+		company = append(company, lists.FlatMap(keepers, l.sharersOf)...)
 	}
 	slices.SortStableFunc(company, byLaunch)
 	return slices.CompactFunc(company, func(a, b *instance) bool { return a.id == b.id }), nil
@@ -160,16 +148,14 @@ func (l *lookAlikes) readSharers(ctx context.Context, instances []*instance) err
 		}
 	}
 	for _, tag := range slices.Sorted(maps.Keys(values)) {
-		for chunk := range slices.Chunk(distinct(values[tag]), maxFilterValues) {
-			found, err := l.list(ctx, filter("tag:"+tag, chunk...))
-			if err != nil {
-				return err
-			}
-			for _, i := range found {
-				who := l.identityOf(i)
-				if sharers, asked := wanted[who]; asked && !slices.ContainsFunc(sharers, func(other *instance) bool { return other.id == i.id }) {
-					wanted[who] = append(sharers, i)
-				}
+		found, err := byValues("tag:"+tag, values[tag], func(f types.Filter) ([]*instance, error) { return l.list(ctx, f) })
+		if err != nil {
+			return err
+		}
+		for _, i := range found {
+			who := l.identityOf(i)
+			if sharers, asked := wanted[who]; asked && !slices.ContainsFunc(sharers, func(other *instance) bool { return other.id == i.id }) {
+				wanted[who] = append(sharers, i)
 			}
 		}
 	}
@@ -183,5 +169,5 @@ func (l *lookAlikes) list(ctx context.Context, filters ...types.Filter) ([]*inst
 		l.inBatch[i.id] = l.inBatch[i.id] || i.batched
 	}
 	slices.SortFunc(found, byLaunch)
-	return slices.DeleteFunc(found, func(i *instance) bool { return !i.present() }), err
+	return lists.Where(found, (*instance).present), err
 }

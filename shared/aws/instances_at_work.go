@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
@@ -52,17 +53,16 @@ func (d *duplicates) routeTo(ctx context.Context, i *instance) (string, error) {
 }
 
 func (p *place) routesByHop(ctx context.Context, vpc string) (map[string]string, error) {
+	tables, err := p.describeRouteTables(ctx, filter("vpc-id", vpc))
 	routes := map[string]string{}
-	input := &ec2.DescribeRouteTablesInput{Filters: []types.Filter{filter("vpc-id", vpc)}}
-	err := everyPage(ctx, ec2.NewDescribeRouteTablesPaginator(p.ec2(), input), func(page *ec2.DescribeRouteTablesOutput) {
-		for _, t := range page.RouteTables {
-			for _, r := range t.Routes {
-				destination := sdk.ToString(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock, r.DestinationPrefixListId))
-				words := "the route to " + destination + " in " + sdk.ToString(t.RouteTableId)
-				routes[sdk.ToString(r.InstanceId)], routes[sdk.ToString(r.NetworkInterfaceId)] = words, words
-			}
+	for _, t := range tables {
+		for _, r := range t.Routes {
+			destination := sdk.ToString(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock, r.DestinationPrefixListId))
+			words := "the route to " + destination + " in " + sdk.ToString(t.RouteTableId)
+			routes[sdk.ToString(r.InstanceId)] = words
+			routes[sdk.ToString(r.NetworkInterfaceId)] = words
 		}
-	})
+	}
 	delete(routes, "")
 	return routes, err
 }
@@ -120,7 +120,7 @@ func (d *duplicates) everyGroup(ctx context.Context) (groups []group, whole bool
 	if groups, err = d.groups(ctx); err != nil {
 		return nil, false, err
 	}
-	unread := slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return d.targets.Has(g.arn) })
+	unread := lists.Where(groups, func(g group) bool { return !d.targets.Has(g.arn) })
 	if !d.canAfford(len(unread)) {
 		return nil, false, nil
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -39,10 +39,7 @@ type duplicate struct {
 }
 
 func changeTo(action string, i, keeper *instance, targets []judge.Target) (journal.Change, error) {
-	var failing []string
-	for _, t := range targets {
-		failing = append(failing, t.Name)
-	}
+	failing := lists.Map(targets, func(t judge.Target) string { return t.Name })
 	prior, err := json.Marshal(duplicate{
 		Image: i.shape.Image, Type: i.shape.Type, Subnet: i.shape.Subnet, Groups: i.shape.SecurityGroups, Profile: i.shape.Profile,
 		Launched: i.launched, Started: i.started, Running: i.running(), Tags: i.tags, Keeper: keeper.id, KeeperTags: keeper.tags, Failing: failing,
@@ -86,9 +83,9 @@ func terminating(p *place) engine.Remedy {
 // stillTwins objects if anything that this one read can show has changed since the recheck.
 func (p *place) stillTwins(ctx context.Context, changes []journal.Change) (engine.Look, error) {
 	c := changes[0]
-	var before duplicate
-	if err := json.Unmarshal(c.Prior, &before); err != nil {
-		return engine.Look{}, fmt.Errorf("the record of %s is damaged: %w", c.Item, err)
+	before, err := journal.PriorOf[duplicate](c)
+	if err != nil {
+		return engine.Look{}, err
 	}
 	found, err := p.instancesByID(ctx, []string{c.Item, before.Keeper})
 	if err != nil {

@@ -3,13 +3,13 @@ package aws
 import (
 	"context"
 	"net/netip"
-	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -46,45 +46,29 @@ func (x index) find(a ledger.Address) (holding, bool) {
 	return holding{}, false
 }
 
-// eachInterface includes the interfaces that AWS manages, which an account setting can hide.
-// It always pages: in a large account EC2 refuses most filters otherwise.
-func (p *place) eachInterface(ctx context.Context, take func(types.NetworkInterface), filters ...types.Filter) error {
-	input := &ec2.DescribeNetworkInterfacesInput{Filters: filters, IncludeManagedResources: sdk.Bool(true), MaxResults: sdk.Int32(pageSize)}
-	return everyPage(ctx, ec2.NewDescribeNetworkInterfacesPaginator(p.ec2(), input), func(page *ec2.DescribeNetworkInterfacesOutput) {
-		for _, n := range page.NetworkInterfaces {
-			take(n)
-		}
+// interfacesBy keeps only what keep makes of each interface that matches, since there can be very many.
+// It includes those that AWS manages, which an account setting can hide. It always pages: in a large account EC2 refuses most filters otherwise.
+func interfacesBy[Item any](ctx context.Context, p *place, name string, values []string, keep func(types.NetworkInterface) []Item) ([]Item, error) {
+	return byValues(name, values, func(f types.Filter) ([]Item, error) {
+		input := &ec2.DescribeNetworkInterfacesInput{Filters: []types.Filter{f}, IncludeManagedResources: sdk.Bool(true), MaxResults: sdk.Int32(pageSize)}
+		return everyPage(ctx, ec2.NewDescribeNetworkInterfacesPaginator(p.ec2(), input), func(page *ec2.DescribeNetworkInterfacesOutput) []Item {
+			return lists.FlatMap(page.NetworkInterfaces, keep)
+		})
 	})
 }
 
-func (p *place) interfacesByID(ctx context.Context, ids []string) (map[string]types.NetworkInterface, error) {
-	found := map[string]types.NetworkInterface{}
-	for chunk := range slices.Chunk(distinct(ids), maxFilterValues) {
-		keep := func(n types.NetworkInterface) { found[sdk.ToString(n.NetworkInterfaceId)] = n }
-		if err := p.eachInterface(ctx, keep, filter("network-interface-id", chunk...)); err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
+func (p *place) interfaceIDs(ctx context.Context, name string, values ...string) ([]string, error) {
+	return interfacesBy(ctx, p, name, values, func(n types.NetworkInterface) []string { return []string{sdk.ToString(n.NetworkInterfaceId)} })
 }
 
 func holdingsOf(n types.NetworkInterface) holdings {
-	texts := []*string{n.PrivateIpAddress, n.Ipv6Address}
-	for _, a := range n.PrivateIpAddresses {
-		texts = append(texts, a.PrivateIpAddress)
-	}
-	for _, a := range n.Ipv6Addresses {
-		texts = append(texts, a.Ipv6Address)
-	}
-	for _, p := range n.Ipv4Prefixes {
-		texts = append(texts, p.Ipv4Prefix)
-	}
-	for _, p := range n.Ipv6Prefixes {
-		texts = append(texts, p.Ipv6Prefix)
-	}
+	held := prefixes([]*string{n.PrivateIpAddress, n.Ipv6Address},
+		lists.Map(n.PrivateIpAddresses, func(a types.NetworkInterfacePrivateIpAddress) *string { return a.PrivateIpAddress }),
+		lists.Map(n.Ipv6Addresses, func(a types.NetworkInterfaceIpv6Address) *string { return a.Ipv6Address }),
+		lists.Map(n.Ipv4Prefixes, func(p types.Ipv4PrefixSpecification) *string { return p.Ipv4Prefix }),
+		lists.Map(n.Ipv6Prefixes, func(p types.Ipv6PrefixSpecification) *string { return p.Ipv6Prefix }))
 	id := sdk.ToString(n.NetworkInterfaceId)
-	var list holdings
-	for _, p := range prefixes(texts) {
+	return lists.Map(held, func(p netip.Prefix) holding {
 		h := holding{Holder: engine.Holder{ID: id, Network: sdk.ToString(n.VpcId)}, prefix: p, eni: id}
 		if a := n.Attachment; a != nil && a.InstanceId != nil {
 			h.ID = *a.InstanceId
@@ -93,67 +77,43 @@ func holdingsOf(n types.NetworkInterface) holdings {
 				h.Since = sdk.ToTime(a.AttachTime).UTC()
 			}
 		}
-		list = append(list, h)
-	}
-	return list
+		return h
+	})
 }
 
 // holdersNear reads who holds these addresses of a VPC. EC2 has no filter for delegated prefixes, so it goes through the addresses' subnets.
 func (p *place) holdersNear(ctx context.Context, network vpc, addresses ...ledger.Address) (index, error) {
-	wanted := map[netip.Prefix]bool{}
-	var subnets []string
-	for _, a := range addresses {
-		if subnet := network.subnetOf(a.IP); subnet != "" {
-			subnets, wanted[ledger.Single(a.IP)] = append(subnets, subnet), true
-		}
-	}
-	var list holdings
-	keep := func(n types.NetworkInterface) {
-		list = append(list, slices.DeleteFunc(holdingsOf(n), func(h holding) bool { return h.prefix.IsSingleIP() && !wanted[h.prefix] })...)
-	}
-	for chunk := range slices.Chunk(distinct(subnets), maxFilterValues) {
-		if err := p.eachInterface(ctx, keep, filter("subnet-id", chunk...)); err != nil {
-			return nil, err
-		}
-	}
-	return list.index(), nil
+	addresses = lists.Where(addresses, func(a ledger.Address) bool { return network.contains(a.IP) })
+	wanted := lists.Set(addresses, func(a ledger.Address) netip.Prefix { return ledger.Single(a.IP) })
+	subnets := lists.Map(addresses, func(a ledger.Address) string { return network.subnetOf(a.IP) })
+	found, err := interfacesBy(ctx, p, "subnet-id", subnets, func(n types.NetworkInterface) []holding {
+		return lists.Where(holdingsOf(n), func(h holding) bool { return !h.prefix.IsSingleIP() || wanted[h.prefix] })
+	})
+	return holdings(found).index(), err
 }
 
 // holdersOf reads who holds these very addresses, in any VPC. It does not see prefixes.
 func (p *place) holdersOf(ctx context.Context, ips []netip.Addr) (holdings, error) {
-	wanted := map[netip.Prefix]bool{}
-	var v4, v6 []string
-	for _, ip := range ips {
-		wanted[ledger.Single(ip)] = true
-		if ip.Is4() {
-			v4 = append(v4, ip.String())
-		} else if ip.Is6() {
-			v6 = append(v6, ip.String())
-		}
+	wanted := lists.Set(ips, ledger.Single)
+	read := func(name string, ofFamily func(netip.Addr) bool) ([]holding, error) {
+		return interfacesBy(ctx, p, name, lists.Map(lists.Where(ips, ofFamily), netip.Addr.String), func(n types.NetworkInterface) []holding {
+			return lists.Where(holdingsOf(n), func(h holding) bool { return wanted[h.prefix] })
+		})
 	}
-	var list holdings
-	keep := func(n types.NetworkInterface) {
-		list = append(list, slices.DeleteFunc(holdingsOf(n), func(h holding) bool { return !wanted[h.prefix] })...)
+	v4, err := read("addresses.private-ip-address", netip.Addr.Is4)
+	if err != nil {
+		return nil, err
 	}
-	for _, f := range []types.Filter{filter("addresses.private-ip-address", v4...), filter("ipv6-addresses.ipv6-address", v6...)} {
-		for chunk := range slices.Chunk(distinct(f.Values), maxFilterValues) {
-			if err := p.eachInterface(ctx, keep, filter(*f.Name, chunk...)); err != nil {
-				return nil, err
-			}
-		}
+	v6, err := read("ipv6-addresses.ipv6-address", netip.Addr.Is6)
+	if err != nil {
+		return nil, err
 	}
-	return list, nil
+	return append(v4, v6...), nil
 }
 
 // named fills in the Name tags of the holders that are instances.
 func (p *place) named(ctx context.Context, holders []engine.Holder) ([]engine.Holder, error) {
-	var ids []string
-	for _, h := range holders {
-		if isInstanceID(h.ID) {
-			ids = append(ids, h.ID)
-		}
-	}
-	found, err := p.instancesByID(ctx, ids)
+	found, err := p.instancesByID(ctx, lists.Pick(holders, func(h engine.Holder) (string, bool) { return h.ID, isInstanceID(h.ID) }))
 	for i, h := range holders {
 		if in := found[h.ID]; in != nil {
 			holders[i].Name = in.tags["Name"]

@@ -30,12 +30,6 @@ func ReadSecret(ctx context.Context, cfg sdk.Config, ref string) ([]byte, error)
 	return append([]byte(sdk.ToString(out.SecretString)), out.SecretBinary...), nil
 }
 
-// Secret reads a kubeconfig from Secrets Manager.
-func Secret(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
-	secret, err := ReadSecret(ctx, cfg, ref)
-	return kube.Access{Kubeconfig: secret}, err
-}
-
 // EKS also reaches eks:ACCOUNT/REGION/NAME, and eks: with a cluster's ARN, as the janitor's role in that account.
 // A name alone is never looked for in other accounts: several may have a cluster of that name.
 func (c *Cloud) EKS(ctx context.Context, ref string) (kube.Access, error) {

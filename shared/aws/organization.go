@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 	accountsAtOnce         = 16
 )
 
-// ScopeKey implements engine.Discoverer.
+// ScopeKey implements engine.Cloud.
 func (c *Cloud) ScopeKey(ctx context.Context) (string, error) {
 	scope := c.options.Scope
 	own, err := c.Own(ctx)
@@ -34,7 +35,7 @@ func (c *Cloud) ScopeKey(ctx context.Context) (string, error) {
 	return fmt.Sprint(own.ID, scope.Regions, scope.Roles, scope.Organization), nil
 }
 
-// Discover implements engine.Discoverer.
+// Discover implements engine.Cloud.
 func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []string) engine.Directory {
 	scope := c.options.Scope
 	d := engine.Directory{Accounts: map[string][]string{}, Unread: map[string]string{}}
@@ -52,7 +53,7 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []str
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(accountsAtOnce)
-	for _, id := range distinct(ids) {
+	for _, id := range lists.SortedSet(ids) {
 		group.Go(func() error {
 			regions, err := scope.Regions, error(nil)
 			if scope.AllRegions() {
@@ -84,16 +85,16 @@ func (c *Cloud) activeAccounts(ctx context.Context) (ids []string, err error) {
 		}
 	}
 	if len(o.Units) == 0 {
-		err = everyPage(ctx, organizations.NewListAccountsPaginator(client, &organizations.ListAccountsInput{}), func(page *organizations.ListAccountsOutput) { take(page.Accounts) })
+		err = eachPage(ctx, organizations.NewListAccountsPaginator(client, &organizations.ListAccountsInput{}), func(page *organizations.ListAccountsOutput) { take(page.Accounts) })
 	}
 	units := slices.Clone(o.Units)
 	for n := 0; n < len(units); n++ {
 		unit := units[n]
-		unread := everyPage(ctx, organizations.NewListAccountsForParentPaginator(client, &organizations.ListAccountsForParentInput{ParentId: &unit}),
+		unread := eachPage(ctx, organizations.NewListAccountsForParentPaginator(client, &organizations.ListAccountsForParentInput{ParentId: &unit}),
 			func(page *organizations.ListAccountsForParentOutput) { take(page.Accounts) })
 		if unread == nil {
 			below := organizations.NewListOrganizationalUnitsForParentPaginator(client, &organizations.ListOrganizationalUnitsForParentInput{ParentId: &unit})
-			unread = everyPage(ctx, below, func(page *organizations.ListOrganizationalUnitsForParentOutput) {
+			unread = eachPage(ctx, below, func(page *organizations.ListOrganizationalUnitsForParentOutput) {
 				for _, child := range page.OrganizationalUnits {
 					if id := sdk.ToString(child.Id); !slices.Contains(units, id) {
 						units = append(units, id)
@@ -120,5 +121,5 @@ func (c *Cloud) enabledRegions(ctx context.Context, account string) (regions []s
 	if len(regions) == 0 {
 		return nil, errors.New("ec2:DescribeRegions named no region")
 	}
-	return distinct(regions), nil
+	return lists.SortedSet(regions), nil
 }

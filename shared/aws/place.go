@@ -16,10 +16,13 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
 )
+
+type rule[Facts any] = engine.Rule[*view, *place, Facts]
 
 // rules run in this order. dead-targets is first, since it reads the target groups for the others.
 func rules() engine.Rules[*view, *place] {
@@ -130,13 +133,7 @@ func (p *place) Locate(ctx context.Context, ip netip.Addr, _ []*ledger.Machine) 
 	if err != nil {
 		return nil, err
 	}
-	var holders []engine.Holder
-	for _, h := range held {
-		if p.Scope.HasVPC(h.Network) {
-			holders = append(holders, h.Holder)
-		}
-	}
-	return p.named(ctx, holders)
+	return p.named(ctx, lists.Pick(held, func(h holding) (engine.Holder, bool) { return h.Holder, p.Scope.HasVPC(h.Network) }))
 }
 
 func (p *place) arn(service, resource string) string {

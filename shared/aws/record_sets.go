@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )
 
@@ -127,9 +128,5 @@ func (p *place) zoneTags(ctx context.Context, id string) (map[string]string, err
 	if out.ResourceTagSet == nil {
 		return nil, fmt.Errorf("route53:ListTagsForResource left out the zone %s", id)
 	}
-	tags := map[string]string{}
-	for _, t := range out.ResourceTagSet.Tags {
-		tags[sdk.ToString(t.Key)] = sdk.ToString(t.Value)
-	}
-	return tags, nil
+	return lists.ToMap(out.ResourceTagSet.Tags, func(t types.Tag) (string, string) { return sdk.ToString(t.Key), sdk.ToString(t.Value) }), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -37,13 +36,6 @@ func removalOf(value dns.Value, address ledger.Address, containing []linkedVPC) 
 	return change, err
 }
 
-func removedIn(c journal.Change) (removed removedValue, err error) {
-	if err = json.Unmarshal(c.Prior, &removed); err != nil {
-		err = fmt.Errorf("the record of %s is damaged: %w", c.Item, err)
-	}
-	return removed, err
-}
-
 func removingValues(p *place) engine.Remedy {
 	const mostValues = 400
 	return engine.Remedy{
@@ -68,7 +60,7 @@ func removingValues(p *place) engine.Remedy {
 func (p *place) whoHoldsInLinkedVPCs(ctx context.Context, changes []journal.Change) (engine.Look, error) {
 	byRegion := map[string][]journal.Change{}
 	for _, c := range changes {
-		removed, err := removedIn(c)
+		removed, err := journal.PriorOf[removedValue](c)
 		if err != nil {
 			return engine.Look{}, err
 		}
@@ -118,7 +110,7 @@ func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.Res
 }
 
 func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
-	removed, err := removedIn(c)
+	removed, err := journal.PriorOf[removedValue](c)
 	if err != nil {
 		return engine.NotAttempted(err)
 	}

@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
@@ -36,27 +36,21 @@ type routeTable struct {
 
 // routeTables leaves out what belongs to other accounts, whose instances and interfaces cannot be seen from here.
 func (p *place) routeTables(ctx context.Context, by types.Filter) ([]routeTable, error) {
-	var tables []routeTable
-	input := &ec2.DescribeRouteTablesInput{Filters: []types.Filter{by}}
-	err := everyPage(ctx, ec2.NewDescribeRouteTablesPaginator(p.ec2(), input), func(page *ec2.DescribeRouteTablesOutput) {
-		for _, t := range page.RouteTables {
-			table := routeTable{id: sdk.ToString(t.RouteTableId), vpc: sdk.ToString(t.VpcId), tags: tagsOf(t.Tags), size: len(t.Routes)}
-			for _, r := range t.Routes {
-				destination, err := netip.ParsePrefix(sdk.ToString(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock)))
-				found := route{destination, sdk.ToString(r.InstanceId), sdk.ToString(r.NetworkInterfaceId), r.State == types.RouteStateBlackhole}
-				if err == nil && found.hop() != "" && cmp.Or(sdk.ToString(r.InstanceOwnerId), p.account) == p.account {
-					table.routes = append(table.routes, found)
-				}
-			}
-			if sdk.ToString(t.OwnerId) == p.account && p.Scope.HasVPC(table.vpc) {
-				tables = append(tables, table)
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return tables, nil
+	tables, err := p.describeRouteTables(ctx, by)
+	return lists.Pick(tables, func(t types.RouteTable) (routeTable, bool) {
+		table := routeTable{id: sdk.ToString(t.RouteTableId), vpc: sdk.ToString(t.VpcId), tags: tagsOf(t.Tags), size: len(t.Routes)}
+		table.routes = lists.Pick(t.Routes, func(r types.Route) (route, bool) {
+			destination, err := netip.ParsePrefix(sdk.ToString(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock)))
+			found := route{destination, sdk.ToString(r.InstanceId), sdk.ToString(r.NetworkInterfaceId), r.State == types.RouteStateBlackhole}
+			return found, err == nil && found.hop() != "" && cmp.Or(sdk.ToString(r.InstanceOwnerId), p.account) == p.account
+		})
+		return table, sdk.ToString(t.OwnerId) == p.account && p.Scope.HasVPC(table.vpc)
+	}), err
+}
+
+func (p *place) describeRouteTables(ctx context.Context, by types.Filter) ([]types.RouteTable, error) {
+	pages := ec2.NewDescribeRouteTablesPaginator(p.ec2(), &ec2.DescribeRouteTablesInput{Filters: []types.Filter{by}})
+	return everyPage(ctx, pages, func(page *ec2.DescribeRouteTablesOutput) []types.RouteTable { return page.RouteTables })
 }
 
 func (t routeTable) protection() []engine.Tags {
@@ -72,9 +66,9 @@ func byFamily(destination string) (v4, v6 *string) {
 
 // routeNow reads the change's table, and in it the route with the same destination and the same hop.
 func (p *place) routeNow(ctx context.Context, c journal.Change) (routeTable, *route, error) {
-	var was route
-	if err := json.Unmarshal(c.Prior, &was); err != nil {
-		return routeTable{}, nil, fmt.Errorf("the record of %s is damaged: %w", c.Item, err)
+	was, err := journal.PriorOf[route](c)
+	if err != nil {
+		return routeTable{}, nil, err
 	}
 	tables, err := p.routeTables(ctx, filter("route-table-id", shortName(c.Resource)))
 	if err != nil || len(tables) == 0 {
@@ -89,8 +83,8 @@ func (p *place) routeNow(ctx context.Context, c journal.Change) (routeTable, *ro
 }
 
 func (p *place) createRoute(ctx context.Context, c journal.Change) error {
-	var was route
-	if err := json.Unmarshal(c.Prior, &was); err != nil {
+	was, err := journal.PriorOf[route](c)
+	if err != nil {
 		return engine.NotAttempted(err)
 	}
 	input := &ec2.CreateRouteInput{RouteTableId: sdk.String(shortName(c.Resource)), NetworkInterfaceId: &was.Interface}
@@ -98,7 +92,7 @@ func (p *place) createRoute(ctx context.Context, c journal.Change) error {
 		input.NetworkInterfaceId, input.InstanceId = nil, &was.Instance
 	}
 	input.DestinationCidrBlock, input.DestinationIpv6CidrBlock = byFamily(c.Item)
-	_, err := p.ec2().CreateRoute(ctx, input)
+	_, err = p.ec2().CreateRoute(ctx, input)
 	if isCode(err, "InvalidNetworkInterfaceID.NotFound", "InvalidInstanceID.NotFound") {
 		return &engine.Refusal{Err: fmt.Errorf("EC2 accepts no route to %s, which no longer exists", was.hop()), Advice: "Create the route to the node that now serves " + c.Item + "."}
 	}

@@ -9,14 +9,15 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 )
 
 type addressCandidate = engine.Candidate[judge.Address]
 
-func deadTargets() engine.Rule[*view, *place, judge.Address] {
-	return engine.Rule[*view, *place, judge.Address]{
+func deadTargets() rule[judge.Address] {
+	return rule[judge.Address]{
 		Name: "dead-targets", On: []event.Kind{event.Appeared, event.Leaving, event.Gone, event.Changed},
 		List: listTargets, Judge: judge.Address.Verdict, Remedy: deregistering,
 	}
@@ -31,11 +32,7 @@ func listTargets(ctx context.Context, v *view, add func(addressCandidate)) error
 		if err != nil {
 			return err
 		}
-		pointers := make([]pointer, len(targets))
-		for i, t := range targets {
-			pointers[i] = t.pointer
-		}
-		holders := v.newHolderLookup(ctx, pointers)
+		holders := v.newHolderLookup(ctx, lists.Map(targets, func(t unexplainedTarget) pointer { return t.pointer }))
 		candidates := make([]addressCandidate, len(targets))
 		// Tags cost a call, so they are read only where there is something to say. Those of load balancers matter only to a removal.
 		var tagged []group

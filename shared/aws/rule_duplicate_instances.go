@@ -8,6 +8,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
@@ -17,8 +18,8 @@ import (
 
 type duplicateCandidate = engine.Candidate[judge.Duplicate]
 
-func duplicateInstances() engine.Rule[*view, *place, judge.Duplicate] {
-	return engine.Rule[*view, *place, judge.Duplicate]{
+func duplicateInstances() rule[judge.Duplicate] {
+	return rule[judge.Duplicate]{
 		Name: "duplicate-instances", On: []event.Kind{event.Appeared, event.Changed},
 		List: listDuplicates, Judge: judge.Duplicate.Verdict, Remedy: terminating,
 	}
@@ -42,13 +43,7 @@ func listDuplicates(ctx context.Context, v *view, add func(duplicateCandidate)) 
 	if unread != nil && len(subjects) == 0 {
 		return unread
 	}
-	var stopped []engine.Thing
-	for _, i := range subjects {
-		if i.stopped() {
-			stopped = append(stopped, d.thing(i))
-		}
-	}
-	stops, err := v.pass.FirstSteps(ctx, stopped)
+	stops, err := v.pass.FirstSteps(ctx, lists.Map(lists.Where(subjects, (*instance).stopped), d.thing))
 	if err != nil {
 		return err
 	}
@@ -134,9 +129,7 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, company []*inst
 	if len(company) == 0 {
 		return t, nil
 	}
-	for _, other := range company {
-		t.Others = append(t.Others, d.factsOf(other))
-	}
+	t.Others = lists.Map(company, d.factsOf)
 	if err := d.addUserData(ctx, &t); err != nil {
 		return t, err
 	}
@@ -151,9 +144,7 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, company []*inst
 	for n, other := range company {
 		t.Others[n].Claim = d.claimOn(other, census)
 	}
-	for _, m := range census.Unsettled {
-		t.Clusters.Unsettled = append(t.Clusters.Unsettled, m.Name)
-	}
+	t.Clusters.Unsettled = lists.Map(census.Unsettled, func(m kube.Machine) string { return m.Name })
 	return t, nil
 }
 
@@ -193,7 +184,7 @@ func (d *duplicates) claimOn(i *instance, census kube.Census) judge.Claim {
 
 // addDisowned looks for a cluster's instance that has outlived its Machine. A cluster that cannot be read is one finding, not one for each instance.
 func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i *instance) error {
-	own := slices.DeleteFunc(judge.OwningClusters(i.tags), func(id string) bool { return !d.clusters.Has(id) })
+	own := lists.Where(judge.OwningClusters(i.tags), d.clusters.Has)
 	if len(own) == 0 || len(facts.Sharers()) > 0 || !d.pass.Sweep || d.Clock.Now().Sub(i.started) < d.pass.Config.Grace {
 		return nil
 	}

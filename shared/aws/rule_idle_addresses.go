@@ -14,8 +14,8 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-func idleAddresses() engine.Rule[*view, *place, judge.Unused] {
-	return engine.Rule[*view, *place, judge.Unused]{Name: "idle-addresses", List: listElasticIPs, Judge: judge.Unused.Verdict}
+func idleAddresses() rule[judge.Unused] {
+	return rule[judge.Unused]{Name: "idle-addresses", List: listElasticIPs, Judge: judge.Unused.Verdict}
 }
 
 func listElasticIPs(ctx context.Context, v *view, add func(unusedCandidate)) error {

@@ -10,14 +10,15 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
-func leakedInterfaces() engine.Rule[*view, *place, judge.Interface] {
-	return engine.Rule[*view, *place, judge.Interface]{
+func leakedInterfaces() rule[judge.Interface] {
+	return rule[judge.Interface]{
 		Name: "leaked-interfaces", OnIfEnforced: []event.Kind{event.Gone},
 		List: listLooseInterfaces, Judge: judge.Interface.Verdict, Remedy: deletingInterfaces,
 	}
@@ -34,17 +35,17 @@ type deletedInterface struct {
 type interfaceCandidate = engine.Candidate[judge.Interface]
 
 func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandidate)) error {
-	var loose []interfaceCandidate
-	var owners []string
 	makers, lastOn := judge.KnownMakers(), v.interfacesOfTheDead()
-	err := v.eachInterface(ctx, func(n types.NetworkInterface) {
+	available := []string{string(types.NetworkInterfaceStatusAvailable)}
+	loose, err := interfacesBy(ctx, v.place, "status", available, func(n types.NetworkInterface) []interfaceCandidate {
 		v.pass.Count("looseInterfaces", 1)
 		if c := describeInterface(v, n, makers, lastOn); v.ownsLoose(n) && isInstanceID(c.Owner) && v.concerns(c.Thing) {
-			loose, owners = append(loose, c), append(owners, c.Owner)
+			return []interfaceCandidate{c}
 		}
-	}, filter("status", string(types.NetworkInterfaceStatusAvailable)))
+		return nil
+	})
 	if err == nil {
-		err = v.describe(ctx, owners...)
+		err = v.describe(ctx, lists.Map(loose, func(c interfaceCandidate) string { return c.Owner })...)
 	}
 	if err != nil {
 		return err
@@ -102,7 +103,7 @@ func deletingInterfaces(p *place) engine.Remedy {
 			return refusal(err)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
-			found, err := p.interfacesByID(ctx, []string{changes[0].Item})
+			found, err := p.interfaceIDs(ctx, "network-interface-id", changes[0].Item)
 			return map[string]bool{changes[0].ID: len(found) > 0}, err
 		},
 	}

@@ -16,8 +16,8 @@ import (
 
 type unusedCandidate = engine.Candidate[judge.Unused]
 
-func orphanDisks() engine.Rule[*view, *place, judge.Unused] {
-	return engine.Rule[*view, *place, judge.Unused]{Name: "orphan-disks", List: listVolumes, Judge: judge.Unused.Verdict}
+func orphanDisks() rule[judge.Unused] {
+	return rule[judge.Unused]{Name: "orphan-disks", List: listVolumes, Judge: judge.Unused.Verdict}
 }
 
 func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error {
@@ -26,7 +26,7 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 		return v.unreadable
 	}
 	input := &ec2.DescribeVolumesInput{Filters: []types.Filter{filter("status", string(types.VolumeStateAvailable))}, MaxResults: sdk.Int32(largestPage)}
-	return everyPage(ctx, ec2.NewDescribeVolumesPaginator(v.ec2(), input), func(page *ec2.DescribeVolumesOutput) {
+	return eachPage(ctx, ec2.NewDescribeVolumesPaginator(v.ec2(), input), func(page *ec2.DescribeVolumesOutput) {
 		v.pass.Count("unattachedVolumes", len(page.Volumes))
 		for _, volume := range page.Volumes {
 			id, tags, gib := sdk.ToString(volume.VolumeId), tagsOf(volume.Tags), int(sdk.ToInt32(volume.Size))

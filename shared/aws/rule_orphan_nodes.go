@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/kube"
 )
 
 // orphanNodes runs only in sweeps: after a death, the cluster's own controller should have its chance first.
-func orphanNodes() engine.Rule[*view, *place, judge.Node] {
-	return engine.Rule[*view, *place, judge.Node]{Name: "orphan-nodes", List: listNodes, Judge: judge.Node.Verdict}
+func orphanNodes() rule[judge.Node] {
+	return rule[judge.Node]{Name: "orphan-nodes", List: listNodes, Judge: judge.Node.Verdict}
 }
 
 func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Node])) error {
@@ -26,13 +27,8 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 			v.pass.Unknown(engine.OfCluster(cluster, ""), err)
 			continue
 		}
-		var ids []string
-		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n kube.Node) bool {
-			return kube.InstanceID(n.ProviderID) == "" || !v.mayHost(n.ProviderID)
-		})
-		for _, n := range nodes {
-			ids = append(ids, kube.InstanceID(n.ProviderID))
-		}
+		nodes = lists.Where(nodes, func(n kube.Node) bool { return kube.InstanceID(n.ProviderID) != "" && v.mayHost(n.ProviderID) })
+		ids := lists.Map(nodes, func(n kube.Node) string { return kube.InstanceID(n.ProviderID) })
 		if err := v.describe(ctx, ids...); err != nil {
 			return err
 		}

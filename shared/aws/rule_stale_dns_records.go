@@ -10,15 +10,14 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
 
-func staleDNSRecords() engine.Rule[*view, *place, dns.Facts] {
-	return engine.Rule[*view, *place, dns.Facts]{
+func staleDNSRecords() rule[dns.Facts] {
+	return rule[dns.Facts]{
 		Name: dns.Rule, On: []event.Kind{event.Appeared, event.Leaving, event.Gone}, Judge: dns.Facts.Verdict, Remedy: removingValues,
 		List: func(ctx context.Context, v *view, add func(dns.Candidate)) error {
 			if v.unreadable != nil {
@@ -136,7 +135,9 @@ func (h hostedZones) DescribePublic(ctx context.Context, ip netip.Addr, last *le
 	facts := judge.PublicValue{IP: ip, Owner: h.owner(last.ID)}
 	facts.Ours = slices.ContainsFunc(elastic, func(a types.Address) bool { return sdk.ToString(a.PublicIp) == ip.String() })
 	if err == nil && !facts.Ours {
-		err = h.eachInterface(ctx, func(types.NetworkInterface) { facts.Ours = true }, filter("addresses.association.public-ip", ip.String()))
+		var holders []string
+		holders, err = h.interfaceIDs(ctx, "addresses.association.public-ip", ip.String())
+		facts.Ours = len(holders) > 0
 	}
 	return facts, err
 }

@@ -11,14 +11,15 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
-func staleRoutes() engine.Rule[*view, *place, judge.Route] {
-	return engine.Rule[*view, *place, judge.Route]{
+func staleRoutes() rule[judge.Route] {
+	return rule[judge.Route]{
 		Name: "stale-routes", OnIfEnforced: []event.Kind{event.Gone},
 		List: listBlackholes, Judge: judge.Route.Verdict, Remedy: deletingRoutes,
 	}
@@ -34,19 +35,15 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	if err != nil {
 		return err
 	}
-	var instances, interfaces []string
+	var routes []route
 	for i, t := range tables {
-		tables[i].routes = slices.DeleteFunc(t.routes, func(r route) bool { return !r.blackhole || !judge.ConcernsPods(r.Destination, pods) })
-		for _, r := range tables[i].routes {
-			instances = append(instances, r.Instance)
-			if r.Interface != "" {
-				interfaces = append(interfaces, r.Interface)
-			}
-		}
+		tables[i].routes = lists.Where(t.routes, func(r route) bool { return r.blackhole && judge.ConcernsPods(r.Destination, pods) })
+		routes = append(routes, tables[i].routes...)
 	}
-	existing, err := v.interfacesByID(ctx, interfaces)
+	interfaces := lists.Pick(routes, func(r route) (string, bool) { return r.Interface, r.Interface != "" })
+	existing, err := v.interfaceIDs(ctx, "network-interface-id", interfaces...)
 	if err == nil {
-		err = v.describe(ctx, instances...)
+		err = v.describe(ctx, lists.Map(routes, func(r route) string { return r.Instance })...)
 	}
 	if err != nil {
 		return err
@@ -55,7 +52,7 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 		for _, r := range t.routes {
 			facts := judge.Route{Destination: r.Destination, PodCIDRs: pods}
 			// A stopped instance's route is a blackhole too.
-			if _, exists := existing[r.Interface]; !exists && (r.Instance == "" || v.owner(r.Instance).Fate != judge.Exists) {
+			if !slices.Contains(existing, r.Interface) && (r.Instance == "" || v.owner(r.Instance).Fate != judge.Exists) {
 				facts.Dead = "it leads to " + r.hop() + ", which no longer exists, so its traffic is dropped"
 			}
 			prior, _ := json.Marshal(r) // strings always encode
@@ -103,8 +100,7 @@ func deletingRoutes(p *place) engine.Remedy {
 		},
 		Restore: p.createRoute,
 		Named: func(c journal.Change) string {
-			var was route
-			_ = json.Unmarshal(c.Prior, &was) // a damaged record names nothing
+			was, _ := journal.PriorOf[route](c) // a damaged record names nothing
 			return was.hop()
 		},
 	}

@@ -7,6 +7,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // vpc is a network as its subnets show it. One that is gone has neither owner nor subnets.
@@ -32,23 +34,16 @@ func (n vpc) contains(ip netip.Addr) bool { return n.subnetOf(ip) != "" }
 func (p *place) readVPC(ctx context.Context, id string) (vpc, error) {
 	network := vpc{subnets: map[netip.Prefix]string{}}
 	input := &ec2.DescribeSubnetsInput{Filters: []types.Filter{filter("vpc-id", id)}, MaxResults: sdk.Int32(pageSize)}
-	err := everyPage(ctx, ec2.NewDescribeSubnetsPaginator(p.ec2(), input), func(page *ec2.DescribeSubnetsOutput) {
-		for _, subnet := range page.Subnets {
-			// Only a VPC's owner can make subnets in it.
-			network.owner = sdk.ToString(subnet.OwnerId)
-			ranges := []*string{subnet.CidrBlock}
-			for _, a := range subnet.Ipv6CidrBlockAssociationSet {
-				if a.Ipv6CidrBlockState != nil && a.Ipv6CidrBlockState.State == types.SubnetCidrBlockStateCodeAssociated {
-					ranges = append(ranges, a.Ipv6CidrBlock)
-				}
-			}
-			for _, addresses := range prefixes(ranges) {
-				network.subnets[addresses] = sdk.ToString(subnet.SubnetId)
-			}
+	subnets, err := everyPage(ctx, ec2.NewDescribeSubnetsPaginator(p.ec2(), input), func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets })
+	for _, subnet := range subnets {
+		// Only a VPC's owner can make subnets in it.
+		network.owner = sdk.ToString(subnet.OwnerId)
+		v6 := lists.Pick(subnet.Ipv6CidrBlockAssociationSet, func(a types.SubnetIpv6CidrBlockAssociation) (*string, bool) {
+			return a.Ipv6CidrBlock, a.Ipv6CidrBlockState != nil && a.Ipv6CidrBlockState.State == types.SubnetCidrBlockStateCodeAssociated
+		})
+		for _, addresses := range prefixes([]*string{subnet.CidrBlock}, v6) {
+			network.subnets[addresses] = sdk.ToString(subnet.SubnetId)
 		}
-	})
-	if err != nil {
-		return vpc{}, err
 	}
-	return network, nil
+	return network, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
@@ -49,19 +50,12 @@ func (v *view) unexplainedTargets(ctx context.Context, groups []group) ([]unexpl
 			return nil, err
 		}
 	}
-	for _, a := range addresses {
-		ids = append(ids, v.ledger.HolderIDs(a)...)
-	}
-	if err := v.describe(ctx, ids...); err != nil {
+	if err := v.describe(ctx, append(ids, v.ledger.HolderIDs(addresses...)...)...); err != nil {
 		return nil, err
 	}
 	for _, g := range groups {
 		targets, _ := v.targetsOf(ctx, g.arn)
-		entries := make([]ledger.Entry, len(targets))
-		for i, t := range targets {
-			entries[i] = t.entry(g)
-		}
-		v.ledger.Observe(g.container(), entries)
+		v.ledger.Observe(g.container(), lists.Map(targets, func(t target) ledger.Entry { return t.entry(g) }))
 	}
 
 	var unexplained []unexplainedTarget

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
@@ -27,11 +27,7 @@ func deregistering(p *place) engine.Remedy {
 
 // whoHolds is the last look at addresses.
 func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.Look, error) {
-	var ips []netip.Addr
-	for _, c := range changes {
-		ips = append(ips, c.Address.IP)
-	}
-	list, err := p.holdersOf(ctx, ips)
+	list, err := p.holdersOf(ctx, lists.Map(changes, func(c journal.Change) netip.Addr { return c.Address.IP }))
 	if err != nil {
 		return engine.Look{}, err
 	}
@@ -55,9 +51,9 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 func descriptions(changes ...journal.Change) ([]types.TargetDescription, error) {
 	list := make([]types.TargetDescription, len(changes))
 	for i, c := range changes {
-		var t target
-		if err := json.Unmarshal(c.Prior, &t); err != nil {
-			return nil, fmt.Errorf("the record of %s is damaged: %w", c.Item, err)
+		t, err := journal.PriorOf[target](c)
+		if err != nil {
+			return nil, err
 		}
 		list[i] = t.description()
 	}
@@ -78,15 +74,8 @@ func (p *place) stillRegistered(ctx context.Context, changes []journal.Change) (
 	if err != nil {
 		return nil, err
 	}
-	items := make(map[string]bool, len(targets))
-	for _, t := range registered(targets) {
-		items[t.item()] = true
-	}
-	present := map[string]bool{}
-	for _, c := range changes {
-		present[c.ID] = items[c.Item]
-	}
-	return present, nil
+	items := lists.Set(registered(targets), target.item)
+	return journal.Present(changes, func(c journal.Change) bool { return items[c.Item] }), nil
 }
 
 func (p *place) beforeRegistering(ctx context.Context, c journal.Change) (look engine.Look, err error) {

@@ -12,6 +12,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/kube"
@@ -50,14 +51,9 @@ func newView(p *place, pass *engine.Pass) *view {
 
 // inFocus names the instances that the signals and references are about.
 func (v *view) inFocus() []string {
-	var ids []string
-	for _, g := range v.pass.Signals {
-		ids = append(ids, g.Resource)
-	}
-	for _, r := range v.pass.Refs {
-		ids = append(ids, r.Owner, r.Item)
-	}
-	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !isInstanceID(id) })
+	signalled := lists.Map(v.pass.Signals, func(g event.Signal) string { return g.Resource })
+	referred := lists.FlatMap(v.pass.Refs, func(r event.Ref) []string { return []string{r.Owner, r.Item} })
+	return lists.Where(lists.SortedSet(append(signalled, referred...)), isInstanceID)
 }
 
 // concerns reports whether the pass is about a thing: by a sweep, by a reference, or by its owner's death.
@@ -106,7 +102,7 @@ func (v *view) learnRegistrations(ctx context.Context) {
 		all, groups = append(all, ledger.Registration{Container: g.Resource, Target: g.Target, At: g.Time}), append(groups, g.Resource)
 	}
 	if err := v.ledger.NoteRegistrations(ctx, all); err != nil {
-		v.pass.Fail(err, distinct(groups)...)
+		v.pass.Fail(err, lists.SortedSet(groups)...)
 	}
 }
 
@@ -128,7 +124,7 @@ func (v *view) listAll(ctx context.Context) (err error) {
 	if v.everyInstance, err = v.describeInstances(ctx, &ec2.DescribeInstancesInput{MaxResults: sdk.Int32(pageSize)}, v.shareHoldings); err != nil {
 		return err
 	}
-	v.pass.Count("instances", len(slices.DeleteFunc(slices.Clone(v.everyInstance), func(i *instance) bool { return !v.Scope.HasVPC(i.vpc) })))
+	v.pass.Count("instances", len(lists.Where(v.everyInstance, func(i *instance) bool { return v.Scope.HasVPC(i.vpc) })))
 	for _, i := range v.everyInstance {
 		v.note(i.id, i)
 	}
@@ -155,7 +151,7 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 	if v.unreadable != nil {
 		return v.unreadable
 	}
-	ids = slices.DeleteFunc(distinct(ids), func(id string) bool {
+	ids = slices.DeleteFunc(lists.SortedSet(ids), func(id string) bool {
 		_, read := v.instances[id]
 		return read || !isInstanceID(id)
 	})
@@ -188,11 +184,7 @@ func (v *view) refreshHolders(ctx context.Context, addresses []ledger.Address) e
 	if err := v.ledger.LoadLatestHolders(ctx, addresses); err != nil {
 		return err
 	}
-	var ids []string
-	for _, a := range addresses {
-		ids = append(ids, v.ledger.HolderIDs(a)...)
-	}
-	return v.describe(ctx, ids...)
+	return v.describe(ctx, v.ledger.HolderIDs(addresses...)...)
 }
 
 func (v *view) note(id string, i *instance) {

@@ -4,17 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 )
 
 // activity gathers what the activity log says.
@@ -40,29 +37,19 @@ func (a *activity) read(ctx context.Context, from, to time.Time, field, wanted s
 	if a.succeeded == nil {
 		a.succeeded = map[string]time.Time{}
 	}
-	next := a.raw.Endpoint() + "/subscriptions/" + a.subscription + "/providers/Microsoft.Insights/eventtypes/management/values?api-version=2015-04-01&$filter=" + strings.ReplaceAll(url.QueryEscape(filter), "+", "%20")
-	for pages := 0; next != ""; pages++ {
-		if pages == maxPages && maxPages > 0 {
-			a.cut = true
-			break
-		}
-		// The SDK's model takes only strings among an entry's properties, and one of another type would fail the whole page.
-		var page struct {
-			Value    []json.RawMessage
-			NextLink string
-		}
-		req, err := runtime.NewRequest(ctx, http.MethodGet, next)
-		if err == nil {
-			_, err = fetch(a.raw, req, &page)
-		}
+	first := urlOf(a.raw, "/subscriptions/"+a.subscription+"/providers/Microsoft.Insights/eventtypes/management/values", "2015-04-01")
+	// The SDK's model takes only strings among an entry's properties, and one of another type would fail the whole page.
+	pager := pages[json.RawMessage](a.raw, first+"&$filter="+strings.ReplaceAll(url.QueryEscape(filter), "+", "%20"))
+	for n := 0; pager.More() && (n < maxPages || maxPages == 0); n++ {
+		page, err := pager.NextPage(ctx)
 		if err != nil {
 			return err
 		}
 		for _, entry := range page.Value {
 			a.take(entry)
 		}
-		next = page.NextLink
 	}
+	a.cut = a.cut || pager.More()
 	return nil
 }
 
@@ -78,14 +65,14 @@ func (a *activity) take(text json.RawMessage) {
 		a.succeeded[key] = entry.EventTimestamp
 	}
 	if status == "failed" || strings.HasSuffix(operation, "/delete") {
-		a.signals = append(a.signals, slices.DeleteFunc(event.DecodeBytes(text).Signals, func(s event.Signal) bool { return !a.Covers(s) })...)
+		a.signals = append(a.signals, lists.Where(event.DecodeBytes(text).Signals, a.Covers)...)
 	}
 }
 
 // unresolved returns the failures that no later success of the same operation has made history.
 func (a *activity) unresolved() []event.Signal {
-	return slices.DeleteFunc(slices.Clone(a.signals), func(s event.Signal) bool {
-		return s.Failure == nil || a.succeeded[operationKey(s.Failure.Operation, s.Resource)].After(s.Time)
+	return lists.Where(a.signals, func(s event.Signal) bool {
+		return s.Failure != nil && !a.succeeded[operationKey(s.Failure.Operation, s.Resource)].After(s.Time)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -105,22 +106,12 @@ func newPool(id armid.ID, from *armnetwork.BackendAddressPool) pool {
 
 // allBalancers lists those in scope. Each comes with its pools, so one call serves any number of them.
 func (v *view) allBalancers(ctx context.Context) ([]balancer, error) {
-	convert := func(list []*armnetwork.LoadBalancer) (found []balancer) {
-		for _, lb := range list {
-			if id, ok := v.inScope(value(lb.ID)); ok {
-				found = append(found, newBalancer(id, lb))
-			}
-		}
-		return found
-	}
 	return v.balancers.Get(struct{}{}, func() ([]balancer, error) {
-		client := v.typed.LoadBalancers
-		return inEachGroup(v, func(group string) ([]balancer, error) {
-			if group == "" {
-				return everyPage(ctx, client.NewListAllPager(nil), func(page armnetwork.LoadBalancersClientListAllResponse) []balancer { return convert(page.Value) })
-			}
-			return everyPage(ctx, client.NewListPager(group, nil), func(page armnetwork.LoadBalancersClientListResponse) []balancer { return convert(page.Value) })
-		})
+		all, err := listInScope[*armnetwork.LoadBalancer](ctx, v, "Microsoft.Network/loadBalancers")
+		return lists.Pick(all, func(lb *armnetwork.LoadBalancer) (balancer, bool) {
+			id, inScope := v.inScope(value(lb.ID))
+			return newBalancer(id, lb), inScope
+		}), err
 	})
 }
 

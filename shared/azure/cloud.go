@@ -3,7 +3,9 @@ package azure
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
 	"cloudjanitor/shared/kube"
 )
@@ -45,14 +48,6 @@ func New(options Options) *Cloud { return &Cloud{options: options, places: map[s
 // Name implements engine.Cloud.
 func (c *Cloud) Name() event.Cloud { return event.Azure }
 
-// Places implements engine.Cloud.
-func (c *Cloud) Places(ctx context.Context) ([]engine.Place, error) {
-	if err := c.checkCredentials(ctx); err != nil {
-		return nil, err
-	}
-	return c.placesOf(c.options.Scope.Subscriptions)
-}
-
 // checkCredentials makes missing credentials one error, not one for each read.
 func (c *Cloud) checkCredentials(ctx context.Context) (err error) {
 	c.mu.Lock()
@@ -63,17 +58,19 @@ func (c *Cloud) checkCredentials(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *Cloud) placesOf(subscriptions []string) (places []engine.Place, err error) {
+// PlacesIn implements engine.Cloud. The subscriptions that the configuration names come first.
+func (c *Cloud) PlacesIn(d engine.Directory) (places []engine.Place, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, subscription := range subscriptions {
+	for _, subscription := range lists.Distinct(slices.Concat(c.options.Scope.Subscriptions, slices.Sorted(maps.Keys(d.Accounts)))) {
 		p := c.places[subscription]
 		if p == nil {
 			if p, err = newPlace(&c.options, subscription); err != nil {
 				return nil, err
 			}
 		}
-		c.places[subscription], places = p, append(places, p)
+		c.places[subscription] = p
+		places = append(places, p)
 	}
 	return places, nil
 }

@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -52,10 +53,7 @@ func (t *tally) candidate(v *view) failureCandidate {
 	c.Facts = failedOperation{operation: failure.Operation, attempts: len(t.attempts), diagnosis: t.diagnosis}
 	if len(t.resources) > 1 {
 		c.Thing = engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the subscription's quotas", Item: t.quota, Subjects: slices.Sorted(maps.Keys(t.resources))}
-		names := make([]string, len(c.Subjects))
-		for i, resource := range c.Subjects {
-			names[i] = armid.ShortName(resource)
-		}
+		names := lists.Map(c.Subjects, armid.ShortName)
 		c.Facts.resources, c.Evidence = len(names), append(c.Evidence, "the resources are "+text.List(names))
 	}
 	if !t.latest.Time.IsZero() {

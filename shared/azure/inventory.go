@@ -15,6 +15,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -104,22 +105,16 @@ func (n nic) holder(a nicAddress) engine.Holder {
 }
 
 func (p *place) listSets(ctx context.Context) ([]scaleSet, error) {
-	return everyPage(ctx, p.typed.ScaleSets.NewListAllPager(nil), func(page armcompute.VirtualMachineScaleSetsClientListAllResponse) (sets []scaleSet) {
-		for _, s := range page.Value {
-			if id, ok := p.here(value(s.ID)); ok {
-				sets = append(sets, newScaleSet(id, s))
-			}
-		}
-		return sets
+	return everyPage(ctx, p.typed.ScaleSets.NewListAllPager(nil), func(page armcompute.VirtualMachineScaleSetsClientListAllResponse) []scaleSet {
+		return lists.Pick(page.Value, func(s *armcompute.VirtualMachineScaleSet) (scaleSet, bool) {
+			id, here := p.here(value(s.ID))
+			return newScaleSet(id, s), here
+		})
 	})
 }
 
 func convertNICs(list []*armnetwork.Interface, set *scaleSet) []nic {
-	nics := make([]nic, len(list))
-	for i, n := range list {
-		nics[i] = newNIC(n, set)
-	}
-	return nics
+	return lists.Map(list, func(n *armnetwork.Interface) nic { return newNIC(n, set) })
 }
 
 // listNICs reads the NICs of VMs, Flexible sets and services. Those of Uniform sets are not among them.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
@@ -14,7 +15,7 @@ const fewAddresses = 10
 // whoHolds is the last look. For many addresses it reads the lists: asking one by one would leave the first answer old by the write.
 // The lists show nothing of another subscription's network, so that is asked however many there are.
 func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.Look, error) {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c journal.Change) bool { return !c.Address.IP.IsValid() })
+	changes = lists.Where(changes, func(c journal.Change) bool { return c.Address.IP.IsValid() })
 	holders := map[string]engine.Holder{}
 	if len(changes) <= fewAddresses || slices.ContainsFunc(changes, func(c journal.Change) bool { return p.elsewhere(c.Address.Network) }) {
 		for _, c := range changes {

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -8,26 +9,58 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 )
 
-// list reads every page of a collection into a model that has only the fields that are needed, or fails. An empty page may still have a next one.
-func list[Item any](ctx context.Context, client *arm.Client, path, version string) (all []Item, err error) {
-	req, err := request(ctx, client, http.MethodGet, path, version)
-	for err == nil {
-		var page struct {
-			Value    []Item
-			NextLink string
+// page is one of any collection. An empty page may still have a next one.
+type page[Item any] struct {
+	Value    []Item
+	NextLink string
+}
+
+// pages reads a collection into a model that has only the fields that are needed.
+func pages[Item any](client *arm.Client, first string) *runtime.Pager[page[Item]] {
+	return runtime.NewPager(runtime.PagingHandler[page[Item]]{
+		More: func(last page[Item]) bool { return last.NextLink != "" },
+		Fetcher: func(ctx context.Context, last *page[Item]) (next page[Item], err error) {
+			_, err = fetch(ctx, client, http.MethodGet, cmp.Or(value(last).NextLink, first), &next)
+			return next, err
+		},
+	})
+}
+
+// everyPage gathers the items of each page. If any page cannot be read it gives none.
+func everyPage[Page, Item any](ctx context.Context, pager *runtime.Pager[Page], items func(Page) []Item) ([]Item, error) {
+	var all []Item
+	for pager.More() {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return nil, Explain(err)
 		}
-		if _, err = fetch(client, req, &page); err != nil {
-			break
-		}
-		if all = append(all, page.Value...); page.NextLink == "" {
-			return all, nil
-		}
-		req, err = runtime.NewRequest(ctx, http.MethodGet, page.NextLink)
+		all = append(all, items(page)...)
 	}
-	return nil, err
+	return all, nil
+}
+
+func list[Item any](ctx context.Context, client *arm.Client, path, version string) ([]Item, error) {
+	return everyPage(ctx, pages[Item](client, urlOf(client, path, version)), func(p page[Item]) []Item { return p.Value })
 }
 
 // listAll reads the subscription's resources of one type.
 func listAll[Item any](ctx context.Context, p *place, resourceType, version string) ([]Item, error) {
 	return list[Item](ctx, p.raw, "/subscriptions/"+p.subscription+"/providers/"+resourceType, version)
+}
+
+// listInScope lists a type of network resource in the subscription or, with resourceGroups set, in each of those.
+// A group may be in another subscription, so it is the engine that says when one is in none.
+func listInScope[Item any](ctx context.Context, v *view, resourceType string) (all []Item, err error) {
+	if len(v.Scope.ResourceGroups) == 0 {
+		return listAll[Item](ctx, v.place, resourceType, networkAPI)
+	}
+	for _, group := range v.Scope.ResourceGroups {
+		items, err := list[Item](ctx, v.raw, "/subscriptions/"+v.subscription+"/resourceGroups/"+group+"/providers/"+resourceType, networkAPI)
+		if a, _ := answerIn(err); err != nil && !a.has("ResourceGroupNotFound") {
+			return nil, err
+		}
+		v.pass.Expect("the resource group "+group, err == nil)
+		all = append(all, items...)
+	}
+	return all, nil
 }

@@ -13,21 +13,16 @@ import (
 	"cloudjanitor/shared/engine"
 )
 
-// ScopeKey implements engine.Discoverer.
+// ScopeKey implements engine.Cloud.
 func (c *Cloud) ScopeKey(ctx context.Context) (string, error) {
 	scope := c.options.Scope
 	if len(scope.ManagementGroups) == 0 {
-		return "", nil
+		return "", c.checkCredentials(ctx)
 	}
 	return fmt.Sprint(scope.Endpoint, scope.ManagementGroups, scope.Subscriptions), c.checkCredentials(ctx)
 }
 
-// PlacesIn implements engine.Discoverer.
-func (c *Cloud) PlacesIn(d engine.Directory) ([]engine.Place, error) {
-	return c.placesOf(slices.Sorted(maps.Keys(d.Accounts)))
-}
-
-// Discover implements engine.Discoverer.
+// Discover implements engine.Cloud.
 func (c *Cloud) Discover(ctx context.Context, known engine.Directory, _ []string) engine.Directory {
 	d := engine.Directory{Accounts: map[string][]string{}}
 	found, err := c.subscriptionsBelow(ctx)
@@ -42,6 +37,9 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, _ []string
 
 // subscriptionsBelow returns what it could list even if it fails. It keeps one that the janitor has no role in, so that its sweep says so.
 func (c *Cloud) subscriptionsBelow(ctx context.Context) (found []string, err error) {
+	if len(c.options.Scope.ManagementGroups) == 0 {
+		return nil, nil
+	}
 	client, err := arm.NewClient("cloudjanitor", "v1.0.0", c.options.Credential, c.options.ARM())
 	if err != nil {
 		return nil, err

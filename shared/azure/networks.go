@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/ledger"
 )
@@ -75,9 +76,7 @@ func (n *networks) layoutOf(ctx context.Context, network string) (layout, error)
 		if _, err = n.home.get(ctx, network, &model); err != nil {
 			l.unreadable, err = n.home.outOfReach(network, err)
 		}
-		for _, s := range value(model.Properties).Subnets {
-			l.subnets = append(l.subnets, newSubnet(s))
-		}
+		l.subnets = lists.Map(value(model.Properties).Subnets, newSubnet)
 		for _, peering := range value(model.Properties).VirtualNetworkPeerings {
 			if peer, ok := armid.Parse(value(value(value(peering.Properties).RemoteVirtualNetwork).ID)); ok {
 				l.peers = append(l.peers, peer.Key())
@@ -117,13 +116,10 @@ func (n *networks) ask(ctx context.Context, a ledger.Address) (availability, err
 
 // checkAddress goes past the SDK's client, which is tied to one subscription.
 func (p *place) checkAddress(ctx context.Context, a ledger.Address) (availability, error) {
-	req, err := request(ctx, p.raw, http.MethodGet, a.Network+"/CheckIPAddressAvailability", networkAPI)
-	if err != nil {
-		return availability{}, err
-	}
-	req.Raw().URL.RawQuery += "&ipAddress=" + url.QueryEscape(a.IP.String())
 	var result struct{ Available bool }
-	if _, err = fetch(p.raw, req, &result); err == nil {
+	query := urlOf(p.raw, a.Network+"/CheckIPAddressAvailability", networkAPI) + "&ipAddress=" + url.QueryEscape(a.IP.String())
+	_, err := fetch(ctx, p.raw, http.MethodGet, query, &result)
+	if err == nil {
 		return availability{free: result.Available}, nil
 	}
 	if refused, answered := answerIn(err); notFound(err) || answered && refused.has("PrivateIPAddressNotInAnySubnet") {

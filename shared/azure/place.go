@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"cloudjanitor/shared/azure/internal/clients"
@@ -18,6 +17,8 @@ import (
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
 )
+
+type rule[Facts any] = engine.Rule[*view, *place, Facts]
 
 func rules() engine.Rules[*view, *place] {
 	return engine.Rules[*view, *place]{
@@ -142,38 +143,6 @@ func (p *place) Locate(ctx context.Context, ip netip.Addr, former []*ledger.Mach
 		}
 	}
 	return holders, all.err
-}
-
-// everyPage gathers a list, or fails. An empty page may still have a next one.
-func everyPage[Page, Item any](ctx context.Context, pager *runtime.Pager[Page], items func(Page) []Item) ([]Item, error) {
-	var all []Item
-	for pager.More() {
-		page, err := pager.NextPage(ctx)
-		if err != nil {
-			return nil, Explain(err)
-		}
-		all = append(all, items(page)...)
-	}
-	return all, nil
-}
-
-// inEachGroup lists the subscription or, with resourceGroups set, each of those. A group may be in another subscription,
-// so it is the engine that says when one is in none.
-func inEachGroup[Item any](v *view, list func(group string) ([]Item, error)) ([]Item, error) {
-	if len(v.Scope.ResourceGroups) == 0 {
-		return list("")
-	}
-	var all []Item
-	for _, group := range v.Scope.ResourceGroups {
-		items, err := list(group)
-		a, _ := answerIn(err)
-		if err != nil && !a.has("ResourceGroupNotFound") {
-			return nil, err
-		}
-		v.pass.Expect("the resource group "+group, err == nil)
-		all = append(all, items...)
-	}
-	return all, nil
 }
 
 // value reads one of the SDK's optional fields.

@@ -3,10 +3,10 @@ package azure
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -17,13 +17,8 @@ const refreshAction = "refresh"
 
 // referencedSets returns the scale sets that a pool's NIC-based members belong to, each once.
 func (p pool) referencedSets() []armid.ID {
-	var sets []armid.ID
-	for _, ref := range p.references {
-		if set := ref.Top(); set.Type() == armid.ScaleSet && !slices.ContainsFunc(sets, func(s armid.ID) bool { return s.Key() == set.Key() }) {
-			sets = append(sets, set)
-		}
-	}
-	return sets
+	sets := lists.Where(lists.Map(p.references, armid.ID.Top), func(top armid.ID) bool { return top.Type() == armid.ScaleSet })
+	return lists.Map(lists.GroupBy(sets, armid.ID.Key), func(same []armid.ID) armid.ID { return same[0] })
 }
 
 // nicMembers is the facts about the NIC-based members that one scale set has in a pool.

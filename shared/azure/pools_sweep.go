@@ -38,9 +38,9 @@ func (v *view) beginPoolSweep(ctx context.Context) *poolSweep {
 	if err != nil {
 		v.pass.Note("every stale entry is asked about again: " + err.Error())
 	}
-	for id, f := range open {
+	for _, f := range open {
 		if f.Outcome == engine.WouldRemove || f.Outcome == engine.Blocked || f.Unattributed {
-			s.proven[id], s.provenDead[f.Owner] = f, true
+			s.proven[f.ID], s.provenDead[f.Owner] = f, true
 		}
 	}
 	return s

@@ -12,6 +12,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
@@ -55,15 +56,22 @@ func openPool(text []byte) (t poolText, err error) {
 	return t, err
 }
 
-// with always spells out the list: Azure may take a missing one to mean "leave as it is".
-func (t poolText) with(members []json.RawMessage) (text []byte, err error) {
-	if t.properties[membersField], err = json.Marshal(append([]json.RawMessage{}, members...)); err != nil {
-		return nil, err
+// editMembers returns the pool's JSON with other members. It always spells out the list: Azure may take a missing one to mean "leave as it is".
+func editMembers(pool []byte, edit func([]json.RawMessage) []json.RawMessage) (edited []byte, err error) {
+	t, err := openPool(pool)
+	if err == nil {
+		t.properties[membersField], err = json.Marshal(append([]json.RawMessage{}, edit(t.members)...))
 	}
-	if t.whole["properties"], err = json.Marshal(t.properties); err != nil {
-		return nil, err
+	if err == nil {
+		t.whole["properties"], err = json.Marshal(t.properties)
 	}
-	return json.Marshal(t.whole)
+	if err == nil {
+		edited, err = json.Marshal(t.whole)
+	}
+	if err != nil {
+		return nil, engine.NotAttempted(fmt.Errorf("the pool's JSON cannot be edited: %w", err))
+	}
+	return edited, nil
 }
 
 // member is the part of an entry's JSON that tells it from the others.
@@ -104,20 +112,15 @@ func (p *place) purgePool(ctx context.Context, changes []journal.Change) error {
 	if first.Action == refreshAction {
 		return forOwner(p.send(ctx, http.MethodPut, id.Top().String(), ifUnchanged(first.Snapshot), first.Snapshot), refreshCommand(id.Top())...)
 	}
-	doomed := map[netip.Addr]bool{}
-	for _, c := range changes {
-		doomed[c.Address.IP] = true
-	}
-	opened, err := openPool(first.Snapshot)
+	doomed := lists.Set(changes, func(c journal.Change) netip.Addr { return c.Address.IP })
+	body, err := editMembers(first.Snapshot, func(members []json.RawMessage) []json.RawMessage {
+		return slices.DeleteFunc(members, func(m json.RawMessage) bool {
+			_, ip := readMember(m)
+			return doomed[ip]
+		})
+	})
 	if err != nil {
-		return engine.NotAttempted(fmt.Errorf("the pool's JSON cannot be edited: %w", err))
-	}
-	body, err := opened.with(slices.DeleteFunc(opened.members, func(m json.RawMessage) bool {
-		_, ip := readMember(m)
-		return doomed[ip]
-	}))
-	if err != nil {
-		return engine.NotAttempted(err)
+		return err
 	}
 	err = p.send(ctx, http.MethodPut, first.Resource, ifUnchanged(first.Snapshot), body)
 	if r, refused := errors.AsType[*engine.Refusal](err); refused && r.Kind == engine.Barred {
@@ -137,12 +140,11 @@ func (p *place) inPool(ctx context.Context, changes []journal.Change) (map[strin
 	if err != nil {
 		return nil, err
 	}
-	present, sets := map[string]bool{}, now.referencedSets()
-	for _, c := range changes {
-		present[c.ID] = c.Address.IP.IsValid() && now.memberText[c.Address.IP] != nil ||
+	sets := now.referencedSets()
+	return journal.Present(changes, func(c journal.Change) bool {
+		return c.Address.IP.IsValid() && now.memberText[c.Address.IP] != nil ||
 			c.Action == refreshAction && slices.ContainsFunc(sets, func(set armid.ID) bool { return strings.EqualFold(set.Name(), c.Item) })
-	}
-	return present, nil
+	}), nil
 }
 
 func (p *place) rejoinPool(ctx context.Context, c journal.Change) error {
@@ -165,13 +167,9 @@ func (p *place) tryRejoin(ctx context.Context, id armid.ID, c journal.Change) er
 	if name != "" && slices.ContainsFunc(now.entries, func(e entry) bool { return strings.EqualFold(e.name, name) }) {
 		return engine.NotAttempted(fmt.Errorf("the pool now has another entry named %s", name))
 	}
-	opened, err := openPool(now.text)
+	body, err := editMembers(now.text, func(members []json.RawMessage) []json.RawMessage { return append(members, c.Prior) })
 	if err != nil {
-		return engine.NotAttempted(err)
-	}
-	body, err := opened.with(append(opened.members, c.Prior))
-	if err != nil {
-		return engine.NotAttempted(err)
+		return err
 	}
 	return p.send(ctx, http.MethodPut, c.Resource, ifUnchanged(now.text), body)
 }

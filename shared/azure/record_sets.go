@@ -10,6 +10,7 @@ import (
 
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )
 
@@ -43,8 +44,9 @@ func (v recordValue) String() string { return v.V4 + v.V6 }
 
 // keeping returns the set with only some of its values.
 func (s recordSet) keeping(keep func(value string) bool) recordSet {
-	unwanted := func(v recordValue) bool { return !keep(v.String()) }
-	s.Properties.A, s.Properties.AAAA = slices.DeleteFunc(slices.Clone(s.Properties.A), unwanted), slices.DeleteFunc(slices.Clone(s.Properties.AAAA), unwanted)
+	wanted := func(v recordValue) bool { return keep(v.String()) }
+	s.Properties.A = lists.Where(s.Properties.A, wanted)
+	s.Properties.AAAA = lists.Where(s.Properties.AAAA, wanted)
 	return s
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -27,13 +26,6 @@ func priorOf(value dns.Value, change journal.Change, networks []string) (json.Ra
 	return json.Marshal(removedValue{set.keeping(func(v string) bool { return dns.Removes([]journal.Change{change}, v) }), networks})
 }
 
-func removedIn(c journal.Change) (removed removedValue, err error) {
-	if err = json.Unmarshal(c.Prior, &removed); err != nil {
-		err = fmt.Errorf("the record of %s is damaged: %w", c.Item, err)
-	}
-	return removed, err
-}
-
 func removingValues(p *place) engine.Remedy {
 	return engine.Remedy{
 		Together: 1, Most: maxMembers, LastLook: p.whoHoldsInLinkedNetworks, Remove: p.removeValues, Restore: p.restoreValue,
@@ -53,7 +45,7 @@ func removingValues(p *place) engine.Remedy {
 func (p *place) whoHoldsInLinkedNetworks(ctx context.Context, changes []journal.Change) (engine.Look, error) {
 	var inEach []journal.Change
 	for _, c := range changes {
-		removed, err := removedIn(c)
+		removed, err := journal.PriorOf[removedValue](c)
 		if err != nil {
 			return engine.Look{}, err
 		}
@@ -90,7 +82,7 @@ func (p *place) writeSet(ctx context.Context, resource string, when condition, s
 }
 
 func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
-	removed, err := removedIn(c)
+	removed, err := journal.PriorOf[removedValue](c)
 	if err != nil {
 		return engine.NotAttempted(err)
 	}

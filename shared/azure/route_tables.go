@@ -3,12 +3,12 @@ package azure
 import (
 	"context"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 )
 
 type routeTable struct {
@@ -37,7 +37,7 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 			t.subnets, t.networks = append(t.subnets, subnet.Key()), append(t.networks, subnet.Top().Key())
 		}
 	}
-	t.networks = slices.Compact(slices.Sorted(slices.Values(t.networks)))
+	t.networks = lists.SortedSet(t.networks)
 	for _, r := range props.Routes {
 		p := value(r.Properties)
 		destination, notPrefix := netip.ParsePrefix(value(p.AddressPrefix))
@@ -50,21 +50,11 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 }
 
 func (v *view) listRouteTables(ctx context.Context) ([]routeTable, error) {
-	convert := func(list []*armnetwork.RouteTable) (tables []routeTable) {
-		for _, t := range list {
-			if id, ok := v.inScope(value(t.ID)); ok {
-				tables = append(tables, newRouteTable(id, t))
-			}
-		}
-		return tables
-	}
-	client := v.typed.RouteTables
-	return inEachGroup(v, func(group string) ([]routeTable, error) {
-		if group == "" {
-			return everyPage(ctx, client.NewListAllPager(nil), func(page armnetwork.RouteTablesClientListAllResponse) []routeTable { return convert(page.Value) })
-		}
-		return everyPage(ctx, client.NewListPager(group, nil), func(page armnetwork.RouteTablesClientListResponse) []routeTable { return convert(page.Value) })
-	})
+	all, err := listInScope[*armnetwork.RouteTable](ctx, v, "Microsoft.Network/routeTables")
+	return lists.Pick(all, func(t *armnetwork.RouteTable) (routeTable, bool) {
+		id, inScope := v.inScope(value(t.ID))
+		return newRouteTable(id, t), inScope
+	}), err
 }
 
 // readRouteTable gives a table without routes if it is gone.

@@ -28,11 +28,9 @@ func deletingRoutes(p *place) engine.Remedy {
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			t, err := p.readRouteTable(ctx, changes[0].Resource)
-			present := map[string]bool{}
-			for _, c := range changes {
-				present[c.ID] = slices.ContainsFunc(t.routes, func(r route) bool { return strings.EqualFold(r.name, c.Item) && r.hop == c.Address.IP })
-			}
-			return present, err
+			return journal.Present(changes, func(c journal.Change) bool {
+				return slices.ContainsFunc(t.routes, func(r route) bool { return strings.EqualFold(r.name, c.Item) && r.hop == c.Address.IP })
+			}), err
 		},
 		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
 			t, err := p.readRouteTable(ctx, c.Resource)
@@ -48,8 +46,8 @@ func (p *place) restoreRoute(ctx context.Context, c journal.Change) error {
 	if err != nil {
 		return engine.NotAttempted(err)
 	}
-	var was armnetwork.Route
-	if err := json.Unmarshal(c.Prior, &was); err != nil {
+	was, err := journal.PriorOf[armnetwork.Route](c)
+	if err != nil {
 		return engine.NotAttempted(err)
 	}
 	props := value(was.Properties)

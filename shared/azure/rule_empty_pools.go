@@ -7,6 +7,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/text"
 )
@@ -19,8 +20,8 @@ type emptyPool struct {
 	liveSets []string
 }
 
-func emptyPools() engine.Rule[*view, *place, emptyPool] {
-	return engine.Rule[*view, *place, emptyPool]{Name: "empty-pools", On: []event.Kind{event.Gone, event.Changed}, List: listEmptyPools, Judge: emptyPool.verdict}
+func emptyPools() rule[emptyPool] {
+	return rule[emptyPool]{Name: "empty-pools", On: []event.Kind{event.Gone, event.Changed}, List: listEmptyPools, Judge: emptyPool.verdict}
 }
 
 func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[emptyPool])) error {
@@ -42,11 +43,7 @@ func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[empt
 				return err
 			}
 			facts := emptyPool{id: p.id, basic: strings.EqualFold(b.sku, "Basic")}
-			for _, set := range sets {
-				if strings.EqualFold(set.id.Group, b.id.Group) {
-					facts.liveSets = append(facts.liveSets, set.id.Name())
-				}
-			}
+			facts.liveSets = lists.Pick(sets, func(s scaleSet) (string, bool) { return s.id.Name(), strings.EqualFold(s.id.Group, b.id.Group) })
 			add(engine.Candidate[emptyPool]{Thing: thing(p.id, p.id.Name()), Facts: facts})
 		}
 	}

@@ -31,8 +31,8 @@ type failedOperation struct {
 
 type failureCandidate = engine.Candidate[failedOperation]
 
-func failedOperations() engine.Rule[*view, *place, failedOperation] {
-	return engine.Rule[*view, *place, failedOperation]{Name: "failed-operations", On: []event.Kind{event.Failed}, List: listFailures, Judge: failedOperation.verdict}
+func failedOperations() rule[failedOperation] {
+	return rule[failedOperation]{Name: "failed-operations", On: []event.Kind{event.Failed}, List: listFailures, Judge: failedOperation.verdict}
 }
 
 func (f failedOperation) verdict() judge.Verdict {

@@ -6,14 +6,14 @@ import (
 	"net/netip"
 	"strings"
 
-	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/text"
 )
 
-func idleAddresses() engine.Rule[*view, *place, judge.Unused] {
-	return engine.Rule[*view, *place, judge.Unused]{Name: "idle-addresses", List: listIdleAddresses, Judge: judge.Unused.Verdict}
+func idleAddresses() rule[judge.Unused] {
+	return rule[judge.Unused]{Name: "idle-addresses", List: listIdleAddresses, Judge: judge.Unused.Verdict}
 }
 
 type reference struct{ ID string }
@@ -47,10 +47,7 @@ func (p publicIP) monthlyCost() float64 {
 func (v *view) publicIPs(ctx context.Context) ([]publicIP, error) {
 	return v.public.Get(struct{}{}, func() ([]publicIP, error) {
 		all, err := listAll[publicIP](ctx, v.place, "Microsoft.Network/publicIPAddresses", networkAPI)
-		machineOf := map[string]string{}
-		for _, n := range v.inventory(ctx).nics {
-			machineOf[n.id.Key()] = n.machine
-		}
+		machineOf := lists.ToMap(v.inventory(ctx).nics, func(n nic) (string, string) { return n.id.Key(), n.machine })
 		for _, p := range all {
 			configuration, _ := armid.Parse(p.Properties.IPConfiguration.ID)
 			if m := v.ledger.Machine(machineOf[configuration.Top().Key()]); m != nil {

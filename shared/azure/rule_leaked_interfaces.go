@@ -12,6 +12,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -20,8 +21,8 @@ import (
 
 type nicCandidate = engine.Candidate[judge.Interface]
 
-func leakedInterfaces() engine.Rule[*view, *place, judge.Interface] {
-	return engine.Rule[*view, *place, judge.Interface]{
+func leakedInterfaces() rule[judge.Interface] {
+	return rule[judge.Interface]{
 		Name: "leaked-interfaces", OnIfEnforced: []event.Kind{event.Failed},
 		List: listLooseNICs, Judge: judge.Interface.Verdict, Remedy: deletingInterfaces,
 	}
@@ -81,17 +82,14 @@ func looseNICs(ctx context.Context, v *view) (found []looseNIC, err error) {
 		}
 		return found, v.everything.nicsErr
 	}
-	var ids []string
-	for _, r := range v.pass.RuleRefs() {
-		ids = append(ids, r.Resource)
-	}
+	ids := lists.Map(v.pass.RuleRefs(), func(r event.Ref) string { return r.Resource })
 	for _, g := range v.pass.SignalsOf(event.Failed) {
 		if vm, _ := v.here(g.Resource); vm.Type() == armid.VM {
 			vm.Provider, vm.Path = "Microsoft.Network", []string{"networkInterfaces", vm.Name() + "-nic"}
 			ids = append(ids, vm.String())
 		}
 	}
-	for _, resource := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+	for _, resource := range lists.SortedSet(ids) {
 		if id, ok := v.inScope(resource); ok && id.Type() == armid.Interface {
 			var model armnetwork.Interface
 			if text, err := v.get(ctx, resource, &model); err != nil {

@@ -15,8 +15,8 @@ import (
 
 type unusedCandidate = engine.Candidate[judge.Unused]
 
-func orphanDisks() engine.Rule[*view, *place, judge.Unused] {
-	return engine.Rule[*view, *place, judge.Unused]{Name: "orphan-disks", List: listDisks, Judge: judge.Unused.Verdict}
+func orphanDisks() rule[judge.Unused] {
+	return rule[judge.Unused]{Name: "orphan-disks", List: listDisks, Judge: judge.Unused.Verdict}
 }
 
 const diskAPI = "2024-03-02"

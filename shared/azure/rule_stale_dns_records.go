@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/dns"
@@ -14,8 +13,8 @@ import (
 	"cloudjanitor/shared/ledger"
 )
 
-func staleDNSRecords() engine.Rule[*view, *place, dns.Facts] {
-	return engine.Rule[*view, *place, dns.Facts]{
+func staleDNSRecords() rule[dns.Facts] {
+	return rule[dns.Facts]{
 		Name: dns.Rule, On: []event.Kind{event.Gone, event.Changed}, Judge: dns.Facts.Verdict, Remedy: removingValues,
 		List: func(ctx context.Context, v *view, add func(dns.Candidate)) error {
 			return dns.List(ctx, zones{v}, v.pass, v.deadInFocus(), add)

@@ -15,8 +15,8 @@ import (
 
 type gatewayCandidate = engine.Candidate[judge.GatewayMember]
 
-func staleGatewayMembers() engine.Rule[*view, *place, judge.GatewayMember] {
-	return engine.Rule[*view, *place, judge.GatewayMember]{
+func staleGatewayMembers() rule[judge.GatewayMember] {
+	return rule[judge.GatewayMember]{
 		Name: "stale-gateway-members", On: []event.Kind{event.Gone, event.Changed}, List: listGatewayMembers, Judge: judge.GatewayMember.Verdict,
 	}
 }

@@ -18,8 +18,8 @@ import (
 
 type routeCandidate = engine.Candidate[judge.Route]
 
-func staleRoutes() engine.Rule[*view, *place, judge.Route] {
-	return engine.Rule[*view, *place, judge.Route]{
+func staleRoutes() rule[judge.Route] {
+	return rule[judge.Route]{
 		Name: "stale-routes", OnIfEnforced: []event.Kind{event.Gone, event.Changed},
 		List: listRoutes, Judge: judge.Route.Verdict, Remedy: deletingRoutes,
 	}

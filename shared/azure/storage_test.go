@@ -41,7 +41,7 @@ func TestStorageAndKeyVaultTakeOnlyTheirOwnAnswers(t *testing.T) {
 		store, record := aztable.New(table, clock.System{}), state.Record{Key: state.Key{Partition: "journal", Name: "entry"}}
 		_, get := store.Get(t.Context(), record.Key)
 		_, list := store.List(t.Context(), state.Range{Partition: "journal"})
-		_, secret := azure.Secret(t.Context(), sim.Credential{}, storage.SDK, sim.Endpoint+"/secrets/kubeconfig")
+		_, secret := azure.ReadSecret(t.Context(), sim.Credential{}, storage.SDK, sim.Endpoint+"/secrets/kubeconfig")
 		for call, err := range map[string]error{
 			"Get": get, "List": list, "Put": store.Put(t.Context(), record), "Swap": store.Swap(t.Context(), record), "Send": queue.Send(t.Context(), []byte("{}"), 0), "Secret": secret,
 		} {

@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/kube"
@@ -104,12 +105,7 @@ func (v *view) inventory(ctx context.Context) *inventory {
 
 // noteAbsences follows a complete inventory. It takes no account of scope or rules, so a narrowed run keeps what a later one needs.
 func (v *view) noteAbsences(nics []nic) {
-	loose := map[string]bool{}
-	for _, n := range nics {
-		if n.loose != nil {
-			loose[n.id.Key()] = true
-		}
-	}
+	loose := lists.ToMap(nics, func(n nic) (string, bool) { return n.id.Key(), n.loose != nil })
 	for _, m := range v.ledger.Machines() {
 		if !m.Alive() {
 			v.ledger.Unlisted(m.ID)

@@ -16,6 +16,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/text"
 )
 
 // networkAPI is the version of both the raw GET and the PUT, so that a write carries back every field that its read gave.
@@ -24,21 +25,20 @@ const networkAPI = "2025-03-01"
 // object is a JSON object whose members are kept as they came.
 type object map[string]json.RawMessage
 
-func request(ctx context.Context, client *arm.Client, method, id, version string) (*policy.Request, error) {
-	path := (&url.URL{Path: id}).EscapedPath()
-	return runtime.NewRequest(ctx, method, runtime.JoinPaths(client.Endpoint(), path)+"?api-version="+version)
+func urlOf(client *arm.Client, id, version string) string {
+	return runtime.JoinPaths(client.Endpoint(), (&url.URL{Path: id}).EscapedPath()) + "?api-version=" + version
 }
 
 // Read makes a call that changes nothing, decodes the answer into model, and returns its text too.
 func Read(ctx context.Context, client *arm.Client, method, path, version string, model any) ([]byte, error) {
-	req, err := request(ctx, client, method, path, version)
+	return fetch(ctx, client, method, urlOf(client, path, version), model)
+}
+
+func fetch(ctx context.Context, client *arm.Client, method, address string, model any) ([]byte, error) {
+	req, err := runtime.NewRequest(ctx, method, address)
 	if err != nil {
 		return nil, err
 	}
-	return fetch(client, req, model)
-}
-
-func fetch(client *arm.Client, req *policy.Request, model any) ([]byte, error) {
 	req.Raw().Header.Set("Accept", "application/json")
 	resp, err := client.Pipeline().Do(req)
 	if err != nil {
@@ -53,7 +53,7 @@ func fetch(client *arm.Client, req *policy.Request, model any) ([]byte, error) {
 		err = json.Unmarshal(body, model)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the answer for %s cannot be read: %w", armid.ShortName(req.Raw().URL.Path), err)
+		return nil, text.Reword("the answer for "+armid.ShortName(req.Raw().URL.Path)+" cannot be read: "+err.Error(), err)
 	}
 	return body, nil
 }
@@ -94,7 +94,7 @@ func (p *place) send(ctx context.Context, method, id string, when condition, bod
 		return engine.NotAttempted(fmt.Errorf("%s came without an ETag, so it cannot be written safely", armid.ShortName(id)))
 	}
 	// The SDK's retry would repeat the write on the strength of an old read; the engine reads again first.
-	req, err := request(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), p.raw, method, id, versionFor(id))
+	req, err := runtime.NewRequest(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), method, urlOf(p.raw, id, versionFor(id)))
 	if err == nil && body != nil {
 		err = req.SetBody(streaming.NopCloser(bytes.NewReader(body)), "application/json")
 	}

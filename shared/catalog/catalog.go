@@ -5,6 +5,8 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 //go:generate go run ./generate
@@ -86,12 +88,7 @@ func Find(name string) Rule {
 }
 
 // Names lists the rules' names.
-func Names() (names []string) {
-	for _, r := range Rules() {
-		names = append(names, r.Name)
-	}
-	return names
-}
+func Names() []string { return lists.Map(Rules(), func(r Rule) string { return r.Name }) }
 
 // Reads lists, in order, what the rules that are not optional read in a cloud. All of them report, whether or not they are enforced.
 func Reads(cloud string) (actions []string) {
@@ -100,7 +97,7 @@ func Reads(cloud string) (actions []string) {
 			actions = append(actions, r.On(cloud).Read...)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(actions)))
+	return lists.SortedSet(actions)
 }
 
 // FurtherReads lists what the rule reads in a cloud beyond Reads.

@@ -46,6 +46,8 @@ func refusals() []refusal {
 		bad("limits: {callsPerSecond: 0}", "limits.callsPerSecond", "above 0"),
 		bad("limits: {callsPerSecond: fast}", "limits.callsPerSecond", `"fast"`),
 		bad("aws: {regions: [us-east-2a]}", "aws.regions", `"us-east-2a"`),
+		bad("aws:\n  vpcs:\n    -\n", "line 3", "aws.vpcs needs a single value"),
+		bad("azure: {resourceGroups: [~]}", "azure.resourceGroups needs a single value"),
 		bad(`aws: {vpcs: [""]}`, "aws.vpcs", "a VPC's ID"),
 		bad("aws: {roles: [janitor]}", "aws.roles", `"janitor"`, "arn:aws:iam::"),
 		bad("azure: {subscriptions: [Production]}", "azure.subscriptions", `"Production"`, "GUID"),

@@ -17,8 +17,8 @@ import (
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
-// assign stores a node in the field at path. The library's own strict mode names Go types
-// where an operator needs the key and the valid choices.
+// assign stores a node in the field at path. The library's own strict mode cannot stand in for it. That refuses 7d,
+// reads the budget 0100 as 64, and passes over empty values: "aws:" would put no cloud in scope, and a lone dash under vpcs every VPC.
 func assign(n *yaml.Node, field reflect.Value, path string) error {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
@@ -93,7 +93,6 @@ func assignValue(n *yaml.Node, field reflect.Value) (err error) {
 	case *netip.Prefix:
 		*target, err = ParsePrefix(n.Value)
 	case *int:
-		// The library would read 0100 as octal.
 		if *target, err = strconv.Atoi(strings.ReplaceAll(n.Value, "_", "")); err != nil {
 			err = fmt.Errorf("%s is not a whole number", quote(n.Value))
 		}

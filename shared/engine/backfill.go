@@ -8,9 +8,8 @@ import (
 
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/deadline"
-	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
-	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/text"
 )
 
@@ -109,18 +108,16 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 	return report, false
 }
 
-const bookmarkPartition = "backfill"
-
 func (e *Engine) learn(ctx context.Context, place Place, since, deadline time.Time) (*History, error) {
 	name, now := PlaceName(place), e.Clock.Now()
 	key := place.Limit().Key(name)
 	h := &History{Ledger: e.OpenLedger(place), mark: bookmark{Since: since, Until: now, Before: now}}
-	marks, err := record.Get[bookmark](ctx, e.Store, bookmarkPartition, key)
+	old, err := e.storedBookmarks().One(ctx, key)
 	if err != nil {
-		return h, fmt.Errorf("cannot read the state: %w", err)
+		return h, err
 	}
 	// The same --since 7d gives a later start on each run, and is the same wish.
-	if old, saved := marks[key]; saved && !since.Before(old.Since) && since.Sub(old.Since) <= now.Sub(old.Until)+time.Minute {
+	if !old.Until.IsZero() && !since.Before(old.Since) && since.Sub(old.Since) <= now.Sub(old.Until)+time.Minute {
 		h.mark = old
 		h.Note("the backfill of " + name + " goes on from where it stopped")
 	}
@@ -132,8 +129,8 @@ func (e *Engine) learn(ctx context.Context, place Place, since, deadline time.Ti
 			return err
 		}
 		h.mark.Stage, h.mark.Before = h.Stage, h.Before
-		if err := record.Put(after, e.Store, bookmarkPartition, key, h.mark, h.mark.Until.Add(bookmarkLife)); err != nil {
-			return fmt.Errorf("cannot write the state: %w", err)
+		if err := e.storedBookmarks().Put(after, key, h.mark, h.mark.Until.Add(bookmarkLife)); err != nil {
+			return err
 		}
 		e.progress("hours of history read in "+name, int(h.mark.Until.Sub(h.Before).Hours()), int(h.mark.Until.Sub(h.Since).Hours()))
 		if !deadline.IsZero() && deadline.Sub(e.Clock.Now()) < 2*quietBeforeDeadline {
@@ -150,9 +147,5 @@ func (e *Engine) learn(ctx context.Context, place Place, since, deadline time.Ti
 // forgetBookmarks lets the next backfill read the newest events too. One that is left behind expires.
 func (e *Engine) forgetBookmarks(ctx context.Context) {
 	places, _ := e.Places(ctx)
-	keys := make([]state.Key, len(places))
-	for i, place := range places {
-		keys[i] = state.Key{Partition: bookmarkPartition, Name: place.Limit().Key(PlaceName(place))}
-	}
-	_ = e.Store.Delete(ctx, keys...)
+	_ = e.storedBookmarks().Delete(ctx, lists.Map(places, func(p Place) string { return p.Limit().Key(PlaceName(p)) })...)
 }

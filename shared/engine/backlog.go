@@ -2,22 +2,18 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"path"
 	"slices"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
-	"cloudjanitor/shared/state"
 )
 
 // The backlog is the findings of runs that the budget refused as a whole. So many at once may be the sign of a wrong proof,
 // and a person should look. Without this memory, events would let them through one at a time.
-const (
-	backlogPartition = "backlog"
-	// An entry lapses when no run has been refused it for this long, as when its place has left the scope.
-	backlogLife = 7 * 24 * time.Hour
-)
+//
+// An entry lapses when no run has been refused it for this long, as when its place has left the scope.
+const backlogLife = 7 * 24 * time.Hour
 
 type backlogEntry struct {
 	graceTimer
@@ -25,25 +21,18 @@ type backlogEntry struct {
 	Terminates bool   `json:"terminates,omitempty"`
 }
 
-func backlogName(place, id string) string { return place + " " + id }
-
-// backlog names the budget's partition. A place's own budget has a backlog of its own.
-func (b budget) backlog() string { return path.Join(backlogPartition, b.place) }
+func (f *Finding) backlogName() string { return f.Place + " " + f.ID }
 
 // inBacklog returns the entries that there are for these findings, by finding ID.
 func (b budget) inBacklog(ctx context.Context, findings []*Finding) (map[string]backlogEntry, error) {
-	names := mapTo(findings, func(f *Finding) string { return backlogName(f.Place, f.ID) })
-	stored, err := record.Get[backlogEntry](ctx, b.Store, b.backlog(), names...)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the backlog: %w", err)
-	}
+	stored, err := b.storedBacklog().Get(ctx, lists.Map(findings, (*Finding).backlogName)...)
 	entries := map[string]backlogEntry{}
-	for i, f := range findings {
-		if entry, found := stored[names[i]]; found && entry.Owner == f.Owner {
+	for _, f := range findings {
+		if entry, found := stored[f.backlogName()]; found && entry.Owner == f.Owner {
 			entries[f.ID] = entry
 		}
 	}
-	return entries, nil
+	return entries, err
 }
 
 func (b budget) addToBacklog(ctx context.Context, findings []*Finding) error {
@@ -55,13 +44,10 @@ func (b budget) addToBacklog(ctx context.Context, findings []*Finding) error {
 	var batch record.Batch
 	for _, f := range findings {
 		if now.Sub(known[f.ID].Renewed) > backlogLife/2 {
-			record.Add(&batch, b.backlog(), backlogName(f.Place, f.ID), backlogEntry{newGraceTimer(*f, now), f.Place, b.terminations}, now.Add(backlogLife))
+			b.storedBacklog().Add(&batch, f.backlogName(), backlogEntry{newGraceTimer(*f, now), f.Place, b.terminations}, now.Add(backlogLife))
 		}
 	}
-	if err := batch.Put(ctx, b.Store); err != nil {
-		return fmt.Errorf("cannot write the backlog: %w", err)
-	}
-	return nil
+	return batch.Put(ctx)
 }
 
 // holdBacklog blocks the findings of a run that fits the budget if they belong to a backlog that does not.
@@ -71,7 +57,7 @@ func (b budget) holdBacklog(ctx context.Context, places []*placeRun, findings []
 	if err != nil || len(known) == 0 {
 		return err
 	}
-	members := slices.DeleteFunc(slices.Clone(findings), func(f *Finding) bool { return known[f.ID].ID == "" })
+	members := lists.Where(findings, func(f *Finding) bool { return known[f.ID].ID != "" })
 	if request := places[0].request; len(request.Only) == 0 && request.planned == nil {
 		others, err := b.restOfBacklog(ctx, places)
 		if err != nil {
@@ -82,54 +68,31 @@ func (b budget) holdBacklog(ctx context.Context, places []*placeRun, findings []
 			return b.addToBacklog(ctx, members)
 		}
 	}
-	keys := mapTo(members, func(f *Finding) state.Key {
-		return state.Key{Partition: b.backlog(), Name: backlogName(f.Place, f.ID)}
-	})
-	if err := b.Store.Delete(ctx, keys...); err != nil {
-		return fmt.Errorf("cannot write the backlog: %w", err)
-	}
-	return nil
+	return b.storedBacklog().Delete(ctx, lists.Map(members, (*Finding).backlogName)...)
 }
 
 // restOfBacklog counts the entries that may still be written, and that this run has not judged.
 func (b budget) restOfBacklog(ctx context.Context, places []*placeRun) (int, error) {
-	all, err := record.List[backlogEntry](ctx, b.Store, state.Range{Partition: b.backlog()})
-	if err != nil {
-		return 0, fmt.Errorf("cannot read the backlog: %w", err)
-	}
-	judged := map[string]bool{}
-	for _, f := range gather(places, func(f *Finding) bool { return f.Outcome != Unknown && f.Outcome != Waiting }) {
-		judged[f.ID] = true
-	}
+	all, err := b.storedBacklog().All(ctx)
+	judged := lists.Set(gather(places, func(f *Finding) bool { return f.Outcome != Unknown && f.Outcome != Waiting }), findingID)
 	return len(slices.DeleteFunc(all, func(e backlogEntry) bool {
 		return judged[e.ID] || e.Terminates != b.terminations || !b.Config.Enforces(e.Rule) || slices.Contains(b.Config.Ignore, e.ID)
-	})), nil
+	})), err
 }
 
 // pruneBacklogs drops the place's entries that a sweep no longer bears out.
 func (p *placeRun) pruneBacklogs(ctx context.Context, pass *Pass) error {
-	partitions := mapTo(slices.Concat(p.budgets(p.name, false), p.budgets(p.name, true)), budget.backlog)
-	for _, partition := range distinct(partitions) {
-		if err := p.pruneBacklog(ctx, pass, partition); err != nil {
+	// Removals and terminations share a backlog.
+	for _, sharing := range lists.GroupBy(p.everyBudget(p.name), func(b budget) string { return b.place }) {
+		backlog := sharing[0].storedBacklog()
+		entries, err := backlog.Under(ctx, p.name+" ")
+		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (p *placeRun) pruneBacklog(ctx context.Context, pass *Pass, partition string) error {
-	entries, err := record.List[backlogEntry](ctx, p.Store, state.Prefixed(partition, backlogName(p.name, "")))
-	if err != nil {
-		return fmt.Errorf("cannot read the backlog: %w", err)
-	}
-	var lapsed []string
-	for _, e := range entries {
-		if p.refutes(pass, e.graceTimer) {
-			lapsed = append(lapsed, backlogName(p.name, e.ID))
+		lapsed := lists.Pick(entries, func(e backlogEntry) (string, bool) { return p.name + " " + e.ID, p.refutes(pass, e.graceTimer) })
+		if err := backlog.Delete(ctx, lapsed...); err != nil {
+			return err
 		}
-	}
-	if err := p.Store.Delete(ctx, record.Keys(partition, lapsed)...); err != nil {
-		return fmt.Errorf("cannot write the backlog: %w", err)
 	}
 	return nil
 }

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/text"
 )
 
@@ -53,6 +53,10 @@ func (e *Engine) budgets(place string, terminations bool) []budget {
 	return []budget{e.budget(terminations)}
 }
 
+func (e *Engine) everyBudget(place string) []budget {
+	return slices.Concat(e.budgets(place, false), e.budgets(place, true))
+}
+
 func (b budget) name() string { return strings.TrimSpace(b.noun + "s " + b.place) }
 
 func (b budget) where() string {
@@ -78,25 +82,21 @@ func (b budget) left(spent spending) int {
 }
 
 func (b budget) read(ctx context.Context) (left int, err error) {
-	stored, err := record.Get[spending](ctx, b.Store, controlPartition, b.name())
+	spent, err := b.storedSpending().One(ctx, b.name())
 	if err != nil {
-		return 0, fmt.Errorf("cannot read the budget: %w", err)
+		return 0, err
 	}
-	return b.left(stored[b.name()]), nil
+	return b.left(spent), nil
 }
 
 // update applies change, which may decline.
 func (b budget) update(ctx context.Context, change func(spent spending, left int) bool) error {
-	err := record.Update(ctx, b.Store, b.Clock, controlPartition, []string{b.name()}, func(_ string, spent *spending) (time.Time, bool) {
+	return b.storedSpending().UpdateOne(ctx, b.name(), func(spent *spending) (time.Time, bool) {
 		if *spent == nil {
 			*spent = spending{}
 		}
 		return time.Time{}, change(*spent, b.left(*spent))
 	})
-	if err != nil {
-		return fmt.Errorf("cannot write the budget: %w", err)
-	}
-	return nil
 }
 
 // pay takes n writes from the budget if they are all left. It returns what was left before, and the minute to refund to.

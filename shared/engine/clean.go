@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/text"
 )
@@ -34,7 +35,7 @@ func (e *Engine) Review(ctx context.Context, since time.Time, request Request, f
 		}
 		return true
 	})
-	for _, rules := range groupBy(unnamed, func(rule string) string { return rule }) {
+	for _, rules := range lists.GroupBy(unnamed, func(rule string) string { return rule }) {
 		review.Notes = append(review.Notes, "clean leaves "+text.Count(len(rules), "removal")+" that cannot be undone; --rule "+rules[0]+" asks for those")
 	}
 	if unread > 0 {
@@ -47,21 +48,17 @@ func (e *Engine) Review(ctx context.Context, since time.Time, request Request, f
 // Offered returns the findings behind the offer.
 func (r Review) Offered() []Finding {
 	offered := r.offeredIDs()
-	return where(r.Findings, func(f Finding) bool { return offered[f.ID] })
+	return lists.Where(r.Findings, func(f Finding) bool { return offered[f.ID] })
 }
 
 func (r Review) offeredIDs() map[string]bool {
-	ids := map[string]bool{}
-	for _, item := range r.Offer.Items {
-		ids[item.ID] = true
-	}
-	return ids
+	return lists.Set(r.Offer.Items, func(item plan.Item) string { return item.ID })
 }
 
 // Accept proves the offer again, removes what still qualifies, and returns one report of the whole clean-up.
 func (e *Engine) Accept(ctx context.Context, review Review) Report {
 	report, offered := e.Apply(ctx, review.Offer, nil), review.offeredIDs()
-	report.Findings = append(report.Findings, where(review.Findings, func(f Finding) bool { return !offered[f.ID] })...)
+	report.Findings = append(report.Findings, lists.Where(review.Findings, func(f Finding) bool { return !offered[f.ID] })...)
 	report.Errors, report.Notes = slices.Concat(review.Errors, report.Errors), slices.Concat(review.Notes, report.Notes)
 	report.Scanned = review.Scanned
 	report.tidy()

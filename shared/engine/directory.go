@@ -3,19 +3,16 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"cloudjanitor/shared/event"
-	"cloudjanitor/shared/internal/record"
-	"cloudjanitor/shared/state"
+	"cloudjanitor/shared/internal/lists"
 )
 
 const (
-	directoryPartition = "directory"
 	// Sweeps keep a directory fresh. Where none has for this long, an event lists the accounts itself.
 	directoryMaxAge = 2 * time.Hour
 	// A listing that failed is tried again sooner, though not for every event.
@@ -32,15 +29,6 @@ type Directory struct {
 	// Error says why there may be more accounts, and Unread why an account may have more regions.
 	Error  string            `json:"error,omitempty"`
 	Unread map[string]string `json:"unread,omitempty"`
-}
-
-// Discoverer is a Cloud whose scope may have to be listed.
-type Discoverer interface {
-	// ScopeKey tells one configured scope from another. It is empty if the configuration names every place itself.
-	ScopeKey(ctx context.Context) (string, error)
-	// Discover keeps from known what it cannot read. Unless only is empty, it calls into no other account than those.
-	Discover(ctx context.Context, known Directory, only []string) Directory
-	PlacesIn(Directory) ([]Place, error)
 }
 
 // problems lists what could not be read, as far as it concerns the given accounts, or all if there are none.
@@ -76,30 +64,26 @@ func (d Directory) isStale(now time.Time) bool {
 
 // placesOf returns a cloud's places as they are remembered or, with anew set, as they are now. A listing that fails is no error here: the directory says so.
 func (e *Engine) placesOf(ctx context.Context, cloud Cloud, anew bool) (places []Place, d Directory, err error) {
-	var key string
-	discoverer, discovers := cloud.(Discoverer)
-	if discovers {
-		key, err = discoverer.ScopeKey(ctx)
-	}
+	key, err := cloud.ScopeKey(ctx)
 	switch {
 	case err != nil:
 	case key == "":
-		places, err = cloud.Places(ctx)
+		d = cloud.Discover(ctx, d, nil)
 	default:
-		if d, err = e.directory(ctx, cloud.Name(), discoverer, key, anew); err == nil {
-			places, err = discoverer.PlacesIn(d)
-		}
+		d, err = e.directory(ctx, cloud, key, anew)
 	}
-	return where(places, func(p Place) bool { return len(e.Accounts) == 0 || slices.Contains(e.Accounts, p.Home().Account) }), d, err
+	if err == nil {
+		places, err = cloud.PlacesIn(d)
+	}
+	return lists.Where(places, func(p Place) bool { return len(e.Accounts) == 0 || slices.Contains(e.Accounts, p.Home().Account) }), d, err
 }
 
-func (e *Engine) directory(ctx context.Context, cloud event.Cloud, discoverer Discoverer, key string, anew bool) (Directory, error) {
-	name, now := string(cloud)+" "+FindingID("", key, ""), e.Clock.Now()
-	stored, err := record.Get[Directory](ctx, e.Store, directoryPartition, name)
+func (e *Engine) directory(ctx context.Context, cloud Cloud, key string, anew bool) (Directory, error) {
+	name, now := string(cloud.Name())+" "+FindingID("", key, ""), e.Clock.Now()
+	known, err := e.storedDirectories().One(ctx, name)
 	if err != nil {
-		return Directory{}, fmt.Errorf("cannot read which accounts are in scope: %w", err)
+		return Directory{}, err
 	}
-	known := stored[name]
 	asksForNew := slices.ContainsFunc(e.Accounts, func(account string) bool {
 		_, listed := known.Accounts[account]
 		return !listed
@@ -107,16 +91,13 @@ func (e *Engine) directory(ctx context.Context, cloud event.Cloud, discoverer Di
 	if !anew && !asksForNew && !known.isStale(now) {
 		return known, nil
 	}
-	d := discoverer.Discover(ctx, known, e.Accounts)
-	d.Cloud, d.At = cloud, now
+	d := cloud.Discover(ctx, known, e.Accounts)
+	d.Cloud, d.At = cloud.Name(), now
 	// A run that was narrowed or interrupted has not asked every account for its regions.
 	if askedAll := len(e.Accounts) == 0 && ctx.Err() == nil; !askedAll {
 		return d, nil
 	}
-	if err := record.Put(ctx, e.Store, directoryPartition, name, d, now.Add(directoryLife)); err != nil {
-		return d, fmt.Errorf("cannot store which accounts are in scope: %w", err)
-	}
-	return d, nil
+	return d, e.storedDirectories().Put(ctx, name, d, now.Add(directoryLife))
 }
 
 // Places returns every place in scope, as far as the last listing found them.
@@ -137,7 +118,7 @@ func (e *Engine) Places(ctx context.Context) ([]Place, error) {
 
 // FindPlaces lists one cloud's scope anew. Where that fails it returns the places that were known, with what went wrong.
 func (e *Engine) FindPlaces(ctx context.Context, name event.Cloud) (places []Place, problems []string, err error) {
-	for _, cloud := range where(e.Clouds, func(c Cloud) bool { return c.Name() == name }) {
+	for _, cloud := range lists.Where(e.Clouds, func(c Cloud) bool { return c.Name() == name }) {
 		var d Directory
 		places, d, err = e.placesOf(ctx, cloud, true)
 		problems = e.listingProblems(places, d)
@@ -170,10 +151,7 @@ func (e *Engine) CheckAccounts(ctx context.Context) error {
 
 // recentDirectories returns those that a sweep has lately renewed, the latest last.
 func (e *Engine) recentDirectories(ctx context.Context) ([]Directory, error) {
-	all, err := record.List[Directory](ctx, e.Store, state.Range{Partition: directoryPartition})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read which accounts are in scope: %w", err)
-	}
+	all, err := e.storedDirectories().All(ctx)
 	slices.SortFunc(all, func(a, b Directory) int { return a.At.Compare(b.At) })
-	return where(all, func(d Directory) bool { return e.Clock.Now().Sub(d.At) <= directoryMaxAge }), nil
+	return lists.Where(all, func(d Directory) bool { return e.Clock.Now().Sub(d.At) <= directoryMaxAge }), err
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
 // FirstSteps reads which of these things have had a first step that undo has not taken back, by their item.
 func (p *Pass) FirstSteps(ctx context.Context, things []Thing) (map[string]*journal.Entry, error) {
-	last, err := p.run.journal().LastRemovals(ctx, mapTo(things, p.ID))
+	last, err := p.run.journal().LastRemovals(ctx, lists.Map(things, p.ID))
 	steps := map[string]*journal.Entry{}
 	for _, e := range last {
 		if e.Result == journal.Done && !e.NextStep.IsZero() && e.PutBack.IsZero() {
@@ -19,23 +20,17 @@ func (p *Pass) FirstSteps(ctx context.Context, things []Thing) (map[string]*jour
 	return steps, err
 }
 
-// OpenFindings returns what earlier runs have left open of the running rule, by finding ID.
-func (p *Pass) OpenFindings(ctx context.Context) (map[string]OpenFinding, error) {
+// OpenFindings returns what earlier runs have left open of the running rule.
+func (p *Pass) OpenFindings(ctx context.Context) ([]OpenFinding, error) {
 	all, err := p.run.OpenFindings(ctx, p.run.name)
-	open := map[string]OpenFinding{}
-	for _, f := range all {
-		if f.Rule == p.rule {
-			open[f.ID] = f
-		}
-	}
-	return open, err
+	return lists.Where(all, func(f OpenFinding) bool { return f.Rule == p.rule }), err
 }
 
 // NotJustRemoved leaves out the things that another run has removed for the same owner in the last few minutes.
 func (p *Pass) NotJustRemoved(ctx context.Context, things []Thing) ([]Thing, error) {
 	const recent = 15 * time.Minute
-	last, err := p.run.journal().LastRemovals(ctx, mapTo(things, p.ID))
-	return where(things, func(t Thing) bool {
+	last, err := p.run.journal().LastRemovals(ctx, lists.Map(things, p.ID))
+	return lists.Where(things, func(t Thing) bool {
 		e := last[p.ID(t)]
 		return e.Result != journal.Done || e.Owner != t.Owner || !e.PutBack.IsZero() || p.run.Clock.Now().Sub(e.Time) > recent
 	}), err

@@ -9,6 +9,7 @@ import (
 	"cloudjanitor/shared/clock"
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/text"
@@ -75,11 +76,7 @@ func (r *Request) asksFor(id string) bool {
 
 // Everything is the signals that sweep all of the scope.
 func (e *Engine) Everything() []event.Signal {
-	var signals []event.Signal
-	for _, c := range e.Clouds {
-		signals = append(signals, event.Signal{Cloud: c.Name(), Kind: event.Sweep})
-	}
-	return signals
+	return lists.Map(e.Clouds, func(c Cloud) event.Signal { return event.Signal{Cloud: c.Name(), Kind: event.Sweep} })
 }
 
 // Command spells a janitor command that reaches this engine's state and scope.

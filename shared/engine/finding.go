@@ -93,6 +93,8 @@ func MonthlyCost(findings []Finding) (total float64) {
 // RefID is the ID of the finding that a reference points at.
 func RefID(r event.Ref) string { return FindingID(r.Rule, r.Resource, r.Item) }
 
+func findingID(f *Finding) string { return f.ID }
+
 // OverBudget reports whether it is the budget that blocks the finding.
 func (f Finding) OverBudget() bool { return f.overBudget && f.Outcome == Blocked }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 )
 
 // Focus says where the rules should look.
@@ -36,7 +37,7 @@ func (f Focus) TimeToWrite() time.Time {
 
 // SignalsOf returns the signals of the given kinds.
 func (f Focus) SignalsOf(kinds ...event.Kind) []event.Signal {
-	return where(f.Signals, func(s event.Signal) bool { return slices.Contains(kinds, s.Kind) })
+	return lists.Where(f.Signals, func(s event.Signal) bool { return slices.Contains(kinds, s.Kind) })
 }
 
 // Deaths returns the earliest time that gone events give for each resource, by its ID in lower case. It may be zero.

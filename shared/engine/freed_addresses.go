@@ -3,17 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"cloudjanitor/shared/event"
-	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
-	"cloudjanitor/shared/state"
 )
 
 // No provider can make a write depend on an address being free. So each freed address is watched for a day,
@@ -45,14 +42,6 @@ func (w *watched) writtenBy() time.Time {
 
 func (w *watched) expires() time.Time { return w.last().Time.Add(watchLife) }
 
-func (e *Engine) readWatched(ctx context.Context, entries []journal.Entry) (map[string]*watched, error) {
-	if len(entries) == 0 {
-		return nil, nil
-	}
-	names := mapTo(entries, func(e journal.Entry) string { return e.Address.Key() })
-	return record.Get[*watched](ctx, e.Store, "freed/"+entries[0].Place, names...)
-}
-
 // startWatching adds removals to their addresses' records.
 func (e *Engine) startWatching(ctx context.Context, removals []journal.Entry) error {
 	if len(removals) == 0 {
@@ -63,16 +52,13 @@ func (e *Engine) startWatching(ctx context.Context, removals []journal.Entry) er
 		entry.Evidence, entry.Reason = nil, ""
 		byAddress[entry.Address.Key()] = append(byAddress[entry.Address.Key()], entry)
 	}
-	return record.Update(ctx, e.Store, e.Clock, "freed/"+removals[0].Place, slices.Sorted(maps.Keys(byAddress)), func(name string, w *watched) (time.Time, bool) {
+	return e.storedWatches(removals[0].Place).Update(ctx, slices.Sorted(maps.Keys(byAddress)), func(name string, w *watched) (time.Time, bool) {
 		all := slices.Concat(w.Removals, byAddress[name])
 		last := all[len(all)-1]
-		for _, entry := range all {
-			if !slices.Contains(w.Earlier, entry.ID) {
-				w.Earlier = append(w.Earlier, entry.ID)
-			}
-		}
-		w.Earlier = slices.DeleteFunc(w.Earlier, func(id string) bool { return id == last.ID })
-		w.Address, w.Removals, w.Looked, w.Cleared = last.Address, []journal.Entry{last}, false, false
+		ids := lists.Distinct(slices.Concat(w.Earlier, lists.Map(all, entryID)))
+		w.Earlier = lists.Where(ids, func(id string) bool { return id != last.ID })
+		w.Address, w.Removals = last.Address, []journal.Entry{last}
+		w.Looked, w.Cleared = false, false
 		return w.expires(), true
 	})
 }
@@ -85,27 +71,29 @@ func (p *placeRun) lookAfterWrites(ctx context.Context, remedy Remedy, written [
 	}
 	ctx, cancel := evenIfInterrupted(ctx)
 	defer cancel()
-	all, err := p.readWatched(ctx, written)
+	all, err := p.storedWatches(p.name).Get(ctx, lists.Map(written, func(e journal.Entry) string { return e.Address.Key() })...)
+	list := sortedWatches(all)
 	if err == nil {
-		err = p.lookAt(ctx, remedy, sortedWatches(all))
+		err = p.lookAt(ctx, remedy, list)
 	}
 	if err != nil {
 		p.notes = append(p.notes, "whether a freed address was taken during its write is left to the next run: "+message(err))
 	}
+	taken := lists.ToMap(list, func(w *watched) (ledger.Address, *Holder) { return w.Address, w.Taken })
 	for _, e := range written {
-		if w := all[e.Address.Key()]; w != nil && w.Taken != nil {
-			*p.findings[e.ID] = p.reuseAfterRemoval(e, *w.Taken, true)
+		if holder := taken[e.Address]; holder != nil {
+			*p.findings[e.ID] = p.reuseAfterRemoval(e, *holder, true)
 		}
 	}
 }
 
-func sortedWatches(all map[string]*watched) []*watched {
-	return slices.SortedFunc(maps.Values(all), func(a, b *watched) int { return strings.Compare(a.Address.Key(), b.Address.Key()) })
+func sortedWatches(all map[string]watched) []*watched {
+	return lists.Map(slices.Sorted(maps.Keys(all)), func(name string) *watched { return new(all[name]) })
 }
 
 func (p *placeRun) lookAt(ctx context.Context, remedy Remedy, list []*watched) error {
 	now := p.Clock.Now()
-	look, err := remedy.LastLook(ctx, mapTo(list, func(w *watched) journal.Change { return w.last().Change }))
+	look, err := remedy.LastLook(ctx, lists.Map(list, func(w *watched) journal.Change { return w.last().Change }))
 	if err != nil {
 		return err
 	}
@@ -118,7 +106,7 @@ func (p *placeRun) lookAt(ctx context.Context, remedy Remedy, list []*watched) e
 		w.Looked, w.Cleared = true, remedy.Lag == 0 || now.Sub(w.writtenBy()) >= remedy.Lag
 		looked[w.Address.Key()] = w
 	}
-	return record.Update(ctx, p.Store, p.Clock, "freed/"+p.name, slices.Sorted(maps.Keys(looked)), func(name string, stored *watched) (time.Time, bool) {
+	return p.storedWatches(p.name).Update(ctx, slices.Sorted(maps.Keys(looked)), func(name string, stored *watched) (time.Time, bool) {
 		w := looked[name]
 		if len(stored.Removals) == 0 {
 			return time.Time{}, false
@@ -136,11 +124,11 @@ func (p *placeRun) lookAt(ctx context.Context, remedy Remedy, list []*watched) e
 func (p *placeRun) watchFreedAddresses(ctx context.Context, records *ledger.Ledger) {
 	list, err := p.watchedHere(ctx, records)
 	if err != nil {
-		p.fail(fmt.Errorf("cannot read the journal: %w", err))
+		p.fail(err)
 		return
 	}
 	list = slices.DeleteFunc(list, func(w *watched) bool { return !p.place.InScope(w.last().Change) })
-	for _, ofRule := range groupBy(list, func(w *watched) string { return w.last().Rule }) {
+	for _, ofRule := range lists.GroupBy(list, func(w *watched) string { return w.last().Rule }) {
 		remedy, known := p.place.Remedy(ofRule[0].last().Rule)
 		if !known || remedy.LastLook == nil {
 			continue
@@ -168,9 +156,9 @@ func (p *placeRun) watchFreedAddresses(ctx context.Context, records *ledger.Ledg
 
 // watchedHere reads all of the place's watched addresses in a sweep, and otherwise those of the machines in focus.
 func (p *placeRun) watchedHere(ctx context.Context, records *ledger.Ledger) ([]*watched, error) {
-	partition := "freed/" + p.name
 	if p.focus.Sweep {
-		return record.List[*watched](ctx, p.Store, state.Range{Partition: partition})
+		all, err := p.storedWatches(p.name).All(ctx)
+		return lists.Map(all, func(w watched) *watched { return &w }), err
 	}
 	var names []string
 	for _, m := range records.Machines() {
@@ -180,6 +168,6 @@ func (p *placeRun) watchedHere(ctx context.Context, records *ledger.Ledger) ([]*
 			}
 		}
 	}
-	all, err := record.Get[*watched](ctx, p.Store, partition, names...)
+	all, err := p.storedWatches(p.name).Get(ctx, names...)
 	return sortedWatches(all), err
 }

@@ -2,15 +2,12 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
-	"cloudjanitor/shared/state"
 )
 
 // A grace timer lapses when no run has renewed it for this long.
@@ -32,8 +29,6 @@ func newGraceTimer(f Finding, now time.Time) graceTimer {
 	return graceTimer{ID: f.ID, Rule: f.Rule, Resource: f.Resource, Network: f.Proof.Change.Address.Network, Owner: f.Owner, First: now, Renewed: now}
 }
 
-func gracePartition(place string) string { return "seen/" + place }
-
 // refutes reports whether the pass shows that an earlier finding has not stood without a break.
 // It says nothing of what it could not read, or had no cause to.
 func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
@@ -54,7 +49,7 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 	defer cancel()
 	stored, err := p.readGraceTimers(ctx, pass)
 	if err != nil {
-		return fmt.Errorf("cannot read the state: %w", err)
+		return err
 	}
 	var lapsed []string
 	for id, old := range stored {
@@ -83,37 +78,23 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 			next.First = old.First
 		}
 		if now.Sub(old.Renewed) > graceTimerLife/2 || old.Network != next.Network {
-			record.Add(&batch, gracePartition(p.name), f.ID, next, now.Add(graceTimerLife))
+			p.storedGraceTimers(p.name).Add(&batch, f.ID, next, now.Add(graceTimerLife))
 		}
 	}
-	if err = p.Store.Delete(ctx, record.Keys(gracePartition(p.name), lapsed)...); err == nil {
-		err = batch.Put(ctx, p.Store)
+	if err := p.storedGraceTimers(p.name).Delete(ctx, lapsed...); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write the state: %w", err)
+	if err := batch.Put(ctx); err != nil || !pass.Sweep {
+		return err
 	}
-	if pass.Sweep {
-		return p.pruneBacklogs(ctx, pass)
-	}
-	return nil
+	return p.pruneBacklogs(ctx, pass)
 }
 
 // readGraceTimers reads those that the pass can speak for: in a sweep all of the place's, otherwise the ones that it names.
 func (p *placeRun) readGraceTimers(ctx context.Context, pass *Pass) (map[string]graceTimer, error) {
-	if pass.Sweep {
-		list, err := record.List[graceTimer](ctx, p.Store, state.Range{Partition: gracePartition(p.name)})
-		stored := make(map[string]graceTimer, len(list))
-		for _, old := range list {
-			stored[old.ID] = old
-		}
-		return stored, err
+	if !pass.Sweep {
+		return p.storedGraceTimers(p.name).Get(ctx, pass.met()...)
 	}
-	ids := slices.Sorted(maps.Keys(pass.fine))
-	for _, f := range pass.findings {
-		ids = append(ids, f.ID)
-	}
-	for _, r := range pass.Refs {
-		ids = append(ids, RefID(r))
-	}
-	return record.Get[graceTimer](ctx, p.Store, gracePartition(p.name), ids...)
+	all, err := p.storedGraceTimers(p.name).All(ctx)
+	return lists.ToMap(all, func(t graceTimer) (string, graceTimer) { return t.ID, t }), err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/text"
@@ -37,7 +38,7 @@ func stop(guard string, outcome Outcome, detail, advice string) GuardResult {
 
 // applyGuards gives proven findings their outcomes. With journalErr set, or any other record unreadable, none passes.
 func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Finding, journalErr error) {
-	findings = where(findings, func(f *Finding) bool { return f.Proof != nil || f.unattributed && f.Outcome == Reported })
+	findings = lists.Where(findings, func(f *Finding) bool { return f.Proof != nil || f.unattributed && f.Outcome == Reported })
 	err := p.updateGraceTimers(ctx, pass)
 	if err == nil && journalErr == nil && !pass.Recheck {
 		var left []*Finding

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/state"
 )
@@ -38,10 +39,10 @@ func (e *Engine) recordResults(ctx context.Context, entries []journal.Entry) err
 		if !entry.IsRemoval() {
 			continue
 		}
-		obsolete = append(obsolete, state.Key{Partition: refusalPartition(entry.Place), Name: resourceID(entry.Rule, entry.Resource)})
+		obsolete = append(obsolete, e.storedRefusals(entry.Place).Keys(entryResource(entry))...)
 		// After a first step the finding stands, and so does its grace.
 		if entry.NextStep.IsZero() {
-			obsolete = append(obsolete, state.Key{Partition: gracePartition(entry.Place), Name: entry.ID})
+			obsolete = append(obsolete, e.storedGraceTimers(entry.Place).Keys(entry.ID)...)
 		}
 		if entry.Result == journal.Done && entry.Address.IP.IsValid() {
 			freed = append(freed, entry)
@@ -60,7 +61,7 @@ func (e *Engine) recordResults(ctx context.Context, entries []journal.Entry) err
 // loadLastRemovals reads the last removal of each finding. It drops from the run, and from what it returns, those that another run
 // has removed meanwhile: they have not come back, this run's reads are merely older than that write.
 func (p *placeRun) loadLastRemovals(ctx context.Context, findings []*Finding) ([]*Finding, error) {
-	stored, err := p.journal().LastRemovals(ctx, mapTo(findings, func(f *Finding) string { return f.ID }))
+	stored, err := p.journal().LastRemovals(ctx, lists.Map(findings, findingID))
 	if err != nil {
 		return nil, err
 	}

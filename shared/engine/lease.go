@@ -3,11 +3,10 @@ package engine
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
 	"time"
 
-	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -28,12 +27,11 @@ type lease struct {
 // resourceID stands for all of a rule's findings in one resource.
 func resourceID(rule, resource string) string { return FindingID(rule, resource, "") }
 
-func (p *placeRun) leasePartition() string { return "lease/" + p.name }
+func (f *Finding) resourceID() string { return resourceID(f.Rule, f.Resource) }
 
 // changeLeases edits the leases of a resource that have not run out.
 func (p *placeRun) changeLeases(ctx context.Context, of *Finding, change func([]lease) []lease) error {
-	names := []string{resourceID(of.Rule, of.Resource)}
-	return record.Update(ctx, p.Store, p.Clock, p.leasePartition(), names, func(_ string, leases *[]lease) (time.Time, bool) {
+	return p.storedLeases(p.name).UpdateOne(ctx, of.resourceID(), func(leases *[]lease) (time.Time, bool) {
 		expires := p.Clock.Now()
 		*leases = change(slices.DeleteFunc(*leases, func(l lease) bool { return !l.Until.After(expires) }))
 		for _, l := range *leases {
@@ -51,19 +49,16 @@ func (w *write) takeLease(ctx context.Context) error {
 	var taken map[string]time.Time
 	err := w.changeLeases(ctx, w.findings[0], func(leases []lease) []lease {
 		// A last look that outlasted one lease gets a longer one.
-		w.lease.Until, w.lease.IDs, taken = w.Clock.Now().Add(leaseLife<<(w.round-1)), nil, leased(leases)
-		for _, f := range w.findings {
-			if taken[f.ID].IsZero() {
-				w.lease.IDs = append(w.lease.IDs, f.ID)
-			}
-		}
+		w.lease.Until = w.Clock.Now().Add(leaseLife << (w.round - 1))
+		taken = leased(leases)
+		w.lease.IDs = lists.Pick(w.findings, func(f *Finding) (string, bool) { return f.ID, taken[f.ID].IsZero() })
 		if len(w.lease.IDs) == 0 {
 			return leases
 		}
 		return append(leases, w.lease)
 	})
 	if err != nil {
-		return fmt.Errorf("cannot reserve the write: %w", err)
+		return err
 	}
 	w.findings = slices.DeleteFunc(slices.Clone(w.findings), func(f *Finding) bool {
 		until, theirs := taken[f.ID]
@@ -100,16 +95,15 @@ func leased(leases []lease) map[string]time.Time {
 }
 
 func (p *placeRun) readLeases(ctx context.Context, rule, resource string) (map[string]time.Time, error) {
-	name := resourceID(rule, resource)
-	stored, err := record.Get[[]lease](ctx, p.Store, p.leasePartition(), name)
-	return leased(stored[name]), err
+	leases, err := p.storedLeases(p.name).One(ctx, resourceID(rule, resource))
+	return leased(leases), err
 }
 
 // outwaitLeases returns the findings that other runs held, and have let go of within the life of one lease.
 func (p *placeRun) outwaitLeases(ctx context.Context) (released []*Finding) {
 	const poll = 250 * time.Millisecond
 	giveUp := p.Clock.Now().Add(leaseLife + poll)
-	for _, held := range groupBy(p.where(func(f *Finding) bool { return f.leased }), func(f *Finding) string { return resourceID(f.Rule, f.Resource) }) {
+	for _, held := range lists.GroupBy(p.where(func(f *Finding) bool { return f.leased }), (*Finding).resourceID) {
 		for pause := poll; ; pause = min(2*pause, 2*time.Second) {
 			until, err := p.readLeases(ctx, held[0].Rule, held[0].Resource)
 			if err == nil && !slices.ContainsFunc(held, func(f *Finding) bool { return until[f.ID].After(p.Clock.Now()) }) {

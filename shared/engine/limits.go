@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // applyRunLimits applies the guards that judge the run as a whole: the pause, and each budget, all or nothing.
@@ -11,7 +13,7 @@ func (e *Engine) applyRunLimits(ctx context.Context, places []*placeRun) {
 	if ctx.Err() != nil {
 		return
 	}
-	busy := where(places, func(p *placeRun) bool { return len(p.where(isDue)) > 0 })
+	busy := lists.Where(places, func(p *placeRun) bool { return len(p.where(isDue)) > 0 })
 	inParallel(busy, func(p *placeRun) { p.heldByPause(ctx, p.where(isDue)) })
 	for _, terminations := range []bool{false, true} {
 		toPay := func(f *Finding) bool {
@@ -31,11 +33,8 @@ func (e *Engine) applyRunLimits(ctx context.Context, places []*placeRun) {
 	}
 }
 
-func gather(places []*placeRun, wanted func(*Finding) bool) (all []*Finding) {
-	for _, p := range places {
-		all = append(all, p.where(wanted)...)
-	}
-	return all
+func gather(places []*placeRun, wanted func(*Finding) bool) []*Finding {
+	return lists.FlatMap(places, func(p *placeRun) []*Finding { return p.where(wanted) })
 }
 
 // applyBudget blocks all of the findings that would have to be paid for, unless they all fit.

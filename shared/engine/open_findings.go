@@ -8,19 +8,13 @@ import (
 	"time"
 
 	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/ledger"
-	"cloudjanitor/shared/state"
 )
 
-const (
-	// statusPartition has a record of each place's last sweep.
-	statusPartition = "status"
-	// An open finding, and a place's record, lapse when no run has renewed them for this long.
-	statusLife = 14 * 24 * time.Hour
-)
-
-func findingsPartition(place string) string { return "finding/" + place }
+// An open finding, and a place's record of its last sweep, lapse when no run has renewed them for this long.
+const statusLife = 14 * 24 * time.Hour
 
 // OpenFinding is a finding as the last run that looked at it left it.
 type OpenFinding struct {
@@ -46,14 +40,11 @@ type sweepRecord struct {
 
 // OpenFindings returns what the runs so far have left open in a place. It reads only the state.
 func (e *Engine) OpenFindings(ctx context.Context, place string) ([]OpenFinding, error) {
-	open, err := record.List[OpenFinding](ctx, e.Store, state.Range{Partition: findingsPartition(place)})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the open findings: %w", err)
-	}
+	open, err := e.storedFindings(place).All(ctx)
 	for i := range open {
 		open[i].Owner = open[i].OwnerID
 	}
-	return open, nil
+	return open, err
 }
 
 // recordStatus keeps what status shows. A failure here spoils none of the run's work, so it is only noted.
@@ -64,7 +55,7 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 	err := p.recordFindings(ctx)
 	if err == nil && p.focus.Sweep && p.focus.MostGroups == 0 {
 		now := p.Clock.Now()
-		err = record.Put(ctx, p.Store, statusPartition, p.name, sweepRecord{
+		err = p.storedSweeps().Put(ctx, p.name, sweepRecord{
 			Scanned: Scanned{p.name, p.read}, At: now, Finished: p.swept, Enforce: p.Config.Enforce, Limits: p.Config.Limits,
 			Only: slices.Concat(p.place.Limit(), p.request.Rules, p.request.Only), Errors: p.firstErrors(),
 		}, now.Add(statusLife))
@@ -77,7 +68,7 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 // firstErrors is enough to say that a sweep went wrong, and why. Its report has them all.
 func (p *placeRun) firstErrors() []string {
 	const most = 5
-	all := distinct(mapTo(p.failures, func(f failure) string { return f.message }))
+	all := lists.Distinct(lists.Map(p.failures, func(f failure) string { return f.message }))
 	if len(all) > most {
 		all = append(all[:most], fmt.Sprintf("and %d more errors", len(all)-most))
 	}
@@ -89,39 +80,30 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var closed []string
-	for id, old := range stored {
-		if p.closes(old) {
-			closed = append(closed, id)
-		}
-	}
+	closed := lists.Where(slices.Sorted(maps.Keys(stored)), func(id string) bool { return p.closes(stored[id]) })
 	now := p.Clock.Now()
 	var batch record.Batch
 	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed }) {
 		old, next := stored[f.ID], OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
 		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed || now.Sub(old.Seen) > statusLife/2 {
 			next.Evidence = []string{}
-			record.Add(&batch, findingsPartition(p.name), f.ID, next, now.Add(statusLife))
+			p.storedFindings(p.name).Add(&batch, f.ID, next, now.Add(statusLife))
 		}
 	}
-	if err := batch.Put(ctx, p.Store); err != nil {
+	if err := batch.Put(ctx); err != nil {
 		return err
 	}
-	return p.Store.Delete(ctx, record.Keys(findingsPartition(p.name), slices.Sorted(slices.Values(closed)))...)
+	return p.storedFindings(p.name).Delete(ctx, closed...)
 }
 
 // readOpenFindings reads those that the run can speak for: in a sweep all of the place's, otherwise the ones that it met.
 func (p *placeRun) readOpenFindings(ctx context.Context) (map[string]OpenFinding, error) {
 	if !p.focus.Sweep {
-		met := slices.Concat(p.order, slices.Sorted(maps.Keys(p.firstPass.fine)), mapTo(p.focus.Refs, RefID))
-		return record.Get[OpenFinding](ctx, p.Store, findingsPartition(p.name), distinct(met)...)
+		met := slices.Concat(p.order, slices.Sorted(maps.Keys(p.firstPass.fine)), lists.Map(p.focus.Refs, RefID))
+		return p.storedFindings(p.name).Get(ctx, lists.Distinct(met)...)
 	}
-	list, err := p.OpenFindings(ctx, p.name)
-	stored := make(map[string]OpenFinding, len(list))
-	for _, old := range list {
-		stored[old.ID] = old
-	}
-	return stored, err
+	all, err := p.OpenFindings(ctx, p.name)
+	return lists.ToMap(all, func(f OpenFinding) (string, OpenFinding) { return f.ID, f }), err
 }
 
 // closes reports whether the run shows that an open finding is over.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
@@ -18,7 +19,7 @@ func (p *placeRun) reconcileOpenWrites(ctx context.Context) error {
 	}
 	// What is out of scope would read as gone.
 	open = slices.DeleteFunc(open, func(e journal.Entry) bool { return !p.place.InScope(e.Change) })
-	for _, entries := range groupBy(open, entryResource) {
+	for _, entries := range lists.GroupBy(open, entryResource) {
 		if err := p.reconcileResource(ctx, entries); err != nil {
 			p.notes = append(p.notes, "the result of an earlier write to "+entries[0].Name+" is still not known: "+message(err))
 		}
@@ -26,6 +27,7 @@ func (p *placeRun) reconcileOpenWrites(ctx context.Context) error {
 	return nil
 }
 
+func entryID(e journal.Entry) string       { return e.ID }
 func entryResource(e journal.Entry) string { return resourceID(e.Rule, e.Resource) }
 
 func (p *placeRun) reconcileResource(ctx context.Context, entries []journal.Entry) (err error) {
@@ -41,7 +43,7 @@ func (p *placeRun) reconcileResource(ctx context.Context, entries []journal.Entr
 	if read.Present, err = remedy.Present(ctx, journal.Changes(entries)); err != nil {
 		return err
 	}
-	if read.LastRemoval, err = p.journal().LastRemovals(ctx, mapTo(entries, func(e journal.Entry) string { return e.ID })); err != nil {
+	if read.LastRemoval, err = p.journal().LastRemovals(ctx, lists.Map(entries, entryID)); err != nil {
 		return err
 	}
 	read.Now = p.Clock.Now()

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
@@ -37,15 +39,11 @@ type Pass struct {
 }
 
 func newPass(p *placeRun, focus Focus) *Pass {
-	pass := &Pass{
-		Focus: focus, Config: &p.Config, Ledger: p.OpenLedger(p.place), run: p,
-		position: map[string]int{}, fine: map[string]bool{}, asked: map[string]bool{}, incomplete: map[string]bool{}, complete: map[string]bool{},
+	return &Pass{
+		Focus: focus, Config: &p.Config, Ledger: p.OpenLedger(p.place), run: p, asked: lists.Set(focus.Refs, RefID),
+		position: map[string]int{}, fine: map[string]bool{}, incomplete: map[string]bool{}, complete: map[string]bool{},
 		skipped: map[string]bool{}, unconfigured: map[string]bool{},
 	}
-	for _, r := range focus.Refs {
-		pass.asked[RefID(r)] = true
-	}
-	return pass
 }
 
 // Runs reports whether the request and the configuration let a rule run. A plan names the rules of its items.
@@ -59,7 +57,7 @@ func (p *Pass) Runs(rule string) bool {
 
 // RuleRefs returns the references to the running rule's findings.
 func (p *Pass) RuleRefs() []event.Ref {
-	return where(p.Refs, func(r event.Ref) bool { return r.Rule == p.rule })
+	return lists.Where(p.Refs, func(r event.Ref) bool { return r.Rule == p.rule })
 }
 
 // Asked reports whether a reference points at this finding of the running rule.
@@ -92,15 +90,16 @@ func (p *Pass) finding(id string) (Finding, bool) {
 	return Finding{}, false
 }
 
+// met returns the IDs of all that the pass found fine, found wrong or was asked about.
+func (p *Pass) met() []string {
+	found := lists.Map(p.findings, func(f Finding) string { return f.ID })
+	return slices.Concat(slices.Sorted(maps.Keys(p.fine)), found, lists.Map(p.Refs, RefID))
+}
+
 // ResourcesWithOwnerless returns those in which the running rule has so far found something that belongs to no known machine.
 func (p *Pass) ResourcesWithOwnerless() map[string]bool {
-	resources := map[string]bool{}
-	for _, f := range p.findings {
-		if f.Rule == p.rule && f.Owner == "" {
-			resources[f.Resource] = true
-		}
-	}
-	return resources
+	ownerless := lists.Where(p.findings, func(f Finding) bool { return f.Rule == p.rule && f.Owner == "" })
+	return lists.Set(ownerless, func(f Finding) string { return f.Resource })
 }
 
 // Fine says that a thing is in order, which resets its grace even if the rule could not see everything.

@@ -8,15 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
-	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/text"
 )
 
-const (
-	controlPartition = "control"
-	pauseName        = "pause"
-)
+const pauseName = "pause"
 
 // Pause says who stopped the writes.
 type Pause struct {
@@ -45,11 +42,7 @@ func pauseRecord(account string) string { return strings.TrimSpace(pauseName + "
 
 // Pauses returns those in force, the one for all accounts first.
 func (e *Engine) Pauses(ctx context.Context) ([]Pause, error) {
-	all, err := record.List[Pause](ctx, e.Store, state.Prefixed(controlPartition, pauseName))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read whether the janitor is paused: %w", err)
-	}
-	return all, nil
+	return e.storedPauses().Under(ctx, pauseName)
 }
 
 // Pause stops the writes of everything that shares the state: in the engine's Accounts or, if it has none, everywhere.
@@ -58,9 +51,9 @@ func (e *Engine) Pause(ctx context.Context, reason string) (pauses []Pause, err 
 	for _, account := range e.accountsOrAll() {
 		p := Pause{By: e.Actor, At: e.Clock.Now(), Reason: text.Clip(reason, 500), Account: account}
 		pauses = append(pauses, p)
-		record.Add(&batch, controlPartition, pauseRecord(account), p, time.Time{})
+		e.storedPauses().Add(&batch, pauseRecord(account), p, time.Time{})
 	}
-	if err := batch.Put(ctx, e.Store); err != nil {
+	if err := batch.Put(ctx); err != nil {
 		return nil, fmt.Errorf("the janitor is not paused: %w", err)
 	}
 	return pauses, nil
@@ -79,9 +72,9 @@ func (e *Engine) Resume(ctx context.Context) (lifted []Pause, err error) {
 	if err != nil {
 		return nil, err
 	}
-	lifted = where(all, func(p Pause) bool { return slices.Contains(e.accountsOrAll(), p.Account) })
-	names := mapTo(lifted, func(p Pause) string { return pauseRecord(p.Account) })
-	if err := e.Store.Delete(ctx, record.Keys(controlPartition, names)...); err != nil {
+	lifted = lists.Where(all, func(p Pause) bool { return slices.Contains(e.accountsOrAll(), p.Account) })
+	names := lists.Map(lifted, func(p Pause) string { return pauseRecord(p.Account) })
+	if err := e.storedPauses().Delete(ctx, names...); err != nil {
 		return nil, fmt.Errorf("the janitor is still paused: %w", err)
 	}
 	return lifted, nil
@@ -102,16 +95,17 @@ func (e *Engine) ResumeCommand(p Pause) string {
 // heldByPause concludes the findings if the janitor is paused here, or if that cannot be read.
 func (p *placeRun) heldByPause(ctx context.Context, findings []*Finding) bool {
 	own := pauseRecord(p.place.Home().Account)
-	found, err := record.Get[*Pause](ctx, p.Store, controlPartition, pauseName, own)
+	found, err := p.storedPauses().Get(ctx, pauseName, own)
 	if err != nil {
-		p.unknown(findings, fmt.Errorf("cannot read whether the janitor is paused: %w", err))
+		p.unknown(findings, err)
 		return true
 	}
-	pause := cmp.Or(found[pauseName], found[own])
-	if pause != nil {
-		for _, f := range findings {
-			f.conclude(Blocked, pause.String(), "To lift the pause, run "+p.ResumeCommand(*pause)+".")
-		}
+	if len(found) == 0 {
+		return false
 	}
-	return pause != nil
+	pause := cmp.Or(found[pauseName], found[own])
+	for _, f := range findings {
+		f.conclude(Blocked, pause.String(), "To lift the pause, run "+p.ResumeCommand(pause)+".")
+	}
+	return true
 }

@@ -14,8 +14,11 @@ import (
 // Cloud is a provider with its configured scope.
 type Cloud interface {
 	Name() event.Cloud
-	// Places returns all that the configuration names itself, or an error.
-	Places(ctx context.Context) ([]Place, error)
+	// ScopeKey checks the credentials, and tells one configured scope from another. It is empty if the configuration names every place itself.
+	ScopeKey(ctx context.Context) (string, error)
+	// Discover keeps from known what it cannot read. Unless only is empty, it calls into no other account than those.
+	Discover(ctx context.Context, known Directory, only []string) Directory
+	PlacesIn(Directory) ([]Place, error)
 }
 
 // Place is an account and region, or a subscription.

@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/deadline"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/text"
@@ -144,13 +145,10 @@ func (p *placeRun) drop(f *Finding) {
 func (p *placeRun) all() []*Finding { return p.where(func(*Finding) bool { return true }) }
 
 func (p *placeRun) where(wanted func(*Finding) bool) []*Finding {
-	var list []*Finding
-	for _, id := range p.order {
-		if f := p.findings[id]; f != nil && wanted(f) {
-			list = append(list, f)
-		}
-	}
-	return list
+	return lists.Pick(p.order, func(id string) (*Finding, bool) {
+		f := p.findings[id]
+		return f, f != nil && wanted(f)
+	})
 }
 
 func (p *placeRun) fail(err error) {

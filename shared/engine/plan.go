@@ -10,7 +10,7 @@ import (
 	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/endpoint"
-	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/text"
 )
@@ -18,7 +18,7 @@ import (
 // NewPlan lists what a report would remove.
 func NewPlan(r Report, now time.Time) plan.Plan {
 	made := plan.Plan{Version: plan.Version, Created: now.UTC().Truncate(time.Second), Items: []plan.Item{}}
-	for _, f := range where(r.Findings, func(f Finding) bool { return f.Outcome == WouldRemove }) {
+	for _, f := range lists.Where(r.Findings, func(f Finding) bool { return f.Outcome == WouldRemove }) {
 		item := plan.Item{ID: f.ID, Name: f.Name, Ref: f.Ref(), Action: f.Action, Reversible: f.Reversible, Reason: f.ruleReason, Evidence: f.Evidence}
 		if f.Proof != nil {
 			item.Sources = f.Proof.Sources
@@ -26,7 +26,7 @@ func NewPlan(r Report, now time.Time) plan.Plan {
 		item.Summary = item.Describe()
 		made.Items = append(made.Items, item)
 	}
-	made.Items = slices.Concat(where(made.Items, func(item plan.Item) bool { return !item.CanBeUndone() }), where(made.Items, plan.Item.CanBeUndone))
+	made.Items = slices.Concat(lists.Where(made.Items, func(item plan.Item) bool { return !item.CanBeUndone() }), lists.Where(made.Items, plan.Item.CanBeUndone))
 	return made
 }
 
@@ -41,7 +41,7 @@ func (e *Engine) Warnings(items []plan.Item) []string {
 
 // StateID tells this state from any other. It is made at first use.
 func (e *Engine) StateID(ctx context.Context) (id string, err error) {
-	err = record.Update(ctx, e.Store, e.Clock, controlPartition, []string{"id"}, func(_ string, stored *string) (time.Time, bool) {
+	err = table[string](e, control, "the state's ID").UpdateOne(ctx, "id", func(stored *string) (time.Time, bool) {
 		isNew := *stored == ""
 		if isNew {
 			*stored = strings.ToLower(rand.Text())
@@ -85,10 +85,8 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 	}
 	report := e.Run(ctx, request)
 	report.Findings = append(report.Findings, unprovable...)
-	found, stateID := map[string]Finding{}, ""
-	for _, f := range report.Findings {
-		found[f.ID] = f
-	}
+	found := lists.ToMap(report.Findings, func(f Finding) (string, Finding) { return f.ID, f })
+	var stateID string
 	for i, item := range reviewed.Items {
 		f, still := found[item.ID]
 		_, asked := request.planned[item.ID]

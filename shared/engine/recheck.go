@@ -4,17 +4,18 @@ import (
 	"context"
 	"slices"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )
 
 // recheck runs the rule again for these findings, on fresh reads, and replaces them with what it finds now.
 func (p *placeRun) recheck(ctx context.Context, findings []*Finding) {
-	focus := Focus{Recheck: true, Until: p.focus.Until, Deadline: p.focus.Deadline, MostGroups: p.focus.MostGroups, Refs: mapTo(findings, (*Finding).Ref)}
+	focus := Focus{Recheck: true, Until: p.focus.Until, Deadline: p.focus.Deadline, MostGroups: p.focus.MostGroups, Refs: lists.Map(findings, (*Finding).Ref)}
 	pass := p.runRules(ctx, focus)
 	var still []*Finding
 	for _, f := range findings {
 		now, found := pass.finding(f.ID)
-		whole, unread := pass.finding(resourceID(f.Rule, f.Resource))
+		whole, unread := pass.finding(f.resourceID())
 		switch {
 		case found && (now.Outcome != Unknown || ctx.Err() == nil):
 			now.Subjects = append(now.Subjects, f.Subjects...)
@@ -54,7 +55,7 @@ func (f *Finding) lacksReads() bool {
 // It returns those that it had no time for.
 func (p *placeRun) completeProofs(ctx context.Context, wanted func(*Finding) bool) (late []*Finding) {
 	partial := p.where(func(f *Finding) bool { return f.lacksReads() && wanted(f) })
-	for _, ofRule := range groupBy(partial, func(f *Finding) string { return f.Rule }) {
+	for _, ofRule := range lists.GroupBy(partial, func(f *Finding) string { return f.Rule }) {
 		parts := p.recheckParts(ofRule)
 		for _, part := range parts {
 			if len(parts) > 1 && p.request.Deadline.Sub(p.Clock.Now()) < 2*quietBeforeDeadline {
@@ -68,7 +69,7 @@ func (p *placeRun) completeProofs(ctx context.Context, wanted func(*Finding) boo
 }
 
 func (p *placeRun) completePart(ctx context.Context, findings []*Finding) {
-	before := mapTo(findings, func(f *Finding) Finding { return *f })
+	before := lists.Map(findings, func(f *Finding) Finding { return *f })
 	p.recheck(ctx, findings)
 	for i, f := range findings {
 		// The pause and the budget were judged on the whole run, and their outcome stands.

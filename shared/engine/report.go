@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -78,13 +79,7 @@ func (r Report) ExitStatus() int {
 
 // Count returns how many findings have the outcome.
 func (r Report) Count(outcome Outcome) int {
-	n := 0
-	for _, f := range r.Findings {
-		if f.Outcome == outcome {
-			n++
-		}
-	}
-	return n
+	return len(lists.Where(r.Findings, func(f Finding) bool { return f.Outcome == outcome }))
 }
 
 // Add appends the results of a later run.
@@ -169,7 +164,7 @@ func (r *Report) dropCancelledReads(ctx context.Context) {
 
 // Unattributed counts the free addresses that are only reported, because their last holder is not known.
 func (r Report) Unattributed() int {
-	return len(where(r.Findings, func(f Finding) bool { return f.unattributed && f.Outcome == Reported }))
+	return len(lists.Where(r.Findings, func(f Finding) bool { return f.unattributed && f.Outcome == Reported }))
 }
 
 func (r *Report) tidy() {
@@ -178,5 +173,7 @@ func (r *Report) tidy() {
 		return cmp.Or(cmp.Compare(slices.Index(rank, a.Outcome), slices.Index(rank, b.Outcome)),
 			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Place, b.Place), cmp.Compare(a.Name, b.Name))
 	})
-	r.Errors, r.Notes, r.MonthlyCost = distinct(r.Errors), distinct(r.Notes), MonthlyCost(r.Findings)
+	r.Errors = lists.Distinct(append([]string{}, r.Errors...))
+	r.Notes = lists.Distinct(r.Notes)
+	r.MonthlyCost = MonthlyCost(r.Findings)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
@@ -47,7 +48,7 @@ func (p *placeRun) reportReuse(ctx context.Context, records *ledger.Ledger, list
 			suspects = append(suspects, e)
 		}
 	}
-	for _, entries := range groupBy(suspects, entryResource) {
+	for _, entries := range lists.GroupBy(suspects, entryResource) {
 		remedy, known := p.place.Remedy(entries[0].Rule)
 		if !known {
 			continue

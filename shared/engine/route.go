@@ -6,14 +6,15 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 )
 
 // route gives each place its share of the request, and counts what lies outside them all.
 func (e *Engine) route(ctx context.Context, request *Request, report *Report) (runs []*placeRun) {
 	report.Ignored = len(request.Signals) + len(request.Refs)
 	for _, cloud := range e.Clouds {
-		signals := where(request.Signals, func(s event.Signal) bool { return s.Cloud == cloud.Name() })
-		refs := where(request.Refs, func(r event.Ref) bool { return strings.HasPrefix(r.Place, string(cloud.Name())+"/") })
+		signals := lists.Where(request.Signals, func(s event.Signal) bool { return s.Cloud == cloud.Name() })
+		refs := lists.Where(request.Refs, func(r event.Ref) bool { return strings.HasPrefix(r.Place, string(cloud.Name())+"/") })
 		if len(signals)+len(refs) == 0 {
 			continue
 		}

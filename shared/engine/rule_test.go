@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -20,10 +19,18 @@ type oneRule struct {
 	outside   bool
 }
 
-func (r oneRule) Name() event.Cloud                              { return event.AWS }
-func (r oneRule) Places(context.Context) ([]engine.Place, error) { return []engine.Place{r}, nil }
-func (r oneRule) Remedy(string) (engine.Remedy, bool)            { return engine.Remedy{}, true }
-func (r oneRule) InScope(journal.Change) bool                    { return !r.outside }
+func (r oneRule) Remedy(string) (engine.Remedy, bool) { return engine.Remedy{}, true }
+func (r oneRule) InScope(journal.Change) bool         { return !r.outside }
+
+// onePlace is a real cloud, with the given place for its own.
+type onePlace struct {
+	engine.Cloud
+	place engine.Place
+}
+
+func (c onePlace) PlacesIn(engine.Directory) ([]engine.Place, error) {
+	return []engine.Place{c.place}, nil
+}
 
 func (r oneRule) RunRules(ctx context.Context, pass *engine.Pass) {
 	engine.Rules[oneRule, oneRule]{engine.Rule[oneRule, oneRule, judge.Verdict]{
@@ -58,7 +65,7 @@ func TestNothingThatARuleForgetsLeadsToAWrite(t *testing.T) {
 			Proof: engine.Proof{Change: journal.Change{Address: ledger.Address{Network: w.AWS.VPC.ID}}},
 		}}
 		c.change(&rule)
-		e.Clouds = []engine.Cloud{rule}
+		e.Clouds = []engine.Cloud{onePlace{e.Clouds[0], rule}}
 		simtest.Find(t, e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true}), c.outcome, why)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/catalog"
+	"cloudjanitor/shared/internal/lists"
 )
 
 // Scanned says what a run read in one place.
@@ -41,12 +42,12 @@ func (e *Engine) LeftOut(request Request) (names []string) {
 			}
 		}
 	}
-	return distinct(names)
+	return lists.Distinct(names)
 }
 
 // checkScopeExists keeps a mistyped name from giving an all-clear. It can tell only when every place of a cloud has been read.
 func (e *Engine) checkScopeExists(ctx context.Context, runs []*placeRun, report *Report) {
-	for _, ofCloud := range groupBy(runs, func(p *placeRun) string { return string(p.place.Home().Cloud) }) {
+	for _, ofCloud := range lists.GroupBy(runs, func(p *placeRun) string { return string(p.place.Home().Cloud) }) {
 		found, whole := map[string]bool{}, true
 		for _, p := range ofCloud {
 			whole = whole && p.swept && !p.firstPass.failed
@@ -54,11 +55,11 @@ func (e *Engine) checkScopeExists(ctx context.Context, runs []*placeRun, report 
 				found[what] = found[what] || here
 			}
 		}
-		missing := where(slices.Sorted(maps.Keys(found)), func(what string) bool { return !found[what] })
+		missing := lists.Where(slices.Sorted(maps.Keys(found)), func(what string) bool { return !found[what] })
 		if !whole || len(missing) == 0 || e.Narrowed && len(missing) < len(found) {
 			continue
 		}
-		cloud := where(e.Clouds, func(c Cloud) bool { return c.Name() == ofCloud[0].place.Home().Cloud })[0]
+		cloud := lists.Where(e.Clouds, func(c Cloud) bool { return c.Name() == ofCloud[0].place.Home().Cloud })[0]
 		if all, d, err := e.placesOf(ctx, cloud, false); err != nil || len(all) > len(ofCloud) || len(d.problems(e.Accounts)) > 0 {
 			continue
 		}

@@ -3,14 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
-	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/text"
 )
 
@@ -92,7 +90,7 @@ func (e *Engine) Status(ctx context.Context, query StatusQuery) (s Status, err e
 	if s.Budgets, err = readBudgets(ctx, settings.budget(false), settings.budget(true)); err != nil {
 		return s, err
 	}
-	if err := settings.addPlaces(ctx, &s, query, where(sweeps, func(r sweepRecord) bool { return query.Wanted(r.Place) })); err != nil {
+	if err := settings.addPlaces(ctx, &s, query, lists.Where(sweeps, func(r sweepRecord) bool { return query.Wanted(r.Place) })); err != nil {
 		return s, err
 	}
 	for _, part := range query.Expected {
@@ -123,7 +121,7 @@ func readBudgets(ctx context.Context, budgets ...budget) (all []BudgetLeft, err 
 // followDirectories adds what the latest listings could not read, and drops the places that have left the scope and so are no longer swept.
 func (e *Engine) followDirectories(ctx context.Context, s *Status, sweeps []sweepRecord) ([]sweepRecord, error) {
 	directories, err := e.recentDirectories(ctx)
-	for _, ofCloud := range groupBy(directories, func(d Directory) string { return string(d.Cloud) }) {
+	for _, ofCloud := range lists.GroupBy(directories, func(d Directory) string { return string(d.Cloud) }) {
 		s.Errors = append(s.Errors, ofCloud[len(ofCloud)-1].problems(e.Accounts)...)
 		sweeps = slices.DeleteFunc(sweeps, func(r sweepRecord) bool {
 			listed := slices.ContainsFunc(ofCloud, func(d Directory) bool { return d.has(r.Place) })
@@ -135,10 +133,10 @@ func (e *Engine) followDirectories(ctx context.Context, s *Status, sweeps []swee
 
 // lastSweeps includes the places that only the ledger has a sweep of, as after an upgrade.
 func (e *Engine) lastSweeps(ctx context.Context) ([]sweepRecord, error) {
-	records, err := record.List[sweepRecord](ctx, e.Store, state.Range{Partition: statusPartition})
+	records, err := e.storedSweeps().All(ctx)
 	marks, markErr := ledger.LastSweeps(ctx, e.Store)
 	if err = cmp.Or(err, markErr); err != nil {
-		return nil, fmt.Errorf("cannot read the last sweeps: %w", err)
+		return nil, err
 	}
 	for i, r := range records {
 		if !r.Finished {
@@ -177,7 +175,7 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 				s.Findings = append(s.Findings, f.Finding)
 			}
 		}
-		own := where(slices.Concat(e.budgets(sweep.Place, false), e.budgets(sweep.Place, true)), func(b budget) bool { return b.place != "" })
+		own := lists.Where(e.everyBudget(sweep.Place), func(b budget) bool { return b.place != "" })
 		if line.Budgets, err = readBudgets(ctx, own...); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/internal/endpoint"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/text"
 )
@@ -117,10 +118,10 @@ func (e *Engine) undo(ctx context.Context, places []Place, removal journal.Entry
 // undoAllCommand names a few findings by their IDs, and many by their run.
 func (e *Engine) undoAllCommand(run string, findings []Finding) string {
 	const few = 5
-	findings = where(findings, func(f Finding) bool {
+	findings = lists.Where(findings, func(f Finding) bool {
 		return f.Written && f.Proof != nil && (f.Proof.reversible || f.Outcome == Waiting)
 	})
-	words := mapTo(findings, func(f Finding) string { return f.ID })
+	words := lists.Map(findings, func(f Finding) string { return f.ID })
 	if len(words) == 0 {
 		return ""
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"cloudjanitor/shared/internal/deadline"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 )
@@ -76,9 +78,7 @@ func (w *write) payAndSend(ctx context.Context) {
 	if !paid {
 		return
 	}
-	for _, f := range w.findings {
-		w.entries = append(w.entries, w.newEntry(f))
-	}
+	w.entries = lists.Map(w.findings, w.newEntry)
 
 	// From here on an interruption may prevent the write, and never its record.
 	inFlight, cancel := deadline.Afterwards(ctx, w.timeForWrite())
@@ -96,7 +96,7 @@ func (w *write) payAndSend(ctx context.Context) {
 	}
 	err := w.recordResults(after, w.entries)
 	if err == nil && w.refusal != nil {
-		err = w.rememberRefusal(after)
+		err = w.storedRefusals(w.name).Put(after, w.findings[0].resourceID(), *w.refusal, w.Clock.Now().Add(refusalLife))
 	}
 	if err != nil {
 		w.fail(err)
@@ -214,11 +214,7 @@ func (e *Engine) readBack(ctx context.Context, remedy Remedy, batch []journal.Ch
 		if present, err = remedy.Present(ctx, batch); err != nil {
 			return nil, err
 		}
-		asWanted := true
-		for _, c := range batch {
-			asWanted = asWanted && present[c.ID] == wantPresent
-		}
-		if asWanted {
+		if !slices.ContainsFunc(batch, func(c journal.Change) bool { return present[c.ID] != wantPresent }) {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
 
@@ -27,13 +28,13 @@ func (p *placeRun) recheckAndWrite(ctx context.Context) {
 // writeAll takes a few resources at a time, so that no recheck is old by its write.
 func (p *placeRun) writeAll(ctx context.Context, all []*Finding) {
 	done := 0
-	for _, ofRule := range groupBy(all, func(f *Finding) string { return f.Rule }) {
+	for _, ofRule := range lists.GroupBy(all, func(f *Finding) string { return f.Rule }) {
 		remedy, _ := p.place.Remedy(ofRule[0].Rule)
 		sharesRecheck := resourceKey
 		if remedy.Alone {
-			sharesRecheck = func(f *Finding) string { return f.ID }
+			sharesRecheck = findingID
 		}
-		for resources := range slices.Chunk(groupBy(ofRule, sharesRecheck), max(remedy.Together, 1)) {
+		for resources := range slices.Chunk(lists.GroupBy(ofRule, sharesRecheck), max(remedy.Together, 1)) {
 			for _, findings := range p.recheckParts(slices.Concat(resources...)) {
 				p.progress("removals made", done, len(all))
 				done += len(findings)
@@ -61,9 +62,9 @@ func (p *placeRun) attempt(ctx context.Context, remedy Remedy, findings []*Findi
 		return nil
 	}
 	p.recheck(ctx, findings)
-	ready := where(findings, func(f *Finding) bool { return f.Outcome == due })
+	ready := lists.Where(findings, func(f *Finding) bool { return f.Outcome == due })
 	var written []journal.Entry
-	for _, ofResource := range groupBy(ready, resourceKey) {
+	for _, ofResource := range lists.GroupBy(ready, resourceKey) {
 		for batch := range slices.Chunk(ofResource, max(remedy.Most, 1)) {
 			if p.outOfTime(ctx, batch) || p.heldByPause(ctx, batch) {
 				continue

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -20,13 +22,17 @@ type trailInstance struct {
 }
 
 type trailInterface struct {
-	NetworkInterfaceID    string
-	VPCID                 string
-	PrivateIPAddress      string
-	PrivateIPAddressesSet set[struct{ PrivateIPAddress string }]
-	IPv6AddressesSet      set[struct{ IPv6Address string }]
-	IPv4PrefixSet         set[struct{ IPv4Prefix string }]
-	IPv6PrefixSet         set[struct{ IPv6Prefix string }]
+	NetworkInterfaceID                                                    string
+	VPCID                                                                 string
+	PrivateIPAddress                                                      string
+	PrivateIPAddressesSet, IPv6AddressesSet, IPv4PrefixSet, IPv6PrefixSet set[trailAddress]
+}
+
+// trailAddress is an item of any of those sets, each of which has its own name for it.
+type trailAddress struct{ PrivateIPAddress, IPv6Address, IPv4Prefix, IPv6Prefix string }
+
+func (a trailAddress) text() string {
+	return cmp.Or(a.PrivateIPAddress, a.IPv6Address, a.IPv4Prefix, a.IPv6Prefix)
 }
 
 type tag struct{ Key, Value string }
@@ -84,20 +90,8 @@ func nameIn(tags []tag) string {
 }
 
 func (n trailInterface) addresses() []string {
-	all := []string{n.PrivateIPAddress}
-	for _, a := range n.PrivateIPAddressesSet {
-		all = append(all, a.PrivateIPAddress)
-	}
-	for _, a := range n.IPv6AddressesSet {
-		all = append(all, a.IPv6Address)
-	}
-	for _, p := range n.IPv4PrefixSet {
-		all = append(all, p.IPv4Prefix)
-	}
-	for _, p := range n.IPv6PrefixSet {
-		all = append(all, p.IPv6Prefix)
-	}
-	return all
+	all := slices.Concat(n.PrivateIPAddressesSet, n.IPv6AddressesSet, n.IPv4PrefixSet, n.IPv6PrefixSet)
+	return append([]string{n.PrivateIPAddress}, lists.Map(all, trailAddress.text)...)
 }
 
 // parsePrefix takes an address as a full-length prefix. It gives an invalid prefix for anything else.

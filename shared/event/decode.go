@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -61,11 +62,7 @@ func (ps problems) Error() string {
 }
 
 func (ps problems) Unwrap() []error {
-	all := make([]error, len(ps))
-	for i, p := range ps {
-		all[i] = p
-	}
-	return all
+	return lists.Map(ps, func(p Problem) error { return p })
 }
 
 // Decode finds the events in r by their shape, through any wrappers. It holds one record in memory at a time.

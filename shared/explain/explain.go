@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/endpoint"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/text"
 )
@@ -110,7 +111,7 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 	}
 	x.Undo = lastUndo(e, x.Journal, places)
 	slices.SortStableFunc(x.Timeline, func(a, b Moment) int { return a.Time.Compare(b.Time) })
-	x.Errors = slices.Compact(slices.Sorted(slices.Values(x.Errors)))
+	x.Errors = lists.SortedSet(x.Errors)
 	return x, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -57,9 +58,7 @@ func whereToLook(ctx context.Context, e *engine.Engine, q *subject, places []eng
 	if len(looks) > 0 {
 		return looks, request, nil
 	}
-	for _, place := range places {
-		request.Signals = append(request.Signals, place.Home())
-	}
+	request.Signals = lists.Map(places, engine.Place.Home)
 	return everywhere, request, nil
 }
 

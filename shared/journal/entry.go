@@ -2,8 +2,10 @@ package journal
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
@@ -88,9 +90,18 @@ func (e Entry) Summary() string {
 
 // Changes returns each entry's change.
 func Changes(entries []Entry) []Change {
-	list := make([]Change, len(entries))
-	for i, e := range entries {
-		list[i] = e.Change
+	return lists.Map(entries, func(e Entry) Change { return e.Change })
+}
+
+// Present gives what a Remedy's read-back returns: for each change's ID, whether its thing is there.
+func Present(changes []Change, isThere func(Change) bool) map[string]bool {
+	return lists.ToMap(changes, func(c Change) (string, bool) { return c.ID, isThere(c) })
+}
+
+// PriorOf decodes the thing as it was read.
+func PriorOf[T any](c Change) (prior T, err error) {
+	if err = json.Unmarshal(c.Prior, &prior); err != nil {
+		err = fmt.Errorf("the record of %s is damaged: %w", c.Item, err)
 	}
-	return list
+	return prior, err
 }

@@ -4,7 +4,6 @@ package journal
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"time"
 
 	"cloudjanitor/shared/clock"
@@ -30,6 +29,10 @@ type Journal struct {
 	Actor string
 }
 
+func (j Journal) table(partition string) record.Table[Entry] {
+	return record.Table[Entry]{Store: j.Store, Clock: j.Clock, Partition: partition, What: "the journal"}
+}
+
 // Stamp gives a new entry its key, time and actor.
 func (j Journal) Stamp(e Entry) Entry {
 	e.Time, e.Actor, e.Result = j.Clock.Now(), j.Actor, Unrecorded
@@ -43,10 +46,10 @@ func (j Journal) Begin(ctx context.Context, entries []Entry) error {
 	for _, partition := range []string{openPartition(entries[0].Place), allPartition} {
 		var batch record.Batch
 		for _, e := range entries {
-			record.Add(&batch, partition, e.Key, e, e.Time.Add(entryLife))
+			j.table(partition).Add(&batch, e.Key, e, e.Time.Add(entryLife))
 		}
-		if err := batch.Put(ctx, j.Store); err != nil {
-			return fmt.Errorf("cannot write the journal: %w", err)
+		if err := batch.Put(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -57,17 +60,17 @@ func (j Journal) Finish(ctx context.Context, entries []Entry, obsolete []state.K
 	var batch record.Batch
 	for _, e := range entries {
 		expires := e.Time.Add(entryLife)
-		record.Add(&batch, allPartition, e.Key, e, expires)
+		j.table(allPartition).Add(&batch, e.Key, e, expires)
 		if e.IsRemoval() {
-			record.Add(&batch, lastPartition, e.ID, e, expires)
+			j.table(lastPartition).Add(&batch, e.ID, e, expires)
 		}
 		if e.isFinal(j.Clock.Now()) {
 			obsolete = append(obsolete, state.Key{Partition: openPartition(e.Place), Name: e.Key})
 		} else {
-			record.Add(&batch, openPartition(e.Place), e.Key, e, expires)
+			j.table(openPartition(e.Place)).Add(&batch, e.Key, e, expires)
 		}
 	}
-	if err := batch.Put(ctx, j.Store); err != nil {
+	if err := batch.Put(ctx); err != nil {
 		return err
 	}
 	return j.Store.Delete(ctx, obsolete...)
@@ -75,45 +78,29 @@ func (j Journal) Finish(ctx context.Context, entries []Entry, obsolete []state.K
 
 // Open returns a place's writes that have no final result, oldest first.
 func (j Journal) Open(ctx context.Context, place string) ([]Entry, error) {
-	return j.list(ctx, state.Range{Partition: openPartition(place)})
+	return j.table(openPartition(place)).All(ctx)
 }
 
 // Close takes entries off the list of open writes, whatever their result.
 func (j Journal) Close(ctx context.Context, place string, keys []string) error {
-	return j.Store.Delete(ctx, record.Keys(openPartition(place), keys)...)
+	return j.table(openPartition(place)).Delete(ctx, keys...)
 }
 
 // Since returns the entries made at or after a time, oldest first.
 func (j Journal) Since(ctx context.Context, since time.Time) ([]Entry, error) {
-	return j.list(ctx, state.Range{Partition: allPartition, From: since.UTC().Format(keyTime)})
-}
-
-func (j Journal) list(ctx context.Context, r state.Range) ([]Entry, error) {
-	entries, err := record.List[Entry](ctx, j.Store, r)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the journal: %w", err)
-	}
-	return entries, nil
+	return j.table(allPartition).Between(ctx, since.UTC().Format(keyTime), "")
 }
 
 // LastRemovals returns the last removal of each of these findings that has had one.
 func (j Journal) LastRemovals(ctx context.Context, ids []string) (map[string]Entry, error) {
-	last, err := record.Get[Entry](ctx, j.Store, lastPartition, ids...)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the journal: %w", err)
-	}
-	return last, nil
+	return j.table(lastPartition).Get(ctx, ids...)
 }
 
 // NotePutBack keeps a machine that came and went between a removal and its undo from counting as a new death.
 // Call it before the undo's write, so that no run can find the thing restored and the note missing.
 func (j Journal) NotePutBack(ctx context.Context, removal Entry) error {
-	err := record.Update(ctx, j.Store, j.Clock, lastPartition, []string{removal.ID}, func(_ string, last *Entry) (time.Time, bool) {
+	return j.table(lastPartition).UpdateOne(ctx, removal.ID, func(last *Entry) (time.Time, bool) {
 		last.PutBack = j.Clock.Now()
 		return last.PutBack.Add(entryLife), last.Key == removal.Key
 	})
-	if err != nil {
-		return fmt.Errorf("cannot write the journal: %w", err)
-	}
-	return nil
 }

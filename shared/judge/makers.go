@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // Maker is a controller that makes network interfaces, with the marks by which its own are known.
@@ -34,13 +36,8 @@ func KnownMakers() Makers {
 }
 
 // OptionalMakers lists what interfaces.makers may hold.
-func OptionalMakers() (names []string) {
-	for _, m := range KnownMakers() {
-		if m.Setting != "" {
-			names = append(names, m.Setting)
-		}
-	}
-	return names
+func OptionalMakers() []string {
+	return lists.Pick(KnownMakers(), func(m Maker) (string, bool) { return m.Setting, m.Setting != "" })
 }
 
 // Made says who made an interface, and for which machine. The zero value is nobody that the janitor knows.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -60,18 +61,14 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 
 // Sharers are the running instances, outside fleets, that have the subject's identity.
 func (t Twins) Sharers() []Instance {
-	return t.where(func(o Instance) bool {
+	return lists.Where(t.Others, func(o Instance) bool {
 		return o.Running && !o.InFleet && o.Identity.Exists() && o.Identity == t.Subject.Identity
 	})
 }
 
-func (t Twins) where(keep func(Instance) bool) []Instance {
-	return slices.DeleteFunc(slices.Clone(t.Others), func(o Instance) bool { return !keep(o) })
-}
-
 func (t Twins) tagged() (Verdict, Instance) {
 	i, sharers := t.Subject, t.Sharers()
-	keepers := slices.DeleteFunc(slices.Clone(sharers), func(o Instance) bool { return !o.claimed() })
+	keepers := lists.Where(sharers, Instance.claimed)
 	shares := "it shares " + i.Identity.Words + " with " + text.List(ids(sharers))
 	switch {
 	case len(sharers) == 0, i.claimed() && len(keepers) == 0:
@@ -96,7 +93,7 @@ func (t Twins) untagged() (Verdict, Instance) {
 	if i.claimed() || i.Shape.Profile == "" || i.UserData == "" {
 		return fine(), Instance{}
 	}
-	siblings := t.where(func(o Instance) bool { return o.Running && o.Identity.Exists() && i.differs(o) == "" })
+	siblings := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Identity.Exists() && i.differs(o) == "" })
 	if len(siblings) == 0 {
 		return fine(), Instance{}
 	}
@@ -118,7 +115,7 @@ func (t Twins) adviseClaim(opening, keeper, loser string) string {
 // Stopped ones count, and so do those of another subnet or day that have the identity: fleets are spread and grown.
 func (t Twins) rivals(keeper Instance) []Instance {
 	i := t.Subject
-	return t.where(func(o Instance) bool {
+	return lists.Where(t.Others, func(o Instance) bool {
 		switch sharesIdentity := o.Identity == keeper.Identity; {
 		case o.ID == keeper.ID:
 			return false
@@ -168,13 +165,7 @@ func FileDoubt(saved, made, now time.Time) string {
 	return ""
 }
 
-func ids(list []Instance) []string {
-	all := make([]string, len(list))
-	for n, i := range list {
-		all[n] = i.ID
-	}
-	return all
-}
+func ids(list []Instance) []string { return lists.Map(list, func(i Instance) string { return i.ID }) }
 
 func claims(claimed []Instance) (evidence []string) {
 	const shown = 3

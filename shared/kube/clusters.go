@@ -11,6 +11,8 @@ import (
 
 	"cloudjanitor/shared/clock"
 	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/internal/memo"
 )
 
 // downFor spares the other places and rechecks of a run the same time-out.
@@ -51,12 +53,7 @@ func New(clusters []config.Cluster, sources Sources, saved *Saved, c clock.Clock
 type View struct {
 	*Clusters
 	clients map[*endpoint]*connection
-	lists   map[string]listing
-}
-
-type listing struct {
-	items []item
-	err   error
+	reads   memo.Reads[string, []item]
 }
 
 // View starts with nothing read. It may be called on nil, for no clusters.
@@ -64,21 +61,16 @@ func (c *Clusters) View() *View {
 	if c == nil {
 		c = &Clusters{}
 	}
-	return &View{Clusters: c, clients: map[*endpoint]*connection{}, lists: map[string]listing{}}
+	return &View{Clusters: c, clients: map[*endpoint]*connection{}}
 }
 
 // IDs names the clusters that this program can ask, or that the file speaks for.
 func (v *View) IDs() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(v.saved.clusters(), v.configured()...))))
+	return lists.SortedSet(append(v.saved.clusters(), v.configured()...))
 }
 
-func (c *Clusters) configured() (ids []string) {
-	for _, e := range c.endpoints {
-		if !c.sources.leavesOut(e.Kubeconfig) && !slices.Contains(ids, e.ID) {
-			ids = append(ids, e.ID)
-		}
-	}
-	return ids
+func (c *Clusters) configured() []string {
+	return lists.Distinct(lists.Pick(c.endpoints, func(e *endpoint) (string, bool) { return e.ID, !c.sources.leavesOut(e.Kubeconfig) }))
 }
 
 // Has reports whether the cluster is one of IDs, or the file speaks for any.
@@ -103,7 +95,7 @@ func (c *Clusters) Consulted() (names []string) {
 }
 
 func (v *View) named(id string) []*endpoint {
-	return slices.DeleteFunc(slices.Clone(v.endpoints), func(e *endpoint) bool { return !strings.EqualFold(e.ID, id) })
+	return lists.Where(v.endpoints, func(e *endpoint) bool { return strings.EqualFold(e.ID, id) })
 }
 
 // Machines returns every machine object that the cluster's API holds, and those of the file. An unknown cluster has none.
@@ -179,15 +171,13 @@ func (v *View) nodes(ctx context.Context, id string) (nodes []Node, stoodIn bool
 }
 
 func (v *View) read(ctx context.Context, e *endpoint, k kind) ([]item, error) {
-	key := e.ID + "\x00" + e.Kubeconfig + "\x00" + k.resource + "." + k.group
-	l, read := v.lists[key]
-	if !read {
-		if l.items, l.err = v.fetch(ctx, e, k); l.err != nil {
-			l.err = fmt.Errorf("cannot read cluster %s: %w", e.ID, l.err)
+	return v.reads.Get(e.ID+"\x00"+e.Kubeconfig+"\x00"+k.resource+"."+k.group, func() ([]item, error) {
+		items, err := v.fetch(ctx, e, k)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read cluster %s: %w", e.ID, err)
 		}
-		v.lists[key] = l
-	}
-	return l.items, l.err
+		return items, nil
+	})
 }
 
 func (v *View) fetch(ctx context.Context, e *endpoint, k kind) (items []item, err error) {

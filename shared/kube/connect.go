@@ -21,17 +21,17 @@ import (
 
 const maxKubeconfig = 8 << 20
 
-// Access is a way into a cluster: a kubeconfig's text, or a server with its authority and a token.
+// Access is a way into a cluster: a server with its authority and a token.
 type Access struct {
-	Kubeconfig []byte
-	Server     string
-	CA         []byte
-	Token      string
+	Server string
+	CA     []byte
+	Token  string
 }
 
 // Sources fetch what a kubeconfig setting points at. One that is nil is not available in this program.
 type Sources struct {
-	SecretsManager, EKS, KeyVault func(ctx context.Context, ref string) (Access, error)
+	SecretsManager, KeyVault func(ctx context.Context, ref string) ([]byte, error)
+	EKS                      func(ctx context.Context, ref string) (Access, error)
 	// OneCloud is for a function, which leaves out the clusters whose source is in the other cloud.
 	OneCloud bool
 	// Transport, if set, carries the requests in place of the network.
@@ -64,43 +64,29 @@ func (s Sources) connect(ctx context.Context, ref string) (*connection, error) {
 	return &connection{rest: client}, nil
 }
 
-// fetcher returns the source that a reference names, if it names one and not a file.
-func (s Sources) fetcher(ref string) (fetch func(context.Context, string) (Access, error), remote bool) {
-	switch {
-	case strings.HasPrefix(ref, "arn:"):
-		return s.SecretsManager, true
-	case strings.HasPrefix(ref, "eks:"):
-		return s.EKS, true
-	case strings.HasPrefix(ref, "https://"):
-		return s.KeyVault, true
-	}
-	return nil, false
+// lacks reports whether a reference names a source that this program does not have.
+func (s Sources) lacks(ref string) bool {
+	return strings.HasPrefix(ref, "arn:") && s.SecretsManager == nil || strings.HasPrefix(ref, "eks:") && s.EKS == nil ||
+		strings.HasPrefix(ref, "https://") && s.KeyVault == nil
 }
 
-func (s Sources) leavesOut(ref string) bool {
-	fetch, remote := s.fetcher(ref)
-	return s.OneCloud && remote && fetch == nil
-}
+func (s Sources) leavesOut(ref string) bool { return s.OneCloud && s.lacks(ref) }
 
 func (s Sources) restConfig(ctx context.Context, ref string) (*rest.Config, error) {
-	if ref == "" {
+	switch {
+	case ref == "":
 		return nil, errors.New("it has no kubeconfig: set one, or pass --machines")
-	}
-	fetch, remote := s.fetcher(ref)
-	if !remote {
-		return fromFile(ref)
-	}
-	if fetch == nil {
+	case s.lacks(ref):
 		return nil, fmt.Errorf("its kubeconfig, %s, is in a cloud that this function cannot reach", ref)
+	case strings.HasPrefix(ref, "arn:"):
+		return fromSecret(s.SecretsManager(ctx, ref))
+	case strings.HasPrefix(ref, "https://"):
+		return fromSecret(s.KeyVault(ctx, ref))
+	case strings.HasPrefix(ref, "eks:"):
+		access, err := s.EKS(ctx, ref)
+		return &rest.Config{Host: access.Server, BearerToken: access.Token, TLSClientConfig: rest.TLSClientConfig{CAData: access.CA}}, err
 	}
-	access, err := fetch(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if access.Server != "" {
-		return &rest.Config{Host: access.Server, BearerToken: access.Token, TLSClientConfig: rest.TLSClientConfig{CAData: access.CA}}, nil
-	}
-	return fromSecret(access.Kubeconfig)
+	return fromFile(ref)
 }
 
 func fromFile(path string) (*rest.Config, error) {
@@ -125,7 +111,10 @@ func fromFile(path string) (*rest.Config, error) {
 
 // fromSecret accepts only a kubeconfig that is complete in itself.
 // Otherwise whoever can write the secret could run programs, or send local files away, with the janitor's rights.
-func fromSecret(secret []byte) (*rest.Config, error) {
+func fromSecret(secret []byte, unread error) (*rest.Config, error) {
+	if unread != nil {
+		return nil, unread
+	}
 	data, err := text.ReadAll(bytes.NewReader(secret), maxKubeconfig)
 	if err != nil {
 		return nil, fmt.Errorf("its secret: %w", err)

@@ -43,12 +43,12 @@ func readThrough(t *testing.T, ref, secret string) (*tap, error) {
 	p.Secrets[secretARN], p.Secrets["prod"] = secret, secret
 	sources := kube.Sources{
 		Transport: p,
-		SecretsManager: func(ctx context.Context, ref string) (kube.Access, error) {
-			return aws.Secret(ctx, sim.AWSConfig(p), ref)
+		SecretsManager: func(ctx context.Context, ref string) ([]byte, error) {
+			return aws.ReadSecret(ctx, sim.AWSConfig(p), ref)
 		},
 		EKS: func(ctx context.Context, ref string) (kube.Access, error) { return aws.EKS(ctx, sim.AWSConfig(p), ref) },
-		KeyVault: func(ctx context.Context, ref string) (kube.Access, error) {
-			return azure.Secret(ctx, sim.Credential{}, sim.AzureOptions(p), ref)
+		KeyVault: func(ctx context.Context, ref string) ([]byte, error) {
+			return azure.ReadSecret(ctx, sim.Credential{}, sim.AzureOptions(p), ref)
 		},
 	}
 	nodes, err := kube.New([]config.Cluster{{ID: "prod", Kubeconfig: ref}}, sources, nil, p.Clock).View().Nodes(t.Context(), "prod")

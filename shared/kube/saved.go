@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // Saved is the output of kubectl get machines. It adds to what the live clusters say, and stands in for one that cannot be asked.
@@ -34,16 +36,10 @@ func ReadSaved(path string) (*Saved, error) {
 }
 
 func (s *Saved) clusters() []string {
-	var ids []string
-	if s != nil {
-		for _, m := range s.machines {
-			if m.Cluster != "" {
-				ids = append(ids, m.Cluster)
-			}
-		}
+	if s == nil {
+		return nil
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return lists.Pick(s.machines, func(m Machine) (string, bool) { return m.Cluster, m.Cluster != "" })
 }
 
 // covers reports whether the file speaks for the cluster. One whose machines name no cluster speaks for any.

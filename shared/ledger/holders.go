@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // block is the sixteen addresses around a holding, or the holding if that is wider. The ledger indexes machines by block:
@@ -40,11 +42,8 @@ func (l *Ledger) Holders(a Address) (holders []*Machine) {
 }
 
 // HolderIDs names the machines that Holders returns.
-func (l *Ledger) HolderIDs(a Address) (ids []string) {
-	for _, m := range l.Holders(a) {
-		ids = append(ids, m.ID)
-	}
-	return ids
+func (l *Ledger) HolderIDs(addresses ...Address) []string {
+	return lists.Map(lists.FlatMap(addresses, l.Holders), func(m *Machine) string { return m.ID })
 }
 
 // LastHolder returns the loaded machine to which the address last belonged, or nil if it has since passed to something else.

@@ -13,15 +13,12 @@ import (
 	"time"
 
 	"cloudjanitor/shared/clock"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/state"
 )
 
-const (
-	keptAfterDeath = 7 * 24 * time.Hour
-	// latestHolders names the partition that points each newly taken address at its machine.
-	latestHolders = "claim"
-)
+const keptAfterDeath = 7 * 24 * time.Hour
 
 // Ledger is one run's working copy of the records of one place. It is not safe for concurrent use.
 type Ledger struct {
@@ -55,7 +52,8 @@ type slot struct {
 	prefix  netip.Prefix
 }
 
-func (s slot) name() string { return s.prefix.String() + " " + s.network }
+func (h Holding) slot() slot { return slot{h.Network, h.Prefix} }
+func (s slot) name() string  { return s.prefix.String() + " " + s.network }
 
 // Open reads nothing yet.
 func Open(store state.Store, place string, scope Scope, c clock.Clock) *Ledger {
@@ -67,7 +65,14 @@ func Open(store state.Store, place string, scope Scope, c clock.Clock) *Ledger {
 	}
 }
 
-func (l *Ledger) partition(kind string) string { return kind + "/" + l.place }
+func table[T any](l *Ledger, partition string) record.Table[T] {
+	return record.Table[T]{Store: l.store, Clock: l.clock, Partition: partition, What: "the ledger"}
+}
+
+func (l *Ledger) storedMachines() record.Table[Machine] { return table[Machine](l, "machine/"+l.place) }
+
+// storedHolders points each newly taken address at its machine.
+func (l *Ledger) storedHolders() record.Table[string] { return table[string](l, "claim/"+l.place) }
 
 // Machine returns a loaded record, or nil.
 func (l *Ledger) Machine(id string) *Machine { return l.machines[id] }
@@ -83,7 +88,7 @@ func (l *Ledger) Load(ctx context.Context, ids ...string) error {
 		return nil
 	}
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" || l.asked[id] })
-	found, err := l.store.Get(ctx, record.Keys(l.partition("machine"), ids)...)
+	found, err := l.store.Get(ctx, l.storedMachines().Keys(ids...)...)
 	if err == nil {
 		err = l.addStored(slices.Collect(maps.Values(found)))
 	}
@@ -98,12 +103,12 @@ func (l *Ledger) Load(ctx context.Context, ids ...string) error {
 
 // LoadUnder reads the records whose IDs start with prefix, such as the instances of a scale set.
 func (l *Ledger) LoadUnder(ctx context.Context, prefix string) error {
-	return l.loadRange(ctx, state.Prefixed(l.partition("machine"), prefix))
+	return l.loadRange(ctx, state.Prefixed(l.storedMachines().Partition, prefix))
 }
 
 // LoadAll reads every record of the place.
 func (l *Ledger) LoadAll(ctx context.Context) error {
-	err := l.loadRange(ctx, state.Range{Partition: l.partition("machine")})
+	err := l.loadRange(ctx, state.Range{Partition: l.storedMachines().Partition})
 	l.whole = err == nil
 	return err
 }
@@ -138,26 +143,19 @@ func (l *Ledger) addStored(records []state.Record) error {
 // LoadLatestHolders reads the records of the machines that took these addresses since the last sweep.
 // Without them, a late event for an old holder would speak for an address that has moved on.
 func (l *Ledger) LoadLatestHolders(ctx context.Context, addresses []Address) error {
-	var slots []slot
-	for _, a := range addresses {
-		for _, p := range covering(a.IP) {
-			slots = append(slots, slot{a.Network, p})
-		}
-	}
-	return l.loadLatestHolders(ctx, slots)
+	return l.loadLatestHolders(ctx, lists.FlatMap(addresses, func(a Address) []slot {
+		prefixes := covering(a.IP)
+		return []slot{{a.Network, prefixes[0]}, {a.Network, prefixes[1]}}
+	}))
 }
 
 func (l *Ledger) loadLatestHolders(ctx context.Context, slots []slot) error {
 	if l.whole || len(slots) == 0 {
 		return nil
 	}
-	names := make([]string, len(slots))
-	for i, s := range slots {
-		names[i] = s.name()
-	}
-	holders, err := record.Get[string](ctx, l.store, l.partition(latestHolders), names...)
+	holders, err := l.storedHolders().Get(ctx, lists.Map(slots, slot.name)...)
 	if err != nil {
-		return fmt.Errorf("cannot read the ledger: %w", err)
+		return err
 	}
 	return l.Load(ctx, slices.Sorted(maps.Values(holders))...)
 }

@@ -3,6 +3,8 @@ package ledger
 import (
 	"maps"
 	"slices"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // Entry is an item of a container: a target, a pool entry or a route. It points at an address or, by ID, at a machine.
@@ -108,5 +110,5 @@ func (l *Ledger) Owner(container string, e Entry) *Machine {
 
 // Disown forgets that an entry was the machine's, as when a replacement has taken it over.
 func (l *Ledger) Disown(m *Machine, container, item string) {
-	l.list(m, container, slices.DeleteFunc(slices.Clone(m.Listed[container]), func(other string) bool { return other == item }))
+	l.list(m, container, lists.Where(m.Listed[container], func(other string) bool { return other != item }))
 }

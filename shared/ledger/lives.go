@@ -79,14 +79,11 @@ func (l *Ledger) Launched(seen Seen) {
 
 // hold sets the machine's holdings, keeping the dates of those that it had.
 func (l *Ledger) hold(m *Machine, seen Seen, since time.Time) {
-	had := make(map[slot]Holding, len(m.Holdings))
-	for _, h := range m.Holdings {
-		had[slot{h.Network, h.Prefix}] = h
-	}
+	had := bySlot(m.Holdings)
 	next := make([]Holding, 0, len(seen.Holdings))
 	changed := false
 	for _, h := range seen.Holdings {
-		at := slot{h.Network, h.Prefix}
+		at := h.slot()
 		old, held := had[at]
 		delete(had, at)
 		if h.Since = old.Since; !held || m.PassedTo(h.Prefix.Addr()) != "" {
@@ -105,7 +102,7 @@ func (l *Ledger) hold(m *Machine, seen Seen, since time.Time) {
 		next = append(next, h)
 	}
 	for _, h := range m.Holdings {
-		if _, missing := had[slot{h.Network, h.Prefix}]; missing && seen.Partial {
+		if _, missing := had[h.slot()]; missing && seen.Partial {
 			next = append(next, h)
 		}
 	}

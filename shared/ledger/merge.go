@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // edit must come before every change to a record. What the record was tells this run's news from what it merely loaded.
@@ -113,20 +115,17 @@ func mergeMaps[K, V comparable](was, mine, theirs map[K]V) map[K]V {
 	return merged
 }
 
+func bySlot(holdings []Holding) map[slot]Holding {
+	return lists.ToMap(holdings, func(h Holding) (slot, Holding) { return h.slot(), h })
+}
+
 func mergeHoldings(was, mine, theirs []Holding) []Holding {
-	bySlot := func(list []Holding) map[slot]Holding {
-		m := make(map[slot]Holding, len(list))
-		for _, h := range list {
-			m[slot{h.Network, h.Prefix}] = h
-		}
-		return m
-	}
 	left := mergeMaps(bySlot(was), bySlot(mine), bySlot(theirs))
 	var merged []Holding
 	for _, h := range slices.Concat(theirs, mine) {
-		if kept, in := left[slot{h.Network, h.Prefix}]; in {
+		if kept, in := left[h.slot()]; in {
 			merged = append(merged, kept)
-			delete(left, slot{h.Network, h.Prefix})
+			delete(left, h.slot())
 		}
 	}
 	return merged

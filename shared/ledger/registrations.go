@@ -2,17 +2,15 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 	"time"
 
-	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/internal/lists"
 )
 
 const (
-	registrationPartition = "registered"
 	// A sweep has read the container long before this.
 	registrationLife = 4 * longestSkip
 	// registrationLag covers a read that does not show a new target yet, and clocks that differ.
@@ -35,6 +33,10 @@ func registrationName(target string) string {
 	return target
 }
 
+func registrationNames(m *Machine) []string {
+	return append([]string{m.ID}, lists.Map(m.Holdings, func(h Holding) string { return registrationName(h.Prefix.Addr().String()) })...)
+}
+
 func (l *Ledger) lapsed(r Registration) bool { return l.now.Sub(r.At) > registrationLife }
 
 // NoteRegistrations writes at once.
@@ -48,8 +50,7 @@ func (l *Ledger) NoteRegistrations(ctx context.Context, all []Registration) erro
 			byName[name] = append(byName[name], r)
 		}
 	}
-	names := slices.Sorted(maps.Keys(byName))
-	err := record.Update(ctx, l.store, l.clock, l.partition(registrationPartition), names, func(name string, stored *[]Registration) (time.Time, bool) {
+	return table[[]Registration](l, "registered/"+l.place).Update(ctx, slices.Sorted(maps.Keys(byName)), func(name string, stored *[]Registration) (time.Time, bool) {
 		*stored = slices.DeleteFunc(*stored, l.lapsed)
 		isNews := false
 		for _, r := range byName[name] {
@@ -62,36 +63,15 @@ func (l *Ledger) NoteRegistrations(ctx context.Context, all []Registration) erro
 		}
 		return l.now.Add(registrationLife), isNews
 	})
-	if err != nil {
-		return fmt.Errorf("cannot write the ledger: %w", err)
-	}
-	return nil
 }
 
 // Registrations returns, for each of the machines, the containers that events have named for it and that no sweep has read since.
 func (l *Ledger) Registrations(ctx context.Context, machines []*Machine) (map[*Machine][]string, error) {
-	names := map[*Machine][]string{}
-	for _, m := range machines {
-		names[m] = []string{m.ID}
-		for _, h := range m.Holdings {
-			names[m] = append(names[m], registrationName(h.Prefix.Addr().String()))
-		}
-	}
-	stored, err := record.Get[[]Registration](ctx, l.store, l.partition(registrationPartition), slices.Concat(slices.Collect(maps.Values(names))...)...)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the ledger: %w", err)
-	}
-	containers := map[*Machine][]string{}
-	for _, m := range machines {
-		for _, name := range names[m] {
-			for _, r := range stored[name] {
-				if l.mayPointAt(r, m) && !slices.Contains(containers[m], r.Container) {
-					containers[m] = append(containers[m], r.Container)
-				}
-			}
-		}
-	}
-	return containers, nil
+	stored, err := table[[]Registration](l, "registered/"+l.place).Get(ctx, lists.FlatMap(machines, registrationNames)...)
+	return lists.ToMap(machines, func(m *Machine) (*Machine, []string) {
+		all := lists.FlatMap(registrationNames(m), func(name string) []Registration { return stored[name] })
+		return m, lists.Distinct(lists.Pick(all, func(r Registration) (string, bool) { return r.Container, l.mayPointAt(r, m) }))
+	}), err
 }
 
 func (l *Ledger) mayPointAt(r Registration, m *Machine) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/state"
 )
@@ -16,20 +17,17 @@ const latestHolderLife = 30 * 24 * time.Hour
 // Save writes what changed.
 func (l *Ledger) Save(ctx context.Context) error {
 	gained, err := l.loadEarlierHolders(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		err = l.saveMachines(ctx)
 	}
-	if err = l.saveMachines(ctx); err == nil {
+	if err == nil {
 		err = l.saveLatestHolders(ctx, gained)
 	}
 	// The mark vouches for the records' listings, so it is written only after them.
 	if err == nil {
 		err = l.saveMarks(ctx)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write the ledger: %w", err)
-	}
-	return nil
+	return err
 }
 
 func (l *Ledger) saveMachines(ctx context.Context) error {
@@ -50,7 +48,7 @@ func (l *Ledger) saveMachines(ctx context.Context) error {
 func (l *Ledger) swapMachines(ctx context.Context, edited []*Machine) error {
 	records := make([]state.Record, len(edited))
 	for i, m := range edited {
-		r, err := record.Make(state.Key{Partition: l.partition("machine"), Name: m.ID}, m, m.expires(l.now))
+		r, err := record.Make(l.storedMachines().Keys(m.ID)[0], m, m.expires(l.now))
 		if err != nil {
 			return err
 		}
@@ -59,9 +57,10 @@ func (l *Ledger) swapMachines(ctx context.Context, edited []*Machine) error {
 	}
 	conflicts, err := record.SwapAll(ctx, l.store, records)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot write the ledger: %w", err)
 	}
-	err = record.Update(ctx, l.store, l.clock, l.partition("machine"), names(conflicts), func(id string, stored *Machine) (time.Time, bool) {
+	ids := lists.Map(conflicts, func(key state.Key) string { return key.Name })
+	err = l.storedMachines().Update(ctx, ids, func(id string, stored *Machine) (time.Time, bool) {
 		if mine := l.machines[id]; stored.ID == "" {
 			*stored = *mine
 		} else {
@@ -78,25 +77,14 @@ func (l *Ledger) swapMachines(ctx context.Context, edited []*Machine) error {
 	return nil
 }
 
-func names(keys []state.Key) []string {
-	list := make([]string, len(keys))
-	for i, key := range keys {
-		list[i] = key.Name
-	}
-	return list
-}
-
 // loadEarlierHolders reads who last held the addresses that this run saw taken, so that their records can note the passing.
 // A run with the whole ledger needs none of this: it has every old holder's record.
 func (l *Ledger) loadEarlierHolders(ctx context.Context) (map[string]slot, error) {
 	if l.whole {
 		return nil, nil
 	}
-	gained := map[string]slot{}
-	for s := range l.gained {
-		gained[s.name()] = s
-	}
-	return gained, l.loadLatestHolders(ctx, slices.Collect(maps.Keys(l.gained)))
+	slots := slices.Collect(maps.Keys(l.gained))
+	return lists.ToMap(slots, func(s slot) (string, slot) { return s.name(), s }), l.loadLatestHolders(ctx, slots)
 }
 
 // saveLatestHolders points each address at its last holder. A pointer to a machine that is not loaded came from another run just now,
@@ -104,7 +92,7 @@ func (l *Ledger) loadEarlierHolders(ctx context.Context) (map[string]slot, error
 func (l *Ledger) saveLatestHolders(ctx context.Context, gained map[string]slot) error {
 	for pending := slices.Sorted(maps.Keys(gained)); len(pending) > 0; {
 		var contested, rivals []string
-		err := record.Update(ctx, l.store, l.clock, l.partition(latestHolders), pending, func(name string, holder *string) (time.Time, bool) {
+		err := l.storedHolders().Update(ctx, pending, func(name string, holder *string) (time.Time, bool) {
 			last := l.LastHolder(Address{gained[name].network, gained[name].prefix.Addr()})
 			if *holder != "" && !l.asked[*holder] {
 				contested, rivals = append(contested, name), append(rivals, *holder)

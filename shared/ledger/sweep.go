@@ -75,11 +75,9 @@ func (l *Ledger) loadSweeps(ctx context.Context) (err error) {
 		return nil
 	}
 	// Each key is the place, alone or with a space and more. "!" is the character after the space.
-	if l.sweeps, err = record.List[Sweep](ctx, l.store, state.Range{Partition: sweepPartition, From: l.place, To: l.place + "!"}); err != nil {
-		return fmt.Errorf("cannot read the ledger: %w", err)
-	}
-	l.sweepsRead = true
-	return nil
+	l.sweeps, err = table[Sweep](l, sweepPartition).Between(ctx, l.place, l.place+"!")
+	l.sweepsRead = err == nil
+	return err
 }
 
 // LastSweep returns the latest mark of the backends that covers all of this run's scope. Its Began is zero if there is none.
@@ -171,7 +169,7 @@ func (l *Ledger) Unpin(inScope func(id string) bool) {
 func (l *Ledger) saveMarks(ctx context.Context) error {
 	for _, kind := range slices.Sorted(maps.Keys(l.marks)) {
 		name := strings.TrimSpace(l.scope.Key(l.place) + " " + string(kind))
-		err := record.Update(ctx, l.store, l.clock, sweepPartition, []string{name}, func(_ string, mark *Sweep) (time.Time, bool) {
+		err := table[Sweep](l, sweepPartition).UpdateOne(ctx, name, func(mark *Sweep) (time.Time, bool) {
 			mark.Kind, mark.Scope = kind, l.scope
 			l.marks[kind](mark)
 			return time.Time{}, true
@@ -195,5 +193,8 @@ func LastSweeps(ctx context.Context, store state.Store) (map[string]time.Time, e
 		}
 		err = cmp.Or(err, unreadable)
 	}
-	return last, err
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the last sweeps: %w", err)
+	}
+	return last, nil
 }

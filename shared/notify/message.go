@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/text"
 )
@@ -36,11 +37,8 @@ func NewMessage(e *engine.Engine, janitor string, findings []engine.Finding) Mes
 }
 
 // Places names the findings' places, in order.
-func (m Message) Places() (places []string) {
-	for _, f := range m.findings {
-		places = append(places, f.Place)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(places)))
+func (m Message) Places() []string {
+	return lists.SortedSet(lists.Map(m.findings, func(f engine.Finding) string { return f.Place }))
 }
 
 // Summary has the counts and the place, and none of anybody's text.
@@ -97,12 +95,9 @@ func (m Message) listCommands() (commands []string) {
 
 func (m Message) undoCommands() []string {
 	const mostIDs, mostRuns = 20, 4
-	var ids []string
-	for _, f := range m.findings {
-		if f.Written && strings.HasPrefix(f.Command, "janitor undo") {
-			ids = append(ids, f.ID)
-		}
-	}
+	ids := lists.Pick(m.findings, func(f engine.Finding) (string, bool) {
+		return f.ID, f.Written && strings.HasPrefix(f.Command, "janitor undo")
+	})
 	switch {
 	case len(ids) == 0:
 		return nil

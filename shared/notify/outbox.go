@@ -6,13 +6,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
-	"cloudjanitor/shared/state"
 )
 
 const (
@@ -35,22 +34,22 @@ func digest(parts ...string) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 
-func (r receiver) partition(kind string) string { return kind + "/" + r.id }
-
-func names(items []item) []string {
-	list := make([]string, len(items))
-	for i, it := range items {
-		list[i] = it.Name
-	}
-	return list
+func table[T any](r receiver, partition string) record.Table[T] {
+	return record.Table[T]{Store: r.Engine.Store, Clock: r.Engine.Clock, Partition: partition, What: "the state"}
 }
+
+func (r receiver) outbox() record.Table[item]        { return table[item](r, "outbox/"+r.id) }
+func (r receiver) sent() record.Table[time.Time]     { return table[time.Time](r, "sent/"+r.id) }
+func (r receiver) incidents() record.Table[incident] { return table[incident](r, "incident/"+r.id) }
+
+func names(items []item) []string { return lists.Map(items, func(it item) string { return it.Name }) }
 
 // update stores the news before it sends any, so that neither a receiver that is down nor a run that dies loses it.
 func (r receiver) update(ctx context.Context, report engine.Report) error {
 	all := r.itemsOf(report)
 	if err := r.addToOutbox(ctx, all); err != nil {
 		// No later run would find a removal again, and a removal cannot have been sent before.
-		if written := slices.DeleteFunc(all, func(it item) bool { return !it.Written }); len(written) > 0 {
+		if written := lists.Where(all, func(it item) bool { return it.Written }); len(written) > 0 {
 			err = errors.Join(err, r.send(ctx, r.message(written)))
 		}
 		return err
@@ -78,7 +77,7 @@ func (r receiver) itemsOf(report engine.Report) (items []item) {
 
 // addToOutbox leaves out what has been sent, and keeps those records from lapsing while their findings last.
 func (r receiver) addToOutbox(ctx context.Context, items []item) error {
-	sent, err := record.Get[time.Time](ctx, r.Engine.Store, r.partition("sent"), names(items)...)
+	sent, err := r.sent().Get(ctx, names(items)...)
 	if err != nil {
 		return err
 	}
@@ -86,31 +85,30 @@ func (r receiver) addToOutbox(ctx context.Context, items []item) error {
 	now := r.Engine.Clock.Now()
 	for _, it := range items {
 		if at, was := sent[it.Name]; !was {
-			record.Add(&batch, r.partition("outbox"), it.Name, it, now.Add(outboxLife))
+			r.outbox().Add(&batch, it.Name, it, now.Add(outboxLife))
 		} else if now.Sub(at) > sentLife/2 {
-			record.Add(&batch, r.partition("sent"), it.Name, now, now.Add(sentLife))
+			r.sent().Add(&batch, it.Name, now, now.Add(sentLife))
 		}
 	}
-	return batch.Put(ctx, r.Engine.Store)
+	return batch.Put(ctx)
 }
 
 func (r receiver) emptyOutbox(ctx context.Context) error {
-	store, outbox := r.Engine.Store, r.partition("outbox")
-	items, err := record.List[item](ctx, store, state.Range{Partition: outbox})
+	items, err := r.outbox().All(ctx)
 	if err != nil || len(items) == 0 {
 		return err
 	}
 	return r.inTurn(ctx, func() error {
 		// Read only now: the run whose turn it was may have sent some.
-		sent, err := record.Get[time.Time](ctx, store, r.partition("sent"), names(items)...)
-		unsent := slices.DeleteFunc(slices.Clone(items), func(it item) bool { return !sent[it.Name].IsZero() })
+		sent, err := r.sent().Get(ctx, names(items)...)
+		unsent := lists.Where(items, func(it item) bool { return sent[it.Name].IsZero() })
 		if err == nil && len(unsent) > 0 {
 			err = r.sendAndRecord(ctx, unsent)
 		}
 		if err != nil {
 			return err
 		}
-		return store.Delete(ctx, record.Keys(outbox, names(items))...)
+		return r.outbox().Delete(ctx, names(items)...)
 	})
 }
 
@@ -121,30 +119,26 @@ func (r receiver) sendAndRecord(ctx context.Context, items []item) error {
 	}
 	var batch record.Batch
 	if r.Type == pagerDuty {
-		record.Add(&batch, r.partition("incident"), m.id, newIncident(m.id, items), time.Time{})
+		r.incidents().Add(&batch, m.id, newIncident(m.id, items), time.Time{})
 	}
 	for _, it := range items {
-		record.Add(&batch, r.partition("sent"), it.Name, now, now.Add(sentLife))
+		r.sent().Add(&batch, it.Name, now, now.Add(sentLife))
 	}
-	return batch.Put(ctx, r.Engine.Store)
+	return batch.Put(ctx)
 }
 
 // message has an ID that stays the same when the same items are sent again.
 func (r receiver) message(items []item) Message {
-	findings, undo := make([]engine.Finding, len(items)), []string{}
-	for i, it := range items {
-		findings[i] = it.Finding
-		if findings[i].Written = it.Written; it.Undo != "" && !slices.Contains(undo, it.Undo) {
-			undo = append(undo, it.Undo)
-		}
-	}
-	m := NewMessage(r.Engine, r.Name, findings)
-	m.id, m.undoRuns = digest(append(names(items), r.id, r.Name)...), undo
+	m := NewMessage(r.Engine, r.Name, lists.Map(items, func(it item) engine.Finding {
+		it.Finding.Written = it.Written
+		return it.Finding
+	}))
+	m.id = digest(append(names(items), r.id, r.Name)...)
+	m.undoRuns = lists.Distinct(lists.Pick(items, func(it item) (string, bool) { return it.Undo, it.Undo != "" }))
 	return m
 }
 
 const (
-	turnPartition = "turn"
 	// turnLife is how long a run that dies while it sends keeps the others from the receiver.
 	turnLife = 30 * time.Second
 	// Slack takes a message a second, and the others no fewer.
@@ -154,9 +148,9 @@ const (
 
 // inTurn lets one run at a time send to the receiver, and none before the time that it has asked for. A run that gets no turn leaves the work to a later one.
 func (r receiver) inTurn(ctx context.Context, send func() error) error {
-	e := r.Engine
+	e, turns := r.Engine, table[time.Time](r, "turn")
 	for giveUp, mine := e.Clock.Now().Add(longestWait), false; !mine; {
-		err := record.Update(ctx, e.Store, e.Clock, turnPartition, []string{r.id}, func(_ string, until *time.Time) (time.Time, bool) {
+		err := turns.UpdateOne(ctx, r.id, func(until *time.Time) (time.Time, bool) {
 			if mine = !e.Clock.Now().Before(*until); mine {
 				*until = e.Clock.Now().Add(turnLife)
 			}
@@ -174,5 +168,5 @@ func (r receiver) inTurn(ctx context.Context, send func() error) error {
 		pause = max(pause, refusal.retryAfter)
 	}
 	next := e.Clock.Now().Add(pause)
-	return cmp.Or(err, record.Put(ctx, e.Store, turnPartition, r.id, next, next))
+	return cmp.Or(err, turns.Put(ctx, r.id, next, next))
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/internal/record"
-	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/text"
 )
 
@@ -63,8 +61,8 @@ func newIncident(key string, items []item) incident {
 // resolveFinished looks at the incidents in the places that the run has read.
 func (r receiver) resolveFinished(ctx context.Context, report engine.Report) error {
 	// PagerDuty takes about 120 events a minute, and later runs resolve the rest.
-	mostResolved, store := 20, r.Engine.Store
-	incidents, err := record.List[incident](ctx, store, state.Range{Partition: r.partition("incident")})
+	mostResolved := 20
+	incidents, err := r.incidents().All(ctx)
 	for _, open := range incidents {
 		concerned := slices.ContainsFunc(report.Scanned, func(s engine.Scanned) bool { return open.Findings[s.Place] != nil })
 		if !concerned || mostResolved == 0 {
@@ -77,7 +75,7 @@ func (r receiver) resolveFinished(ctx context.Context, report engine.Report) err
 		}
 		// Trouble that comes back pages again.
 		if over && err == nil {
-			err = store.Delete(ctx, append(record.Keys(r.partition("sent"), open.Sent), state.Key{Partition: r.partition("incident"), Name: open.Key})...)
+			err = r.Engine.Store.Delete(ctx, append(r.sent().Keys(open.Sent...), r.incidents().Keys(open.Key)...)...)
 		}
 		if err != nil {
 			return err

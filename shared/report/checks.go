@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -60,25 +61,18 @@ func (p *Page) Checks(checks []Check) {
 }
 
 // summarize leaves out what passed, and makes one line of the checks that say the same of several places.
-func summarize(checks []Check) (lines []Check) {
-	type likeness struct {
-		status       Status
-		kind, detail string
-	}
-	position, repeats := map[likeness]int{}, map[int]int{}
-	for _, c := range checks {
-		key := likeness{c.Status, cmp.Or(c.Kind, c.Name), c.Detail}
+func summarize(checks []Check) []Check {
+	notOK := lists.Where(checks, func(c Check) bool { return c.Status != OK })
+	alike := lists.GroupBy(notOK, func(c Check) Check {
 		if c.Status == Note && c.Kind != "" {
-			key.detail = ""
+			c.Detail = ""
 		}
-		if at, seen := position[key]; seen {
-			repeats[at]++
-		} else if c.Status != OK {
-			position[key], lines = len(lines), append(lines, c)
+		return Check{Status: c.Status, Kind: cmp.Or(c.Kind, c.Name), Detail: c.Detail}
+	})
+	return lists.Map(alike, func(same []Check) Check {
+		if len(same) > 1 {
+			same[0].Name += " and " + text.Count(len(same)-1, "more place")
 		}
-	}
-	for at, n := range repeats {
-		lines[at].Name += " and " + text.Count(n, "more place")
-	}
-	return lines
+		return same[0]
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
 )
 
@@ -25,7 +26,7 @@ func title(o engine.Outcome) (string, colour) {
 }
 
 func with(findings []engine.Finding, o engine.Outcome) []engine.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f engine.Finding) bool { return f.Outcome != o })
+	return lists.Where(findings, func(f engine.Finding) bool { return f.Outcome == o })
 }
 
 // Report lays out a run: the findings by outcome, then the errors, then one line of totals.
@@ -71,11 +72,7 @@ func (p *Page) List(title string, lines []string) {
 }
 
 func (p *Page) bullets(lines []string) {
-	rows := make([][]string, len(lines))
-	for i, line := range lines {
-		rows[i] = []string{"  - ", line}
-	}
-	p.Rows(rows, 0)
+	p.Rows(lists.Map(lines, func(line string) []string { return []string{"  - ", line} }), 0)
 }
 
 // Findings lays out findings by outcome and place. Those that one dead machine left are shown together.
@@ -101,16 +98,8 @@ func (p *Page) Findings(findings []engine.Finding) {
 	}
 }
 
-func byMachine(findings []engine.Finding) (groups [][]engine.Finding) {
-	position := map[string]int{}
-	for _, f := range findings {
-		key := f.Place + " " + cmp.Or(f.Machine, f.ID)
-		if _, seen := position[key]; !seen {
-			position[key], groups = len(groups), append(groups, nil)
-		}
-		groups[position[key]] = append(groups[position[key]], f)
-	}
-	return groups
+func byMachine(findings []engine.Finding) [][]engine.Finding {
+	return lists.GroupBy(findings, func(f engine.Finding) string { return f.Place + " " + cmp.Or(f.Machine, f.ID) })
 }
 
 // group says each reason and each piece of advice once, for the findings in a row that share them.
@@ -134,11 +123,8 @@ func sameStory(a, b engine.Finding) bool {
 
 func (p *Page) story(findings []engine.Finding, withPlace bool) {
 	first := findings[0]
-	var ids, evidence []string
-	for _, f := range findings {
-		ids = append(ids, f.ID)
-		evidence = append(evidence, slices.DeleteFunc(slices.Clone(f.Evidence), func(line string) bool { return slices.Contains(evidence, line) })...)
-	}
+	ids := lists.Map(findings, func(f engine.Finding) string { return f.ID })
+	evidence := lists.Distinct(lists.FlatMap(findings, func(f engine.Finding) []string { return f.Evidence }))
 	n := p.shown(len(findings), rowsPerItem)
 	for _, f := range findings[:n] {
 		p.write(bold, "  ", text.Title(f.Name, f.Item)+"  ["+f.Rule+" "+f.ID+"]")

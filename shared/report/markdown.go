@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/explain"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/text"
 )
@@ -52,12 +53,7 @@ func (m *Markdown) Heading(s string) { m.out.WriteString("### " + escape(s) + "\
 
 // Table adds rows of plain text.
 func (m *Markdown) Table(header []string, rows [][]string) {
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = escape(cell)
-		}
-	}
-	m.table(header, rows)
+	m.table(header, lists.Map(rows, func(row []string) []string { return lists.Map(row, escape) }))
 }
 
 func (m *Markdown) table(header []string, rows [][]string) {
@@ -135,10 +131,7 @@ func (m *Markdown) Explanation(x explain.Explanation) {
 	for _, f := range x.Findings {
 		m.Heading(text.Title(f.Name, f.Item) + ", " + text.Place(f.Place) + ": " + string(f.Outcome))
 		m.Paragraph("Why: " + sentence(f.Reason))
-		rows := make([][]string, len(f.Guards))
-		for i, v := range f.Guards {
-			rows[i] = []string{v.Guard, verdict(v), v.Detail}
-		}
+		rows := lists.Map(f.Guards, func(v engine.GuardResult) []string { return []string{v.Guard, verdict(v), v.Detail} })
 		m.Table([]string{"Guard", "Verdict", "Why"}, rows)
 	}
 	m.List("Errors", x.Errors)
@@ -148,13 +141,10 @@ func (m *Markdown) Explanation(x explain.Explanation) {
 // Checks adds the doctor's list or, without all, its summary.
 func (m *Markdown) Checks(checks []Check, all bool) {
 	if !all {
-		passed := len(slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.Status != OK }))
+		passed := len(lists.Where(checks, func(c Check) bool { return c.Status == OK }))
 		m.Paragraph(fmt.Sprintf("%d of %d checks are ok.", passed, len(checks)))
 		checks = summarize(checks)
 	}
-	rows := make([][]string, len(checks))
-	for i, c := range checks {
-		rows[i] = []string{string(c.Status), c.Name, c.Detail, c.Fix}
-	}
+	rows := lists.Map(checks, func(c Check) []string { return []string{string(c.Status), c.Name, c.Detail, c.Fix} })
 	m.Table([]string{"Result", "Check", "Detail", "Fix"}, rows)
 }

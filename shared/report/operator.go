@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/text"
 )
@@ -61,12 +62,9 @@ func Undone(u engine.Undone) string {
 
 func settings(s engine.Status) [][]string {
 	writes, enforced := "not paused", "nothing, so it only reports"
-	var pauses []string
+	pauses := lists.Map(s.PausedAccounts, engine.Pause.String)
 	if s.Pause != nil {
-		pauses = append(pauses, s.Pause.String())
-	}
-	for _, pause := range s.PausedAccounts {
-		pauses = append(pauses, pause.String())
+		pauses = slices.Insert(pauses, 0, s.Pause.String())
 	}
 	if len(pauses) > 0 {
 		writes = "PAUSED: " + strings.Join(pauses, "; ")
@@ -82,10 +80,7 @@ func settings(s engine.Status) [][]string {
 }
 
 func budgetsLeft(budgets []engine.BudgetLeft) string {
-	var parts []string
-	for _, b := range budgets {
-		parts = append(parts, fmt.Sprintf("%d of %d %s", b.Left, b.Limit, b.Name))
-	}
+	parts := lists.Map(budgets, func(b engine.BudgetLeft) string { return fmt.Sprintf("%d of %d %s", b.Left, b.Limit, b.Name) })
 	return strings.Join(parts, " and ") + " are left this hour"
 }
 

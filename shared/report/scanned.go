@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/text"
 )
@@ -44,7 +45,7 @@ func counts(read map[string]int) string {
 
 // Cost totals what the findings cost, or is empty if none has a price.
 func Cost(findings []engine.Finding) string {
-	priced := slices.DeleteFunc(slices.Clone(findings), func(f engine.Finding) bool { return f.MonthlyCost == 0 })
+	priced := lists.Where(findings, func(f engine.Finding) bool { return f.MonthlyCost != 0 })
 	if len(priced) == 0 {
 		return ""
 	}

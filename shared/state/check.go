@@ -4,24 +4,20 @@ import (
 	"fmt"
 	"time"
 	"unicode/utf8"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 const maxKeyPart = 900
 
 // PrepareKeys is how every store begins Get and Delete. It rejects bad keys, and drops repeats, which fail a cloud's whole batch.
 func PrepareKeys(keys []Key) ([]Key, error) {
-	distinct := make([]Key, 0, len(keys))
-	seen := make(map[Key]bool, len(keys))
 	for _, key := range keys {
 		if err := key.check(); err != nil {
 			return nil, err
 		}
-		if !seen[key] {
-			seen[key] = true
-			distinct = append(distinct, key)
-		}
 	}
-	return distinct, nil
+	return lists.Distinct(keys), nil
 }
 
 // PrepareRecords is how every store begins Put. It prepares each record, and keeps the last of a repeated key.

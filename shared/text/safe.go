@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // Safe spells out the characters that could move the cursor, start a line or reorder the display.
@@ -34,10 +36,7 @@ func Command(words ...string) string { return Commands(words) }
 
 // Commands is Command for several that run one after the other.
 func Commands(commands ...[]string) string {
-	lines := make([]string, len(commands))
-	for i, words := range commands {
-		lines[i] = Safe(shellescape.QuoteCommand(words))
-	}
+	lines := lists.Map(commands, func(words []string) string { return Safe(shellescape.QuoteCommand(words)) })
 	return "`" + strings.Join(lines, " && ") + "`"
 }
 

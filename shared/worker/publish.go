@@ -6,14 +6,12 @@ import (
 	"time"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
 )
 
-const (
-	toldPartition = "told"
-	// A finding that has been away this long is news again.
-	toldLife = 7 * 24 * time.Hour
-)
+// A finding that has been away this long is news again.
+const toldLife = 7 * 24 * time.Hour
 
 // Totals are one run's counts, for metrics and alerts.
 type Totals struct {
@@ -65,7 +63,7 @@ func (w *Worker) publish(ctx context.Context, report engine.Report) {
 	err := w.tell(ctx, fresh, totals.Sweeps > 0)
 	// Remembered only once it has been said, so that a failed notification is made again.
 	if err == nil {
-		err = remember.Put(ctx, w.Engine.Store)
+		err = remember.Put(ctx)
 	}
 	if err != nil {
 		totals.Unfinished++
@@ -85,26 +83,24 @@ func (w *Worker) publish(ctx context.Context, report engine.Report) {
 
 // news picks every write, a stop that can still be taken back included, and the findings whose outcome or owner is not the one last told. Waiting and unknown ones pass too soon to be news.
 func (w *Worker) news(ctx context.Context, findings []engine.Finding) (map[string]bool, *record.Batch) {
-	news, remember := map[string]bool{}, &record.Batch{}
-	var lasting []engine.Finding
-	var ids []string
-	for _, f := range findings {
-		news[f.ID] = f.Written
-		if f.Outcome != engine.Removed && f.Outcome != engine.Waiting && f.Outcome != engine.Unknown {
-			lasting, ids = append(lasting, f), append(ids, f.ID)
-		}
-	}
-	before, err := record.Get[told](ctx, w.Engine.Store, toldPartition, ids...)
+	news, remember := lists.ToMap(findings, func(f engine.Finding) (string, bool) { return f.ID, f.Written }), &record.Batch{}
+	lasting := lists.Where(findings, func(f engine.Finding) bool {
+		return f.Outcome != engine.Removed && f.Outcome != engine.Waiting && f.Outcome != engine.Unknown
+	})
+	stored := record.Table[told]{Store: w.Engine.Store, Partition: "told", What: "what has been told"}
+	before, err := stored.Get(ctx, lists.Map(lasting, idOf)...)
 	if err != nil {
-		w.Log.Error("error", "error", "cannot read what has been told, so new findings wait for the next run: "+err.Error())
+		w.Log.Error("error", "error", "new findings wait for the next run: "+err.Error())
 		return news, remember
 	}
 	now := w.Engine.Clock.Now()
 	for _, f := range lasting {
 		last := before[f.ID]
 		if news[f.ID] = last.Outcome != f.Outcome || last.Owner != f.Owner; news[f.ID] || now.Sub(last.At) > toldLife/2 {
-			record.Add(remember, toldPartition, f.ID, told{f.Outcome, f.Owner, now}, now.Add(toldLife))
+			stored.Add(remember, f.ID, told{f.Outcome, f.Owner, now}, now.Add(toldLife))
 		}
 	}
 	return news, remember
 }
+
+func idOf(f engine.Finding) string { return f.ID }

@@ -57,7 +57,7 @@ func New(options Options) (*Handler, error) {
 	}
 	var cloud *aws.Cloud
 	sources := kube.Sources{
-		SecretsManager: func(ctx context.Context, ref string) (kube.Access, error) { return aws.Secret(ctx, cfg, ref) },
+		SecretsManager: func(ctx context.Context, ref string) ([]byte, error) { return aws.ReadSecret(ctx, cfg, ref) },
 		EKS:            func(ctx context.Context, ref string) (kube.Access, error) { return cloud.EKS(ctx, ref) },
 		OneCloud:       true,
 		Transport:      options.Transport,
@@ -92,9 +92,7 @@ func New(options Options) (*Handler, error) {
 			return aws.Publish(ctx, cfg, topic, subject, body, attributes(name, news))
 		}
 	}
-	notifier := &notify.Notifier{Engine: w.Engine, Name: name, Transport: options.Transport, Secrets: notify.Secrets{
-		"aws": func(ctx context.Context, ref string) ([]byte, error) { return aws.ReadSecret(ctx, cfg, ref) },
-	}}
+	notifier := &notify.Notifier{Engine: w.Engine, Name: name, Transport: options.Transport, Secrets: notify.Secrets{"aws": sources.SecretsManager}}
 	w.Notify = notifier.Send
 	return &Handler{worker: w}, nil
 }

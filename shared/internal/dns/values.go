@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -16,27 +17,16 @@ import (
 // in the other order, a machine that was launched and named in between would look dead.
 func (l *lister) judge(ctx context.Context, read []readRecord) error {
 	records := l.pass.Ledger
-	var inFocus []Value
-	var addresses []ledger.Address
-	entries := make([][]ledger.Entry, len(read))
-	for i, r := range read {
-		for _, ip := range r.Values {
-			value := Value{r.Zone, r.Record, ip}
-			entries[i] = append(entries[i], value.Entries()...)
-			if !l.concerns(value) {
-				continue
-			}
-			inFocus = append(inFocus, value)
-			for _, e := range value.Entries() {
-				addresses = append(addresses, e.Address)
-			}
-		}
+	valuesOf := func(r readRecord) []Value {
+		return lists.Map(r.Values, func(ip netip.Addr) Value { return Value{r.Zone, r.Record, ip} })
 	}
+	inFocus := lists.Where(lists.FlatMap(read, valuesOf), l.concerns)
+	addresses := lists.Map(lists.FlatMap(inFocus, Value.Entries), func(e ledger.Entry) ledger.Address { return e.Address })
 	if err := l.Refresh(ctx, addresses); err != nil {
 		return err
 	}
-	for i, r := range read {
-		records.Observe(r.container(r.Container), entries[i])
+	for _, r := range read {
+		records.Observe(r.container(r.Container), lists.FlatMap(valuesOf(r), Value.Entries))
 	}
 	// With no owner, only a listed zone's value is worth a word, and so a call.
 	inFocus = slices.DeleteFunc(inFocus, func(v Value) bool {
@@ -89,11 +79,7 @@ func Protection(zoneTags map[string]string, r Record) []engine.Tags {
 
 // Present reads which of one record's values are still there, by change ID.
 func Present(r Record, changes []journal.Change) map[string]bool {
-	present := map[string]bool{}
-	for _, c := range changes {
-		present[c.ID] = slices.Contains(r.Values, c.Address.IP)
-	}
-	return present
+	return journal.Present(changes, func(c journal.Change) bool { return slices.Contains(r.Values, c.Address.IP) })
 }
 
 // Removes reports whether a value, however it is spelt, is the address of one of the changes.

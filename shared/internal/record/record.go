@@ -2,7 +2,6 @@
 package record
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -43,74 +42,4 @@ func Read[T any](r state.Record) (T, error) {
 		return e.Data, fmt.Errorf("the state's record %s/%s is damaged: it has no format version", r.Partition, r.Name)
 	}
 	return e.Data, nil
-}
-
-// Get reads the named values of a partition. Absent ones are left out.
-func Get[T any](ctx context.Context, s state.Store, partition string, names ...string) (map[string]T, error) {
-	records, err := s.Get(ctx, Keys(partition, names)...)
-	if err != nil {
-		return nil, err
-	}
-	values := make(map[string]T, len(records))
-	for key, r := range records {
-		if values[key.Name], err = Read[T](r); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
-}
-
-// List reads the values of a range, in the order of their names.
-func List[T any](ctx context.Context, s state.Store, r state.Range) ([]T, error) {
-	records, err := s.List(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	values := make([]T, len(records))
-	for i := range records {
-		if values[i], err = Read[T](records[i]); err != nil {
-			return nil, err
-		}
-		records[i].Value = nil // so that a large ledger is not held twice
-	}
-	return values, nil
-}
-
-// Keys names records of one partition.
-func Keys(partition string, names []string) []state.Key {
-	keys := make([]state.Key, len(names))
-	for i, name := range names {
-		keys[i] = state.Key{Partition: partition, Name: name}
-	}
-	return keys
-}
-
-// Batch gathers values for one Put.
-type Batch struct {
-	records []state.Record
-	err     error
-}
-
-// Add encodes a value into the batch. An error is held until Put.
-func Add[T any](b *Batch, partition, name string, value T, expires time.Time) {
-	r, err := Make(state.Key{Partition: partition, Name: name}, value, expires)
-	if err != nil {
-		b.err = err
-	}
-	b.records = append(b.records, r)
-}
-
-// Put writes the batch.
-func (b *Batch) Put(ctx context.Context, s state.Store) error {
-	if b.err != nil {
-		return b.err
-	}
-	return s.Put(ctx, b.records...)
-}
-
-// Put writes one value.
-func Put[T any](ctx context.Context, s state.Store, partition, name string, value T, expires time.Time) error {
-	var b Batch
-	Add(&b, partition, name, value, expires)
-	return b.Put(ctx, s)
 }

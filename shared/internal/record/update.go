@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"cloudjanitor/shared/clock"
 	"cloudjanitor/shared/state"
 )
 
@@ -44,25 +43,28 @@ func SwapAll(ctx context.Context, s state.Store, records []state.Record) (confli
 	return conflicts, group.Wait()
 }
 
-// Change edits a stored value, which is zero if there is none. It may decline to write, and is called again after a conflict.
-type Change[T any] func(name string, value *T) (expires time.Time, write bool)
-
-// Update changes the named values of a partition, so that no other writer's change is lost.
-func Update[T any](ctx context.Context, s state.Store, c clock.Clock, partition string, names []string, change Change[T]) error {
+// Update changes the named values, so that no other writer's change is lost.
+// change gets a zero value if none is stored. It may decline to write, and is called again after a conflict.
+func (t Table[T]) Update(ctx context.Context, names []string, change func(name string, value *T) (expires time.Time, write bool)) error {
 	const attempts = 30
-	pending, err := state.PrepareKeys(Keys(partition, names))
+	pending, err := state.PrepareKeys(t.Keys(names...))
 	for attempt := 0; err == nil && len(pending) > 0; attempt++ {
 		if attempt == attempts {
-			return errors.New("too many runs are changing " + partition + " at once")
+			return t.cannot("write", errors.New("too many runs are changing "+t.Partition+" at once"))
 		}
-		if err = c.Sleep(ctx, time.Duration(attempt)*10*time.Millisecond); err == nil {
-			pending, err = tryUpdate(ctx, s, pending, change)
+		if err = t.Clock.Sleep(ctx, time.Duration(attempt)*10*time.Millisecond); err == nil {
+			pending, err = tryUpdate(ctx, t.Store, pending, change)
 		}
 	}
-	return err
+	return t.cannot("write", err)
 }
 
-func tryUpdate[T any](ctx context.Context, s state.Store, keys []state.Key, change Change[T]) (conflicts []state.Key, err error) {
+// UpdateOne is Update for one value.
+func (t Table[T]) UpdateOne(ctx context.Context, name string, change func(value *T) (expires time.Time, write bool)) error {
+	return t.Update(ctx, []string{name}, func(_ string, value *T) (time.Time, bool) { return change(value) })
+}
+
+func tryUpdate[T any](ctx context.Context, s state.Store, keys []state.Key, change func(string, *T) (time.Time, bool)) (conflicts []state.Key, err error) {
 	stored, err := s.Get(ctx, keys...)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/data/aztables"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/state/internal/trail"
 )
@@ -49,11 +50,7 @@ func (s *Store) Delete(ctx context.Context, keys ...state.Key) error {
 	if err != nil {
 		return err
 	}
-	doomed := make([]header, len(keys))
-	for i, key := range keys {
-		doomed[i] = header{address: addressOf(key), ETag: azcore.ETagAny}
-	}
-	return s.remove(ctx, doomed)
+	return s.remove(ctx, lists.Map(keys, func(key state.Key) header { return header{address: addressOf(key), ETag: azcore.ETagAny} }))
 }
 
 // Prune implements state.Store. It scans the whole table, and spares an entity that is written again after the scan.
@@ -107,10 +104,7 @@ func (s *Store) remove(ctx context.Context, doomed []header) error {
 }
 
 func (s *Store) submit(ctx context.Context, batch []change) error {
-	actions := make([]aztables.TransactionAction, len(batch))
-	for i, c := range batch {
-		actions[i] = c.action
-	}
+	actions := lists.Map(batch, func(c change) aztables.TransactionAction { return c.action })
 	_, err := s.client.SubmitTransaction(ctx, actions, nil)
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"golang.org/x/sync/errgroup"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/state/internal/trail"
 )
@@ -33,13 +34,9 @@ func (s *Store) Get(ctx context.Context, keys ...state.Key) (map[state.Key]state
 	if err != nil {
 		return nil, err
 	}
-	wanted := make([]item, len(keys))
-	for i, key := range keys {
-		wanted[i] = encodeKey(key)
-	}
 	var mu sync.Mutex
 	found := map[state.Key]state.Record{}
-	err = inBatches(ctx, s, wanted, readBatch, func(ctx context.Context, batch []item) ([]item, error) {
+	err = inBatches(ctx, s, lists.Map(keys, encodeKey), readBatch, func(ctx context.Context, batch []item) ([]item, error) {
 		out, err := s.client.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{
 			RequestItems: map[string]types.KeysAndAttributes{s.table: {Keys: batch, ConsistentRead: aws.Bool(true)}},
 		})

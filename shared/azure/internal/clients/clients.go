@@ -13,12 +13,10 @@ import (
 
 // Typed are one subscription's clients.
 type Typed struct {
-	Interfaces    *armnetwork.InterfacesClient
-	LoadBalancers *armnetwork.LoadBalancersClient
-	RouteTables   *armnetwork.RouteTablesClient
-	ScaleSets     *armcompute.VirtualMachineScaleSetsClient
-	ScaleSetVMs   *armcompute.VirtualMachineScaleSetVMsClient
-	VMs           *armcompute.VirtualMachinesClient
+	Interfaces  *armnetwork.InterfacesClient
+	ScaleSets   *armcompute.VirtualMachineScaleSetsClient
+	ScaleSetVMs *armcompute.VirtualMachineScaleSetVMsClient
+	VMs         *armcompute.VirtualMachinesClient
 }
 
 // New makes no call. The clients of one factory share a token.
@@ -32,11 +30,9 @@ func New(subscription string, credential azcore.TokenCredential, options *arm.Cl
 		return Typed{}, err
 	}
 	return Typed{
-		Interfaces:    network.NewInterfacesClient(),
-		LoadBalancers: network.NewLoadBalancersClient(),
-		RouteTables:   network.NewRouteTablesClient(),
-		ScaleSets:     compute.NewVirtualMachineScaleSetsClient(),
-		ScaleSetVMs:   compute.NewVirtualMachineScaleSetVMsClient(),
-		VMs:           compute.NewVirtualMachinesClient(),
+		Interfaces:  network.NewInterfacesClient(),
+		ScaleSets:   compute.NewVirtualMachineScaleSetsClient(),
+		ScaleSetVMs: compute.NewVirtualMachineScaleSetVMsClient(),
+		VMs:         compute.NewVirtualMachinesClient(),
 	}, nil
 }

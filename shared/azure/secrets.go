@@ -9,15 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
-
-	"cloudjanitor/shared/kube"
 )
-
-// Secret reads a kubeconfig from Key Vault.
-func Secret(ctx context.Context, credential azcore.TokenCredential, options policy.ClientOptions, ref string) (kube.Access, error) {
-	secret, err := ReadSecret(ctx, credential, options, ref)
-	return kube.Access{Kubeconfig: secret}, err
-}
 
 // ReadSecret reads one by its Key Vault URL, with or without a version.
 func ReadSecret(ctx context.Context, credential azcore.TokenCredential, options policy.ClientOptions, ref string) ([]byte, error) {
