@@ -46,7 +46,9 @@ func (a *app) read(ctx context.Context, paths []string) (saved, error) {
 			}
 			decoded := event.Decode(file)
 			file.Close()
-			all.Signals, all.Refs, all.Ignored = append(all.Signals, decoded.Signals...), append(all.Refs, decoded.Refs...), all.Ignored+decoded.Ignored
+			all.Signals = append(all.Signals, decoded.Signals...)
+			all.Refs = append(all.Refs, decoded.Refs...)
+			all.Ignored = all.Ignored + decoded.Ignored
 			for _, problem := range decoded.Problems {
 				all.Errors = append(all.Errors, name+": "+problem.Error())
 			}

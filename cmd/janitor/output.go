@@ -73,7 +73,8 @@ func (a *app) say(value any, sentence string) error {
 func (a *app) report(r engine.Report, next string) error {
 	a.status = r.ExitStatus()
 	return a.print(r, func(p *report.Page) {
-		if p.Report(r); next != "" {
+		p.Report(r)
+		if next != "" {
 			p.Advice("", next)
 		}
 		if line := report.NotRun(r); line != "" {

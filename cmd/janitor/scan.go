@@ -65,7 +65,8 @@ func (w *sweeping) request(c config.Config) (request engine.Request, err error) 
 			return request, fmt.Errorf("--rule: %s is a rule for %s, which is not in scope; pass %s", name, cloud, flags)
 		}
 	}
-	if request.Rules = names; all {
+	request.Rules = names
+	if all {
 		request.Rules = catalog.Names()
 	}
 	request.Only, err = config.FindingIDs("--only", w.only)

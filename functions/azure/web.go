@@ -82,7 +82,9 @@ func (h *handler) webhook(ctx context.Context, r request, body []byte) *response
 			return h.refuse(http.StatusBadRequest, fmt.Errorf("a CloudEvents handshake needs the header WebHook-Request-Origin"))
 		}
 		reply := respond(http.StatusOK, struct{}{})
-		reply.Headers["WebHook-Allowed-Origin"], reply.Headers["WebHook-Allowed-Rate"], reply.Headers["Allow"] = origin, "*", "POST, OPTIONS"
+		reply.Headers["WebHook-Allowed-Origin"] = origin
+		reply.Headers["WebHook-Allowed-Rate"] = "*"
+		reply.Headers["Allow"] = "POST, OPTIONS"
 		return reply
 	}
 	decoded := event.DecodeBytes(body)

@@ -91,7 +91,8 @@ func (l holderLookup) facts(ctx context.Context, p pointer) addressCandidate {
 	if err == nil && !held && l.passedOn(p) {
 		p.owner = nil
 	}
-	if c.Owner = p.instance; p.owner != nil {
+	c.Owner = p.instance
+	if p.owner != nil {
 		c.Owner, c.Evidence = p.owner.ID, l.history(p)
 	}
 	if c.Owner != "" {
@@ -136,7 +137,9 @@ func (l holderLookup) addFreeFacts(ctx context.Context, p pointer, c *addressCan
 	ip, vpcID := p.address.IP, p.address.Network
 	c.Proof = engine.Proof{NeedsRecheck: l.quick, HeldAt: l.ledger.LastHeld(p.address)}
 	if p.owner != nil {
-		c.Proof.Died, c.Proof.HeldAt, c.Proof.OwnerName = l.ledger.Free(p.owner, ip), p.owner.HeldAt(p.address), p.owner.Name
+		c.Proof.Died = l.ledger.Free(p.owner, ip)
+		c.Proof.HeldAt = p.owner.HeldAt(p.address)
+		c.Proof.OwnerName = p.owner.Name
 	}
 	if !l.quick && (ip.IsValid() || c.Facts.Owner.Fate != judge.Dead) {
 		network, err := l.vpc(ctx, vpcID)

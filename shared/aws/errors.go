@@ -98,7 +98,8 @@ func refusal(err error) error {
 	case Denied(err):
 		r.Kind, r.Advice = engine.Denied, "Grant "+action(err)+" to the janitor's role, and run again."
 	case isCode(err, "OperationNotPermitted"):
-		r.Kind, r.Advice = engine.Barred, "The janitor never lifts a protection. Lift it yourself if this should go."
+		r.Kind = engine.Barred
+		r.Advice = "The janitor never lifts a protection. Lift it yourself if this should go."
 	case throttled, isCode(err, "TargetGroupNotFound", "InvalidTarget", "InvalidInstanceID.NotFound", "IncorrectInstanceState",
 		"InvalidNetworkInterfaceID.NotFound", "InvalidNetworkInterface.InUse", "InvalidRoute.NotFound", "InvalidRouteTableID.NotFound", "NoSuchHostedZone"):
 		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."

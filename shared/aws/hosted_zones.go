@@ -54,8 +54,10 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 	inScope := false
 	for _, vpc := range out.VPCs {
 		link := linkedVPC{sdk.ToString(vpc.VPCId), string(vpc.VPCRegion)}
-		if h.links[zone.Key] = append(h.links[zone.Key], link); link.Region == h.region {
-			zone.Networks, inScope = append(zone.Networks, link.ID), inScope || h.Scope.HasVPC(link.ID)
+		h.links[zone.Key] = append(h.links[zone.Key], link)
+		if link.Region == h.region {
+			zone.Networks = append(zone.Networks, link.ID)
+			inScope = inScope || h.Scope.HasVPC(link.ID)
 		}
 	}
 	if !inScope {

@@ -45,7 +45,8 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []str
 	}
 	if scope.Organization != nil {
 		active, err := c.activeAccounts(ctx)
-		if ids = append(ids, active...); err != nil {
+		ids = append(ids, active...)
+		if err != nil {
 			d.Error = "the organization's accounts could not be listed, which only its management account or a delegated administrator may do: " + err.Error()
 			ids = slices.AppendSeq(ids, maps.Keys(known.Accounts))
 		}
@@ -57,14 +58,17 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []str
 		group.Go(func() error {
 			regions, err := scope.Regions, error(nil)
 			if scope.AllRegions() {
-				if regions = known.Accounts[id]; len(only) == 0 || slices.Contains(only, id) {
+				regions = known.Accounts[id]
+				if len(only) == 0 || slices.Contains(only, id) {
 					regions, err = c.enabledRegions(ctx, id)
 				}
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if d.Accounts[id] = regions; err != nil {
-				d.Accounts[id], d.Unread[id] = known.Accounts[id], "its regions could not be listed as "+c.member(id).Principal+": "+err.Error()
+			d.Accounts[id] = regions
+			if err != nil {
+				d.Accounts[id] = known.Accounts[id]
+				d.Unread[id] = "its regions could not be listed as " + c.member(id).Principal + ": " + err.Error()
 			}
 			return nil
 		})

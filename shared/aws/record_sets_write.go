@@ -48,7 +48,8 @@ func removingValues(p *place) engine.Remedy {
 		BeforeRestore: func(ctx context.Context, c journal.Change) (look engine.Look, err error) {
 			key, _ := parseRecordKey(c.Resource)
 			tags, err := p.zoneTags(ctx, key.zone)
-			if look.Tags = dns.Protection(tags, dns.Record{}); err == nil {
+			look.Tags = dns.Protection(tags, dns.Record{})
+			if err == nil {
 				look.Held, err = p.heldByPrefix(ctx, c)
 			}
 			return look, err

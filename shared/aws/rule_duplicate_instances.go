@@ -140,7 +140,8 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, company []*inst
 	if err != nil {
 		return t, err
 	}
-	t.Subject.Claim, t.Clusters = d.claimOn(i, census), judge.Clusters{FileSaved: census.FileSaved, FileStandsIn: census.FileStandsIn}
+	t.Subject.Claim = d.claimOn(i, census)
+	t.Clusters = judge.Clusters{FileSaved: census.FileSaved, FileStandsIn: census.FileStandsIn}
 	for n, other := range company {
 		t.Others[n].Claim = d.claimOn(other, census)
 	}
@@ -199,7 +200,8 @@ func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i 
 	// A file may list only some Machines, and a cluster without any disowns nothing.
 	machines, err := d.clusters.Machines(ctx, own[0])
 	if err == nil && machines.Installed && machines.Saved.IsZero() {
-		facts.DisownedBy, facts.Terminate = own[0], text.Command("aws", "ec2", "terminate-instances", "--region", d.region, "--instance-ids", i.id)
+		facts.DisownedBy = own[0]
+		facts.Terminate = text.Command("aws", "ec2", "terminate-instances", "--region", d.region, "--instance-ids", i.id)
 	}
 	return err
 }

@@ -52,7 +52,9 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 	}
 	for _, c := range loose {
 		m := v.ledger.Machine(c.Owner)
-		if c.Facts.Owner, c.Proof.HeldAt = v.owner(c.Owner), m.HeldAt(ledger.Address{}); c.Facts.Maker == "" {
+		c.Facts.Owner = v.owner(c.Owner)
+		c.Proof.HeldAt = m.HeldAt(ledger.Address{})
+		if c.Facts.Maker == "" {
 			m.Pin() // nothing else says whose it was
 		}
 		add(c)

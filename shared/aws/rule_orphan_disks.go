@@ -29,7 +29,9 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 	return eachPage(ctx, ec2.NewDescribeVolumesPaginator(v.ec2(), input), func(page *ec2.DescribeVolumesOutput) {
 		v.pass.Count("unattachedVolumes", len(page.Volumes))
 		for _, volume := range page.Volumes {
-			id, tags, gib := sdk.ToString(volume.VolumeId), tagsOf(volume.Tags), int(sdk.ToInt32(volume.Size))
+			id := sdk.ToString(volume.VolumeId)
+			tags := tagsOf(volume.Tags)
+			gib := int(sdk.ToInt32(volume.Size))
 			if volume.Operator != nil && sdk.ToBool(volume.Operator.Managed) {
 				continue
 			}

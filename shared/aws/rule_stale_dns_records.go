@@ -44,7 +44,8 @@ func (h hostedZones) Describe(ctx context.Context, values []dns.Value) []address
 		c := addressCandidate{Facts: judge.Address{Outside: errs[i] == nil}, Unread: errs[i]}
 		if p := pointers[i]; p.address.IP.IsValid() {
 			c = holders.facts(ctx, p)
-			if c.Subjects = h.ledger.HolderIDs(p.address); c.Facts.Replaced() {
+			c.Subjects = h.ledger.HolderIDs(p.address)
+			if c.Facts.Replaced() {
 				h.ledger.Disown(p.owner, value.Record.Container, value.IP.String())
 			}
 			if c.Unread == nil && c.Facts.Holder.Label == "" && !c.Facts.Outside {
@@ -108,12 +109,14 @@ func (h hostedZones) addOtherNetworks(ctx context.Context, c *addressCandidate, 
 		}
 		holders, err := there.holdersNear(ctx, network, a)
 		if holder, held := holders.find(a); err != nil || held {
-			if c.Facts.Holder = (judge.Holder{Label: holder.Label() + " in " + link.ID}); held && p.owner != nil {
+			c.Facts.Holder = (judge.Holder{Label: holder.Label() + " in " + link.ID})
+			if held && p.owner != nil {
 				p.owner.HeldElsewhere(value.IP)
 			}
 			return err
 		}
-		containing, c.Evidence = append(containing, link), append(c.Evidence, "no interface in "+link.ID+", to which the zone is linked too, holds "+value.IP.String())
+		containing = append(containing, link)
+		c.Evidence = append(c.Evidence, "no interface in "+link.ID+", to which the zone is linked too, holds "+value.IP.String())
 	}
 	if p.owner != nil {
 		c.Proof.Died = h.ledger.FreeEverywhere(p.owner, value.IP)

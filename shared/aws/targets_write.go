@@ -36,7 +36,8 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 	all := list.index()
 	for _, c := range changes {
 		if h, held := all.find(c.Address); held {
-			ids, holders = append(ids, c.ID), append(holders, h.Holder)
+			ids = append(ids, c.ID)
+			holders = append(holders, h.Holder)
 		}
 	}
 	// A holder whose name cannot be read is a holder all the same, and counts as a stranger.

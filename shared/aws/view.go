@@ -99,7 +99,8 @@ func (v *view) learnRegistrations(ctx context.Context) {
 	var all []ledger.Registration
 	var groups []string
 	for _, g := range v.pass.SignalsOf(event.Registered) {
-		all, groups = append(all, ledger.Registration{Container: g.Resource, Target: g.Target, At: g.Time}), append(groups, g.Resource)
+		all = append(all, ledger.Registration{Container: g.Resource, Target: g.Target, At: g.Time})
+		groups = append(groups, g.Resource)
 	}
 	if err := v.ledger.NoteRegistrations(ctx, all); err != nil {
 		v.pass.Fail(err, lists.SortedSet(groups)...)
@@ -222,7 +223,8 @@ func (v *view) owner(id string) judge.Owner {
 	}
 	switch i, read := v.instances[id]; {
 	case read && i == nil && v.ledger.EndedLongAgo(m):
-		owner.Fate, owner.State = judge.LongGone, "was terminated at "+text.Time(m.Logged)+", as CloudTrail shows"
+		owner.Fate = judge.LongGone
+		owner.State = "was terminated at " + text.Time(m.Logged) + ", as CloudTrail shows"
 	case read && i == nil:
 		owner.Fate, owner.State = judge.Unlisted, "is no longer listed by EC2"
 	case i.terminated():

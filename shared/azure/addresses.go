@@ -17,11 +17,14 @@ type addressCandidate = engine.Candidate[judge.Address]
 func (v *view) describeAddress(ctx context.Context, in ledger.Container, meanings []ledger.Entry) (c addressCandidate, containing []string) {
 	c.Facts.IP = meanings[0].Address.IP
 	who, where, err := v.lastOwner(ctx, in, meanings)
-	if c.Facts.Owner, c.Unread = who.facts(), err; err != nil {
+	c.Facts.Owner, c.Unread = who.facts(), err
+	if err != nil {
 		return c, nil
 	}
 	if who.death != nil {
-		c.Owner, c.Evidence, c.Subjects = who.ID, []string{who.link, who.evidence}, v.ledger.HolderIDs(where)
+		c.Owner = who.ID
+		c.Evidence = []string{who.link, who.evidence}
+		c.Subjects = v.ledger.HolderIDs(where)
 	}
 	for _, e := range meanings {
 		holder, held := v.seenHolding(e.Address)
@@ -36,13 +39,15 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, meaning
 		case answer.doubt != "":
 			c.Facts.Doubt = answer.obstacle()
 		case answer.free:
-			containing, c.Evidence = append(containing, e.Address.Network), append(c.Evidence, available(e.Address))
+			containing = append(containing, e.Address.Network)
+			c.Evidence = append(c.Evidence, available(e.Address))
 			where = cmp.Or(where, e.Address)
 		default:
 			if !held && who.death != nil {
 				holder = v.inventory(ctx).held[e.Address]
 			}
-			if holder = cmp.Or(holder, unseenHolder()); e.Address == where {
+			holder = cmp.Or(holder, unseenHolder())
+			if e.Address == where {
 				v.noteHolder(&c.Facts, in, entry{Address: e.Address}, who, holder)
 				return c, nil
 			}
@@ -56,7 +61,9 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, meaning
 	}
 	c.Facts.Outside, c.Proof.Change.Address = len(containing) == 0 && c.Facts.Doubt.Why == "", where
 	if who.death != nil {
-		c.Proof.Died, c.Proof.HeldAt, c.Proof.OwnerName = v.ledger.FreeEverywhere(who.Machine, where.IP), who.HeldAt(where), who.label
+		c.Proof.Died = v.ledger.FreeEverywhere(who.Machine, where.IP)
+		c.Proof.HeldAt = who.HeldAt(where)
+		c.Proof.OwnerName = who.label
 	}
 	return c, containing
 }

@@ -115,7 +115,8 @@ func quota(id armid.ID, c event.Cause) (diagnosis, bool) {
 	}
 	usage = append(usage, "--subscription", id.Subscription, "--output", "table")
 	if region := regexp.MustCompile(`(?i)Location: (\w+)`).FindStringSubmatch(c.Message); region != nil && d.quota != "" {
-		d.quota, usage = d.quota+" in "+strings.ToLower(region[1]), append(usage, "--location", region[1])
+		d.quota = d.quota + " in " + strings.ToLower(region[1])
+		usage = append(usage, "--location", region[1])
 		d.advice += " To see it, run " + text.Command(usage...) + "."
 	} else {
 		d.advice += " To see it, add the region as --location to " + text.Command(usage...) + "."
@@ -145,7 +146,8 @@ func byCode(_ armid.ID, c event.Cause) (diagnosis, bool) {
 		},
 	}[strings.ToLower(c.Code)]
 	if mentions(c, "marked for deletion") {
-		known.reason, known.advice = "the VM is marked for deletion", "Repeat the VM's delete: Azure allows nothing else on it or its NIC until then."
+		known.reason = "the VM is marked for deletion"
+		known.advice = "Repeat the VM's delete: Azure allows nothing else on it or its NIC until then."
 	}
 	return diagnosis{cause: c.Code, reason: known.reason + " (" + c.Code + ")", advice: known.advice}, known.reason != ""
 }

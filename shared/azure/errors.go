@@ -118,7 +118,8 @@ func Explain(err error) error {
 	if denied := find(a.causes, "AuthorizationFailed", "LinkedAuthorizationFailed"); denied != nil {
 		scope := a.request.URL.Path
 		if d, parsed := parseDenial(denied.Message); parsed {
-			action, scope = strings.Join(d.actions, ", "), strings.Join(d.scopes, ", ")
+			action = strings.Join(d.actions, ", ")
+			scope = strings.Join(d.scopes, ", ")
 		}
 		return text.Reword(fmt.Sprintf("the permission %s is missing on %s (%s)", action, scope, denied.Code), err)
 	}
@@ -134,15 +135,19 @@ func refusal(err error, accepted bool) error {
 	r := &engine.Refusal{Err: Explain(err)}
 	switch {
 	case a.has("CanceledAndSupersededDueToAnotherOperation", "Canceled"):
-		r.Kind, r.Err = engine.Superseded, text.Reword("another write to the resource superseded this one", err)
+		r.Kind = engine.Superseded
+		r.Err = text.Reword("another write to the resource superseded this one", err)
 	case a.has("NicReservedForAnotherVm"):
-		r.Kind, r.Advice = engine.Later, "Nothing to do: Azure holds a NIC for three minutes after a VM's creation fails."
+		r.Kind = engine.Later
+		r.Advice = "Nothing to do: Azure holds a NIC for three minutes after a VM's creation fails."
 	case accepted:
 		return r.Err
 	case a.has("DenyAssignmentAuthorizationFailed") || a.status == http.StatusForbidden && strings.Contains(strings.ToLower(a.causes[0].Message), "deny assignment"):
-		r.Kind, r.Err = engine.Barred, text.Reword("a deny assignment forbids the write, whatever the janitor's role", err)
+		r.Kind = engine.Barred
+		r.Err = text.Reword("a deny assignment forbids the write, whatever the janitor's role", err)
 	case a.has("ScopeLocked"):
-		r.Kind, r.Err = engine.Barred, text.Reword("a lock on the resource or its group forbids the write", err)
+		r.Kind = engine.Barred
+		r.Err = text.Reword("a lock on the resource or its group forbids the write", err)
 	case a.has("RequestDisallowedByPolicy"):
 		r.Kind = engine.Barred
 	case a.status == http.StatusForbidden:

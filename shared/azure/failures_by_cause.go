@@ -39,7 +39,8 @@ func listByCause(v *view, failures []event.Signal, add func(failureCandidate)) {
 			t.diagnosis, t.latest = d, g
 		}
 		// The same attempt can come as an event and again from the log.
-		t.attempts[resource+strings.ToLower(cmp.Or(g.Failure.Correlation, fmt.Sprint(n)))], t.resources[resource] = true, true
+		t.attempts[resource+strings.ToLower(cmp.Or(g.Failure.Correlation, fmt.Sprint(n)))] = true
+		t.resources[resource] = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(tallies)) {
 		add(tallies[key].candidate(v))
@@ -54,7 +55,8 @@ func (t *tally) candidate(v *view) failureCandidate {
 	if len(t.resources) > 1 {
 		c.Thing = engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the subscription's quotas", Item: t.quota, Subjects: slices.Sorted(maps.Keys(t.resources))}
 		names := lists.Map(c.Subjects, armid.ShortName)
-		c.Facts.resources, c.Evidence = len(names), append(c.Evidence, "the resources are "+text.List(names))
+		c.Facts.resources = len(names)
+		c.Evidence = append(c.Evidence, "the resources are "+text.List(names))
 	}
 	if !t.latest.Time.IsZero() {
 		c.Evidence = append(c.Evidence, "the latest failure was at "+text.Time(t.latest.Time))

@@ -84,9 +84,11 @@ func newNIC(n *armnetwork.Interface, set *scaleSet) nic {
 	}
 	switch {
 	case attached && set != nil:
-		made.machine, made.node = machine.Key(), set.nodeName(machine.Name())
+		made.machine = machine.Key()
+		made.node = set.nodeName(machine.Name())
 	case attached:
-		made.machine, made.node = machine.Key(), strings.ToLower(machine.Name())
+		made.machine = machine.Key()
+		made.node = strings.ToLower(machine.Name())
 	case props.VirtualMachine == nil && props.PrivateEndpoint == nil && props.PrivateLinkService == nil && len(props.HostedWorkloads) == 0:
 		made.loose = n
 	}
@@ -178,7 +180,8 @@ func (p *place) readInventory(ctx context.Context) *inventory {
 	for _, set := range all.sets {
 		if !set.flexible {
 			nics, err := p.listSetNICs(ctx, set)
-			all.nics, all.err = append(all.nics, nics...), cmp.Or(all.err, err)
+			all.nics = append(all.nics, nics...)
+			all.err = cmp.Or(all.err, err)
 		}
 	}
 	for _, n := range all.nics {

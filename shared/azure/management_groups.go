@@ -27,7 +27,8 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, _ []string
 	d := engine.Directory{Accounts: map[string][]string{}}
 	found, err := c.subscriptionsBelow(ctx)
 	if err != nil {
-		d.Error, found = "the management groups' subscriptions could not be listed: "+err.Error(), slices.AppendSeq(found, maps.Keys(known.Accounts))
+		d.Error = "the management groups' subscriptions could not be listed: " + err.Error()
+		found = slices.AppendSeq(found, maps.Keys(known.Accounts))
 	}
 	for _, subscription := range slices.Concat(found, c.options.Scope.Subscriptions) {
 		d.Accounts[subscription] = nil

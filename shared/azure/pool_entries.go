@@ -22,7 +22,9 @@ func (j pools) addFacts(ctx context.Context, c *poolCandidate, b balancer, p poo
 		return err
 	}
 	facts := &c.Facts.Address
-	facts.IP, facts.Owner, facts.RemoveUnattributed = e.IP, who.facts(), j.pass.Config.Unattributed == config.Remove
+	facts.IP = e.IP
+	facts.Owner = who.facts()
+	facts.RemoveUnattributed = j.pass.Config.Unattributed == config.Remove
 	if who.death != nil {
 		c.Owner, c.Evidence = who.ID, []string{who.link, who.evidence}
 	} else if who.label != "" {
@@ -69,7 +71,9 @@ func (j pools) addFacts(ctx context.Context, c *poolCandidate, b balancer, p poo
 	}
 	c.Proof = engine.Proof{NeedsRecheck: quick, Unchanged: unchanged, Later: cmp.Or(b.busy, p.busy), HeldAt: j.ledger.LastHeld(e.Address), Change: purge(p, e)}
 	if who.death != nil {
-		c.Proof.Died, c.Proof.HeldAt, c.Proof.OwnerName = j.ledger.Free(who.Machine, e.IP), who.HeldAt(e.Address), who.label
+		c.Proof.Died = j.ledger.Free(who.Machine, e.IP)
+		c.Proof.HeldAt = who.HeldAt(e.Address)
+		c.Proof.OwnerName = who.label
 		if who.byName {
 			c.Proof.Named = e.name
 		}

@@ -36,7 +36,8 @@ func (j pools) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder 
 		id, _ := armid.Parse(m.ID)
 		living = onRecord(m, e.Address)
 		dead, err := j.gone(ctx, id)
-		if living.death = dead; err != nil || dead != nil {
+		living.death = dead
+		if err != nil || dead != nil {
 			return living, err
 		}
 	}

@@ -31,7 +31,8 @@ func (v *view) beginPoolSweep(ctx context.Context) *poolSweep {
 	if !v.pass.Sweep {
 		return s
 	}
-	if s.point = v.ledger.BeginSweep(ledger.PoolEntries, v.pass.Resume); !v.pass.Routine || v.everything.err != nil {
+	s.point = v.ledger.BeginSweep(ledger.PoolEntries, v.pass.Resume)
+	if !v.pass.Routine || v.everything.err != nil {
 		return s
 	}
 	open, err := v.pass.OpenFindings(ctx)

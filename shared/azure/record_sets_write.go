@@ -98,7 +98,8 @@ func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
 		case slices.Contains(now.record(id).Values, c.Address.IP):
 			return nil
 		default:
-			now.Properties.A, now.Properties.AAAA = append(now.Properties.A, removed.Set.Properties.A...), append(now.Properties.AAAA, removed.Set.Properties.AAAA...)
+			now.Properties.A = append(now.Properties.A, removed.Set.Properties.A...)
+			now.Properties.AAAA = append(now.Properties.AAAA, removed.Set.Properties.AAAA...)
 			return p.writeSet(ctx, c.Resource, condition{"If-Match", now.Etag}, now)
 		}
 	})

@@ -34,7 +34,8 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 	t := routeTable{id: id, tags: from.Tags, busy: busy("the route table", props.ProvisioningState), size: len(props.Routes)}
 	for _, s := range props.Subnets {
 		if subnet, ok := armid.Parse(value(s.ID)); ok {
-			t.subnets, t.networks = append(t.subnets, subnet.Key()), append(t.networks, subnet.Top().Key())
+			t.subnets = append(t.subnets, subnet.Key())
+			t.networks = append(t.networks, subnet.Top().Key())
 		}
 	}
 	t.networks = lists.SortedSet(t.networks)

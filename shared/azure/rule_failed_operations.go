@@ -39,11 +39,13 @@ func (f failedOperation) verdict() judge.Verdict {
 	v := judge.Verdict{Kind: judge.Report}
 	switch {
 	case f.resources > 0:
-		v.Reason, v.Advice = f.operation+" failed "+text.Count(f.attempts, "time")+", for "+text.Count(f.resources, "resource")+": "+f.reason, f.advice
+		v.Reason = f.operation + " failed " + text.Count(f.attempts, "time") + ", for " + text.Count(f.resources, "resource") + ": " + f.reason
+		v.Advice = f.advice
 	case f.reason != "":
 		v.Reason, v.Advice = f.operation+" failed "+text.Count(f.attempts, "time")+": "+f.reason, f.advice
 	case f.age > oldestLogged:
-		v.Reason, v.Advice = f.operation+" failed, longer ago than the activity log goes back", "Nothing more can be learned of it."
+		v.Reason = f.operation + " failed, longer ago than the activity log goes back"
+		v.Advice = "Nothing more can be learned of it."
 	case f.age > logLag:
 		v.Reason = f.operation + " failed, and the activity log gives no cause"
 		v.Advice = "Run " + text.Command("az", "monitor", "activity-log", "list", "--resource-id", f.resource, "--status", "Failed") + "."

@@ -51,7 +51,8 @@ func (v *view) publicIPs(ctx context.Context) ([]publicIP, error) {
 		for _, p := range all {
 			configuration, _ := armid.Parse(p.Properties.IPConfiguration.ID)
 			if m := v.ledger.Machine(machineOf[configuration.Top().Key()]); m != nil {
-				if v.ledger.Attach(m, strings.ToLower(p.ID)); p.Properties.IPAddress != "" {
+				v.ledger.Attach(m, strings.ToLower(p.ID))
+				if p.Properties.IPAddress != "" {
 					v.ledger.Attach(m, p.Properties.IPAddress)
 				}
 			}
@@ -67,7 +68,8 @@ func listIdleAddresses(ctx context.Context, v *view, add func(unusedCandidate)) 
 		if !inScope {
 			continue
 		}
-		if v.pass.Count("publicIps", 1); !p.inUse() {
+		v.pass.Count("publicIps", 1)
+		if !p.inUse() {
 			v.addUnused(ctx, add, id, cmp.Or(p.Properties.IPAddress, id.Name()), judge.Unused{
 				What: "the public IP " + id.Name(), MonthlyCost: p.monthlyCost(),
 				Caution: "Check that no DNS record or allow-list names it: it cannot be had back.", Delete: text.Command("az", "network", "public-ip", "delete", "--ids", id.String()),

@@ -49,7 +49,8 @@ func listLooseNICs(ctx context.Context, v *view, add func(nicCandidate)) error {
 	}
 	makers := judge.KnownMakers()
 	for _, n := range nics {
-		c, last := nicCandidate{Thing: thing(n.id, n.id.Name()), Tags: tagsOf("the NIC", n.loose.Tags)}, wasOn[n.id.Key()]
+		c := nicCandidate{Thing: thing(n.id, n.id.Name()), Tags: tagsOf("the NIC", n.loose.Tags)}
+		last := wasOn[n.id.Key()]
 		if made := makers.Of(true, n.id.Name(), plain(n.loose.Tags)); made.Machine != "" {
 			c.Unread = addNICFacts(ctx, v, &c, n, made, last)
 		} else if last != nil {
@@ -104,8 +105,10 @@ func looseNICs(ctx context.Context, v *view) (found []looseNIC, err error) {
 
 func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made judge.Made, wasOn *ledger.Machine) error {
 	vm := armid.ID{Subscription: n.id.Subscription, Group: n.id.Group, Provider: "Microsoft.Compute", Path: []string{"virtualMachines", made.Machine}}
-	c.Owner, c.Facts = vm.Key(), made.Interface(v.pass.Config.Interfaces.Makers)
-	c.Facts.Static, c.Facts.Now = staticAddress(n.loose), v.Clock.Now()
+	c.Owner = vm.Key()
+	c.Facts = made.Interface(v.pass.Config.Interfaces.Makers)
+	c.Facts.Static = staticAddress(n.loose)
+	c.Facts.Now = v.Clock.Now()
 	if wasOn != nil {
 		wasOn.Pin() // an earlier version may have stored the record with an expiry, which only a write lifts
 		c.Facts.WasOn = wasOn.Label()
@@ -118,7 +121,8 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	if err != nil {
 		return err
 	}
-	c.Facts.Owner, c.Facts.FileSaved = judge.Owner{Fate: judge.Dead, Label: "the VM " + vm.Name(), State: "does not exist"}, machines.Saved
+	c.Facts.Owner = judge.Owner{Fate: judge.Dead, Label: "the VM " + vm.Name(), State: "does not exist"}
+	c.Facts.FileSaved = machines.Saved
 	c.Evidence = []string{"its tags say that cluster " + made.Cluster + " owns it", "Azure says that the VM " + vm.Name() + " does not exist (404)"}
 	for _, m := range machines.Items {
 		switch {

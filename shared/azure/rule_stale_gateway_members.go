@@ -70,7 +70,8 @@ func listGatewayMembers(ctx context.Context, v *view, add func(gatewayCandidate)
 }
 
 func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gatewayPool, networks []string, add func(gatewayCandidate)) {
-	in, meanings := container(ledger.Gateways, id), make([][]ledger.Entry, len(pool.Properties.BackendAddresses))
+	in := container(ledger.Gateways, id)
+	meanings := make([][]ledger.Entry, len(pool.Properties.BackendAddresses))
 	for i, backend := range pool.Properties.BackendAddresses {
 		for _, network := range networks {
 			if ip, err := netip.ParseAddr(backend.IPAddress); err == nil {
@@ -89,7 +90,8 @@ func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gat
 		c.Facts.Advice = "Take the address out of the pool. To see the pool, run " + text.Command("az", "network", "application-gateway", "address-pool", "show",
 			"--subscription", id.Subscription, "--resource-group", id.Group, "--gateway-name", id.Top().Name(), "--name", id.Name()) + "."
 		if _, byController := g.Tags["managed-by-k8s-ingress"]; byController {
-			c.ManagedBy, c.Facts.Advice = "the Application Gateway ingress controller", "The controller overwrites any edit. Find out why it has not caught up."
+			c.ManagedBy = "the Application Gateway ingress controller"
+			c.Facts.Advice = "The controller overwrites any edit. Find out why it has not caught up."
 		}
 		add(c)
 	}

@@ -50,7 +50,8 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 		v.pass.Fail(err, v.touchedIDs()...)
 		return nil
 	}
-	j, read := pools{v, aksName(), &memo.Reads[string, []armid.ID]{}, v.beginPoolSweep(ctx)}, map[string]bool{}
+	j := pools{v, aksName(), &memo.Reads[string, []armid.ID]{}, v.beginPoolSweep(ctx)}
+	read := map[string]bool{}
 	v.pass.Count("loadBalancers", len(balancers))
 	var inFocus []poolEntry
 	for _, b := range balancers {
@@ -76,7 +77,8 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 		}
 	}
 	// Every pool has been observed, however few of their entries have been judged.
-	if v.markSwept(ledger.Backends, armid.Pool, read); !finished {
+	v.markSwept(ledger.Backends, armid.Pool, read)
+	if !finished {
 		v.pass.Suspend(j.sweep.point)
 	}
 	return nil
@@ -120,7 +122,8 @@ func (j pools) entriesInFocus(ctx context.Context, b balancer, p pool) ([]poolEn
 		all[i] = e.forLedger()
 		asked := v.pass.Asked(key, e.IP.String())
 		if v.pass.Sweep || asked || !v.pass.Recheck && j.signalled(e) {
-			inFocus, addresses = append(inFocus, poolEntry{e, &b, &p}), append(addresses, e.Address)
+			inFocus = append(inFocus, poolEntry{e, &b, &p})
+			addresses = append(addresses, e.Address)
 		}
 		if asked && !v.pass.Recheck && len(j.ledger.Holders(e.Address)) == 0 {
 			// Only the whole ledger can bear out a plan or a follow-up that names no recorded owner.

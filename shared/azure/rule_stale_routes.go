@@ -110,7 +110,8 @@ func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable
 	}
 	prior, err := json.Marshal(r.model)
 	node, _, _ := strings.Cut(r.name, "____")
-	c.Owner, c.Proof = r.hop.String(), engine.Proof{
+	c.Owner = r.hop.String()
+	c.Proof = engine.Proof{
 		Later: t.busy, OwnerName: node, Named: r.hop.String(), HeldAt: v.ledger.LastHeld(where),
 		Change: journal.Change{Address: where, Prior: prior, Snapshot: prior},
 	}

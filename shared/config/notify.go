@@ -43,7 +43,8 @@ func (r *Receiver) check() (err error) {
 	r.Type = strings.ToLower(r.Type)
 	switch r.Type {
 	case "pagerduty":
-		if r.URL = cmp.Or(r.URL, "https://events.pagerduty.com/v2/enqueue"); r.Key == "" {
+		r.URL = cmp.Or(r.URL, "https://events.pagerduty.com/v2/enqueue")
+		if r.Key == "" {
 			return errors.New("pagerduty needs key, the integration's routing key")
 		}
 	case "slack", "teams":

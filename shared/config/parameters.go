@@ -32,16 +32,20 @@ func (c *Config) takeParameters(env Env) (err error) {
 
 // takeScope reads the stack's parameters for its organization and its regions. What they leave empty stays as the configuration has it.
 func (c *Config) takeScope(env Env) error {
-	role, units, regions := env.Get("JANITOR_ORGANIZATION_ROLE"), env.Get("JANITOR_ORGANIZATION_UNITS"), env.Get("JANITOR_REGIONS")
+	role := env.Get("JANITOR_ORGANIZATION_ROLE")
+	units := env.Get("JANITOR_ORGANIZATION_UNITS")
+	regions := env.Get("JANITOR_REGIONS")
 	if role+regions == "" {
 		return nil
 	}
-	if c.AWS = cmp.Or(c.AWS, &AWS{}); regions != "" {
+	c.AWS = cmp.Or(c.AWS, &AWS{})
+	if regions != "" {
 		c.AWS.Regions = strings.Split(regions, ",")
 	}
 	if role != "" {
 		c.AWS.Organization = cmp.Or(c.AWS.Organization, &Organization{})
-		if c.AWS.Organization.Role = role; units != "" {
+		c.AWS.Organization.Role = role
+		if units != "" {
 			c.AWS.Organization.Units = strings.Split(units, ",")
 		}
 	}

@@ -111,7 +111,9 @@ func firstClean(story *Story) {
 	ctx, e := context.Background(), s.Engine()
 	review := e.Review(ctx, s.Time.Now().Add(-engine.AuditRetention), engine.Request{}, nil)
 	r := e.Accept(ctx, review)
-	story.Review, story.Undo, story.Events = &review, r.Undo, []string{"janitor clean. " + report.Total(r)}
+	story.Review = &review
+	story.Undo = r.Undo
+	story.Events = []string{"janitor clean. " + report.Total(r)}
 	story.conclude(r, byHand)
 	story.After = members(s)
 }

@@ -43,7 +43,8 @@ func (s *Setup) checkAWS(ctx context.Context) {
 	for _, id := range accounts {
 		account, needs := s.AWS.Account(id), s.needs("aws")
 		if id == own.ID {
-			if needs = append(needs, s.ownNeeds()...); s.Deployment != nil && s.Deployment.Role != "" {
+			needs = append(needs, s.ownNeeds()...)
+			if s.Deployment != nil && s.Deployment.Role != "" {
 				account.Principal = s.Deployment.Role
 			}
 		} else if _, err := sts.NewFromConfig(account.SDK).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}); err != nil {

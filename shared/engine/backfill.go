@@ -76,7 +76,8 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 		places, _, _ := e.placesOf(ctx, cloud, true)
 		for _, place := range places {
 			h, err := e.learn(ctx, place, since, request.Deadline)
-			learning.Notes, request.Signals = append(learning.Notes, h.notes...), append(request.Signals, h.signals...)
+			learning.Notes = append(learning.Notes, h.notes...)
+			request.Signals = append(request.Signals, h.signals...)
 			if ctx.Err() != nil || errors.Is(err, errOutOfTime) {
 				learning.Notes = append(learning.Notes, "the backfill has saved its place, and goes on from there when it is run again")
 				if ctx.Err() != nil {
@@ -95,7 +96,8 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 		learning.Notes = append(learning.Notes, "nothing was removed, because the history could not be read whole")
 	}
 	report = e.Run(ctx, request)
-	report.Errors, report.Notes = append(learning.Errors, report.Errors...), append(learning.Notes, report.Notes...)
+	report.Errors = append(learning.Errors, report.Errors...)
+	report.Notes = append(learning.Notes, report.Notes...)
 	report.failures = append(report.failures, learning.failures...)
 	if n := report.Unattributed(); n > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("%s could not be attributed to a machine: the logs show only addresses given at launch, "+

@@ -59,7 +59,8 @@ func (r Review) offeredIDs() map[string]bool {
 func (e *Engine) Accept(ctx context.Context, review Review) Report {
 	report, offered := e.Apply(ctx, review.Offer, nil), review.offeredIDs()
 	report.Findings = append(report.Findings, lists.Where(review.Findings, func(f Finding) bool { return !offered[f.ID] })...)
-	report.Errors, report.Notes = slices.Concat(review.Errors, report.Errors), slices.Concat(review.Notes, report.Notes)
+	report.Errors = slices.Concat(review.Errors, report.Errors)
+	report.Notes = slices.Concat(review.Notes, report.Notes)
 	report.Scanned = review.Scanned
 	report.tidy()
 	return report

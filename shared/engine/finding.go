@@ -105,13 +105,19 @@ func (f Finding) Ref() event.Ref {
 
 // as gives the finding an outcome that needs no guard.
 func (f Finding) as(outcome Outcome, reason, advice string) Finding {
-	f.Outcome, f.Reason, f.Advice, f.Proof = outcome, reason, advice, nil
+	f.Outcome = outcome
+	f.Reason = reason
+	f.Advice = advice
+	f.Proof = nil
 	return f
 }
 
 // conclude sets the outcome of a proven finding, and says why after the rule's own reason.
 func (f *Finding) conclude(outcome Outcome, why, advice string) {
-	f.Outcome, f.Reason, f.Advice, f.Due = outcome, f.ruleReason, advice, time.Time{}
+	f.Outcome = outcome
+	f.Reason = f.ruleReason
+	f.Advice = advice
+	f.Due = time.Time{}
 	if why != "" {
 		f.Reason += "; " + why
 	}

@@ -84,7 +84,8 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	now := p.Clock.Now()
 	var batch record.Batch
 	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed }) {
-		old, next := stored[f.ID], OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
+		old := stored[f.ID]
+		next := OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
 		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed || now.Sub(old.Seen) > statusLife/2 {
 			next.Evidence = []string{}
 			p.storedFindings(p.name).Add(&batch, f.ID, next, now.Add(statusLife))

@@ -190,7 +190,8 @@ func (p *Pass) Command(words ...string) string { return p.run.Command(words...) 
 
 // Again asks for a signal to be handled once more, a little later.
 func (p *Pass) Again(signal event.Signal) {
-	p.again, p.run.again = append(p.again, signal), append(p.run.again, signal)
+	p.again = append(p.again, signal)
+	p.run.again = append(p.run.again, signal)
 }
 
 // AgainIfRecent is for an event that the provider's reads do not bear out. They may lag; an older event is simply wrong.

@@ -29,7 +29,8 @@ func (p Pause) String() string {
 	if p.Account != "" {
 		s += " in " + p.Account
 	}
-	if s += " by " + p.By + " at " + text.Time(p.At); p.Reason != "" {
+	s += " by " + p.By + " at " + text.Time(p.At)
+	if p.Reason != "" {
 		s += " (" + p.Reason + ")"
 	}
 	return s

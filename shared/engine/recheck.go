@@ -74,7 +74,10 @@ func (p *placeRun) completePart(ctx context.Context, findings []*Finding) {
 	for i, f := range findings {
 		// The pause and the budget were judged on the whole run, and their outcome stands.
 		if held := before[i]; f.Outcome == due && held.Outcome != due {
-			f.Outcome, f.Reason, f.Advice, f.overBudget = held.Outcome, held.Reason, held.Advice, held.overBudget
+			f.Outcome = held.Outcome
+			f.Reason = held.Reason
+			f.Advice = held.Advice
+			f.overBudget = held.overBudget
 		}
 	}
 }

@@ -84,7 +84,9 @@ func (r Report) Count(outcome Outcome) int {
 
 // Add appends the results of a later run.
 func (r *Report) Add(later Report) {
-	r.Findings, r.Errors, r.Notes = append(r.Findings, later.Findings...), append(r.Errors, later.Errors...), append(r.Notes, later.Notes...)
+	r.Findings = append(r.Findings, later.Findings...)
+	r.Errors = append(r.Errors, later.Errors...)
+	r.Notes = append(r.Notes, later.Notes...)
 	r.Scanned = append(r.Scanned, later.Scanned...)
 	r.Ignored, r.MonthlyCost = r.Ignored+later.Ignored, MonthlyCost(r.Findings)
 }
@@ -144,7 +146,8 @@ func (r *Report) addPlace(p *placeRun, several bool) {
 		}
 		r.fail(t)
 	}
-	r.Notes, r.Again = append(r.Notes, p.notes...), append(r.Again, p.again...)
+	r.Notes = append(r.Notes, p.notes...)
+	r.Again = append(r.Again, p.again...)
 	if p.firstPass != nil {
 		r.Scanned = append(r.Scanned, Scanned{p.name, p.read})
 	}
@@ -158,7 +161,8 @@ func (r *Report) dropCancelledReads(ctx context.Context) {
 	cancelled := func(said string) bool {
 		return strings.Contains(said, ctx.Err().Error()) || strings.Contains(said, context.Cause(ctx).Error())
 	}
-	r.Errors, r.Notes = slices.DeleteFunc(r.Errors, cancelled), slices.DeleteFunc(r.Notes, cancelled)
+	r.Errors = slices.DeleteFunc(r.Errors, cancelled)
+	r.Notes = slices.DeleteFunc(r.Notes, cancelled)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Outcome == Unknown && cancelled(f.Reason) })
 }
 

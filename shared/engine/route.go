@@ -61,7 +61,8 @@ func (e *Engine) share(request *Request, places []Place, signals []event.Signal,
 	}
 	taken = map[int]bool{}
 	for _, place := range places {
-		offered, own := slices.Concat(byAccount[""], byAccount[place.Home().Account]), byPlace[PlaceName(place)]
+		offered := slices.Concat(byAccount[""], byAccount[place.Home().Account])
+		own := byPlace[PlaceName(place)]
 		if len(offered)+len(own) == 0 {
 			continue
 		}
@@ -69,7 +70,8 @@ func (e *Engine) share(request *Request, places []Place, signals []event.Signal,
 		for _, i := range offered {
 			taken[i] = p.take(signals[i]) || taken[i]
 		}
-		if p.focus.Refs = own; p.focus.Sweep || len(p.focus.Signals)+len(own) > 0 {
+		p.focus.Refs = own
+		if p.focus.Sweep || len(p.focus.Signals)+len(own) > 0 {
 			runs = append(runs, p)
 		}
 	}

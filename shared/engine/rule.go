@@ -159,7 +159,9 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 		pass.Unknown(c.Thing, errors.New("its tags were not read"))
 	default:
 		proof := c.Proof
-		proof.direct, proof.terminates, proof.reversible = verdict.Direct, write.Terminates, write.Reversible && !proof.Change.Final
+		proof.direct = verdict.Direct
+		proof.terminates = write.Terminates
+		proof.reversible = write.Reversible && !proof.Change.Final
 		proof.Change.ID, proof.Change.Resource, proof.Change.Item = f.ID, f.Resource, f.Item
 		proof.Change.Action = cmp.Or(proof.Change.Action, write.Action)
 		if why := pass.run.protectedBy(c.Tags); why != "" {

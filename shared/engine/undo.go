@@ -166,7 +166,8 @@ func (e *Engine) restore(ctx context.Context, remedy Remedy, removal journal.Ent
 	case present[removal.ID]:
 		entry.Result, err = journal.Done, nil
 	default:
-		entry.Result, err = journal.NoEffect, errors.Join(errors.New("not put back: the write had no effect"), err)
+		entry.Result = journal.NoEffect
+		err = errors.Join(errors.New("not put back: the write had no effect"), err)
 	}
 	return entry.Result == journal.Done, errors.Join(err, e.recordResults(ctx, []journal.Entry{entry}))
 }

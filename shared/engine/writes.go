@@ -71,7 +71,8 @@ func (p *placeRun) attempt(ctx context.Context, remedy Remedy, findings []*Findi
 			}
 			w := &write{placeRun: p, remedy: remedy, findings: batch, round: round}
 			w.run(ctx)
-			again, written = append(again, w.again...), append(written, w.entries...)
+			again = append(again, w.again...)
+			written = append(written, w.entries...)
 		}
 	}
 	p.lookAfterWrites(ctx, remedy, written)

@@ -55,7 +55,8 @@ func (d *decoder) problem(err error) {
 	if err == nil || d.stop != nil {
 		return
 	}
-	if d.bad++; d.bad <= d.limits.listed {
+	d.bad++
+	if d.bad <= d.limits.listed {
 		// Libraries quote the input in their errors, so all are cleaned in this one place.
 		d.out.Problems = append(d.out.Problems, Problem{d.position(), errors.New(printable(err.Error(), 400))})
 	}

@@ -13,7 +13,8 @@ func Encode(w Work, limit int) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.empty, p.size = len(empty), len(empty)
+	p.empty = len(empty)
+	p.size = len(empty)
 	for _, s := range w.Signals {
 		if err := p.add("signals", &p.open.Signals, s); err != nil {
 			return nil, fmt.Errorf("cannot queue the signal for %s: %w", quote(s.Resource), err)

@@ -29,7 +29,8 @@ type frame struct {
 func (f *frame) scan(maxNesting int) (list string, err error) {
 	in := f.in
 	for {
-		if f.text = in.blanks(f.text); !in.has(1) {
+		f.text = in.blanks(f.text)
+		if !in.has(1) {
 			return "", errCutShort
 		}
 		c := in.buf[0]
@@ -42,7 +43,9 @@ func (f *frame) scan(maxNesting int) (list string, err error) {
 			}
 		}
 		if c == '[' && len(f.open) == 1 && f.last == ':' && isList(string(f.key)) {
-			f.text, f.last, f.restart = append(f.text, "[]"...), ']', 0
+			f.text = append(f.text, "[]"...)
+			f.last = ']'
+			f.restart = 0
 			return string(f.key), nil
 		}
 		if err := f.token(c); err != nil {
@@ -51,7 +54,8 @@ func (f *frame) scan(maxNesting int) (list string, err error) {
 		if len(f.open) > maxNesting {
 			return "", fmt.Errorf("the JSON is nested deeper than the limit of %d levels", maxNesting)
 		}
-		if f.last = f.text[len(f.text)-1]; len(f.open) == 0 {
+		f.last = f.text[len(f.text)-1]
+		if len(f.open) == 0 {
 			return "", nil
 		}
 	}
@@ -98,7 +102,8 @@ func (f *frame) token(c byte) error {
 func (f *frame) restOfString() bool {
 	for f.until("\"\\\n") && f.in.buf[0] != '\n' {
 		c := f.in.take(1)[0]
-		if f.text = append(f.text, c); c == '"' {
+		f.text = append(f.text, c)
+		if c == '"' {
 			return true
 		}
 		if f.in.has(1) && f.in.buf[0] != '\n' {

@@ -35,7 +35,8 @@ func parseMessage(d *decoder, o object) error {
 	if min(m.Hop, m.Depth) < 0 || max(m.Hop, m.Depth) > maxCount {
 		return fmt.Errorf("hop %d or depth %d is out of range", m.Hop, m.Depth)
 	}
-	d.out.Hop, d.out.Depth = max(d.out.Hop, m.Hop), max(d.out.Depth, m.Depth)
+	d.out.Hop = max(d.out.Hop, m.Hop)
+	d.out.Depth = max(d.out.Depth, m.Depth)
 	each(d, "signals", m.Signals, d.signal)
 	each(d, "refs", m.Refs, d.ref)
 	return nil

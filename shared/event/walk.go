@@ -26,7 +26,8 @@ func (d *decoder) document(in *input) (found bool) {
 		}
 		found = true
 		if oneOf(c, "}],") {
-			if in.take(1); !salvaging {
+			in.take(1)
+			if !salvaging {
 				d.locate(in, in.line)
 				d.problem(fmt.Errorf("the JSON has an unexpected %q", c))
 			}

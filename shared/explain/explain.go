@@ -123,7 +123,8 @@ func findingsAbout(ctx context.Context, e *engine.Engine, q *subject, fresh []en
 	}
 	found, judged := []Explained{}, map[string]bool{}
 	for _, f := range fresh {
-		if judged[f.ID] = true; q.matchesFinding(f) {
+		judged[f.ID] = true
+		if q.matchesFinding(f) {
 			q.learn(f)
 			found = append(found, Explained{f, e.AllGuards(ctx, f, pauses)})
 		}

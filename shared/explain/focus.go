@@ -50,7 +50,8 @@ func whereToLook(ctx context.Context, e *engine.Engine, q *subject, places []eng
 			signals, refs = []event.Signal{place.Home()}, nil
 		}
 		looks = append(looks, look{place, small})
-		request.Signals, request.Refs = append(request.Signals, signals...), append(request.Refs, refs...)
+		request.Signals = append(request.Signals, signals...)
+		request.Refs = append(request.Refs, refs...)
 	}
 	if !sweep {
 		request.MostGroups = mostGroups

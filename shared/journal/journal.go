@@ -35,7 +35,9 @@ func (j Journal) table(partition string) record.Table[Entry] {
 
 // Stamp gives a new entry its key, time and actor.
 func (j Journal) Stamp(e Entry) Entry {
-	e.Time, e.Actor, e.Result = j.Clock.Now(), j.Actor, Unrecorded
+	e.Time = j.Clock.Now()
+	e.Actor = j.Actor
+	e.Result = Unrecorded
 	// The random part keeps apart two processes that write the same finding in the same instant.
 	e.Key = e.Time.UTC().Format(keyTime) + " " + e.ID + " " + rand.Text()[:6]
 	return e

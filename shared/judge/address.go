@@ -122,7 +122,8 @@ func (a Address) unattributed() Verdict {
 	if a.RemoveUnattributed {
 		return a.unlessItAnswers(v.with("unattributed is set to remove"))
 	}
-	v.Kind, v.Advice = Report, "It may be set aside for a machine to come, or be left over from before the janitor. "+
+	v.Kind = Report
+	v.Advice = "It may be set aside for a machine to come, or be left over from before the janitor. " +
 		"The setting unattributed: remove clears such entries after the grace."
 	return v
 }
@@ -130,7 +131,8 @@ func (a Address) unattributed() Verdict {
 func (a Address) unlessItAnswers(v Verdict) Verdict {
 	if a.Answers != "" {
 		v.Kind, v.Direct = Wait, false
-		v.Reason, v.Advice = v.Reason+", but the target is "+a.Answers+", so something may answer there", "Nothing to do: the janitor goes on once its health checks fail."
+		v.Reason = v.Reason + ", but the target is " + a.Answers + ", so something may answer there"
+		v.Advice = "Nothing to do: the janitor goes on once its health checks fail."
 	}
 	return v
 }

@@ -120,7 +120,8 @@ func (v *View) Machines(ctx context.Context, id string) (Machines, error) {
 		}
 	}
 	if v.saved.covers(id) {
-		if all.Items = append(all.Items, v.saved.machines...); stoodIn {
+		all.Items = append(all.Items, v.saved.machines...)
+		if stoodIn {
 			all.Saved = v.saved.at
 		}
 	}

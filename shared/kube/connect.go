@@ -52,7 +52,10 @@ func (s Sources) connect(ctx context.Context, ref string) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent, config.QPS, config.Burst, config.WarningHandler = "cloud-janitor", 20, 40, rest.NoWarnings{}
+	config.UserAgent = "cloud-janitor"
+	config.QPS = 20
+	config.Burst = 40
+	config.WarningHandler = rest.NoWarnings{}
 	if s.Transport != nil {
 		config.WrapTransport = func(http.RoundTripper) http.RoundTripper { return s.Transport }
 	}

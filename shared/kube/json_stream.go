@@ -161,7 +161,8 @@ func (s *jsonStream) unexpected(token json.Token, field string) error {
 	case bool:
 		found = "bool"
 	case json.Delim:
-		if found = "object"; token == json.Delim('[') {
+		found = "object"
+		if token == json.Delim('[') {
 			found = "array"
 		}
 	}

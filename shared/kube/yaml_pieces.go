@@ -66,7 +66,8 @@ func cutYAML(r io.Reader, each func(yamlPiece) error) error {
 func readLine(in *bufio.Reader, line []byte) ([]byte, error) {
 	for len(line) <= maxPieceSize {
 		part, err := in.ReadSlice('\n')
-		if line = append(line, part...); err == nil || errors.Is(err, io.EOF) {
+		line = append(line, part...)
+		if err == nil || errors.Is(err, io.EOF) {
 			break
 		} else if !errors.Is(err, bufio.ErrBufferFull) {
 			return nil, err

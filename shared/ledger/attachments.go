@@ -15,7 +15,8 @@ func (l *Ledger) Attach(m *Machine, thing string) {
 	_, had := m.Had[thing]
 	// A disk that several machines share would otherwise pass from one to the next in every run.
 	if settled := had && (l.lastWith[thing] == m || l.attached[thing]); !settled {
-		if m.edit(); m.Had == nil {
+		m.edit()
+		if m.Had == nil {
 			m.Had = map[string]time.Time{}
 		}
 		m.Had[thing], l.lastWith[thing] = l.now, m

@@ -19,7 +19,8 @@ func (m *Machine) noteHeld(times *freedTimes, ip netip.Addr) {
 	if times.stillHeld(ip) {
 		return
 	}
-	if m.edit(); *times == nil {
+	m.edit()
+	if *times == nil {
 		*times = freedTimes{}
 	}
 	(*times)[ip] = time.Time{}

@@ -87,7 +87,8 @@ func (m *Machine) pass(p netip.Prefix, holder string) {
 	if m.PassedTo(p.Addr()) != "" {
 		return
 	}
-	if m.edit(); m.Passed == nil {
+	m.edit()
+	if m.Passed == nil {
 		m.Passed = map[netip.Prefix]string{}
 	}
 	m.Passed[p] = holder

@@ -71,7 +71,8 @@ func (l *Ledger) list(m *Machine, container string, items []string) {
 		return
 	}
 	m.edit()
-	if m.setListed(container, items); len(items) == 0 {
+	m.setListed(container, items)
+	if len(items) == 0 {
 		delete(l.listers[container], m)
 	} else {
 		l.noteLister(container, m)

@@ -35,7 +35,10 @@ func (l *Ledger) Alive(seen Seen) *Machine {
 			m.Born, m.Known = l.now, l.now
 		}
 		m.Confirmed, m.Announced, m.Logged = l.now, false, time.Time{}
-		m.Ended, m.Died, m.Checked, m.Pinned = time.Time{}, time.Time{}, nil, false
+		m.Ended = time.Time{}
+		m.Died = time.Time{}
+		m.Checked = nil
+		m.Pinned = false
 		m.Freed, m.FreedElsewhere, m.InterfacesGone = nil, nil, false
 	}
 	if seen.Born.After(m.Born) {
@@ -66,7 +69,8 @@ func (l *Ledger) Launched(seen Seen) {
 	if at.IsZero() || at.After(l.now) {
 		at = l.now
 	}
-	if m.edit(); m.Name == "" {
+	m.edit()
+	if m.Name == "" {
 		m.Name = seen.Name
 	}
 	if !m.Ended.IsZero() {
@@ -86,9 +90,11 @@ func (l *Ledger) hold(m *Machine, seen Seen, since time.Time) {
 		at := h.slot()
 		old, held := had[at]
 		delete(had, at)
-		if h.Since = old.Since; !held || m.PassedTo(h.Prefix.Addr()) != "" {
+		h.Since = old.Since
+		if !held || m.PassedTo(h.Prefix.Addr()) != "" {
 			m.edit()
-			if h.Since = since; !l.whole {
+			h.Since = since
+			if !l.whole {
 				l.gained[at] = true
 			}
 			for passed := range m.Passed {
@@ -178,7 +184,8 @@ func (m *Machine) SetAhead(ahead bool) {
 
 // Pin keeps a dead machine's record until a sweep no longer asks for it.
 func (m *Machine) Pin() {
-	if m.wanted = true; !m.Pinned && !m.Ended.IsZero() {
+	m.wanted = true
+	if !m.Pinned && !m.Ended.IsZero() {
 		m.edit()
 		m.Pinned = true
 	}

@@ -14,9 +14,14 @@ func (m *Machine) edit() {
 		return
 	}
 	was := *m
-	was.Holdings, was.Interfaces, was.Checked = slices.Clone(m.Holdings), slices.Clone(m.Interfaces), slices.Clone(m.Checked)
-	was.Passed, was.Listed, was.Freed = maps.Clone(m.Passed), maps.Clone(m.Listed), maps.Clone(m.Freed)
-	was.Had, was.FreedElsewhere = maps.Clone(m.Had), maps.Clone(m.FreedElsewhere)
+	was.Holdings = slices.Clone(m.Holdings)
+	was.Interfaces = slices.Clone(m.Interfaces)
+	was.Checked = slices.Clone(m.Checked)
+	was.Passed = maps.Clone(m.Passed)
+	was.Listed = maps.Clone(m.Listed)
+	was.Freed = maps.Clone(m.Freed)
+	was.Had = maps.Clone(m.Had)
+	was.FreedElsewhere = maps.Clone(m.FreedElsewhere)
 	m.loaded = &was
 }
 
@@ -67,11 +72,15 @@ func (m *Machine) mergeLifeInto(stored *Machine, runBegan time.Time) {
 		}
 		stored.Ended = latest(stored.Ended, m.Ended)
 	case m.alive && !theySawItDie:
-		stored.Ended, stored.Died, stored.Checked, stored.Announced = time.Time{}, time.Time{}, nil, false
+		stored.Ended = time.Time{}
+		stored.Died = time.Time{}
+		stored.Checked = nil
+		stored.Announced = false
 	case !m.alive && !theySawItAlive && !m.Ended.Equal(was.Ended):
 		stored.Ended = latest(stored.Ended, m.Ended)
 	}
-	stored.Known, stored.Born = latest(stored.Known, m.Known), latest(stored.Born, m.Born)
+	stored.Known = latest(stored.Known, m.Known)
+	stored.Born = latest(stored.Born, m.Born)
 	stored.Confirmed = latest(stored.Confirmed, m.Confirmed)
 }
 

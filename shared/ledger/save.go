@@ -95,7 +95,8 @@ func (l *Ledger) saveLatestHolders(ctx context.Context, gained map[string]slot) 
 		err := l.storedHolders().Update(ctx, pending, func(name string, holder *string) (time.Time, bool) {
 			last := l.LastHolder(Address{gained[name].network, gained[name].prefix.Addr()})
 			if *holder != "" && !l.asked[*holder] {
-				contested, rivals = append(contested, name), append(rivals, *holder)
+				contested = append(contested, name)
+				rivals = append(rivals, *holder)
 				return time.Time{}, false
 			}
 			if last == nil || last.ID == *holder {

@@ -50,7 +50,8 @@ type ResumePoint struct {
 
 // NoteUnread records a container that the sweep could not read.
 func (p *ResumePoint) NoteUnread(c Container) {
-	p.Unread, p.UnreadIn = append(p.Unread, c.ID), union(p.UnreadIn, map[string]string{c.ID: c.Part})
+	p.Unread = append(p.Unread, c.ID)
+	p.UnreadIn = union(p.UnreadIn, map[string]string{c.ID: c.Part})
 }
 
 func (s Sweep) readAt(c Container) time.Time {
@@ -141,7 +142,10 @@ func (l *Ledger) FinishSweep(point ResumePoint, containers int, gone func(contai
 			unread[container] = mark.readAt(Container{ID: container, Part: point.UnreadIn[container]})
 		}
 		mark.Parts = point.Parts
-		mark.Began, mark.Finished, mark.Containers, mark.Unread = point.Began, finished, containers, unread
+		mark.Began = point.Began
+		mark.Finished = finished
+		mark.Containers = containers
+		mark.Unread = unread
 	}
 	for _, m := range l.machines {
 		// A role can hide a container for a while, and a dead machine's listings cannot be learned again.

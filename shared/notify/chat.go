@@ -59,7 +59,8 @@ func (m Message) forTeams() ([]byte, error) {
 	for _, paragraph := range m.paragraphs(findingsShown) {
 		spacing := "Medium"
 		for line := range strings.SplitSeq(teamsSafe(paragraph), "\n") {
-			blocks, spacing = append(blocks, block{"RichTextBlock", spacing, []run{{Type: "TextRun", Text: line}}}), "None"
+			blocks = append(blocks, block{"RichTextBlock", spacing, []run{{Type: "TextRun", Text: line}}})
+			spacing = "None"
 		}
 	}
 	// Escaped for HTML, a card full of ampersands would pass the 28 KB that Teams takes.
@@ -98,6 +99,8 @@ func (m Message) ForAmazonQ() ([]byte, error) {
 		shown--
 	}
 	body.Version, body.Source = "1.0", "custom"
-	body.Content.TextType, body.Content.Title, body.Content.Description = "client-markdown", slackSafe(m.title()), quoted(m.paragraphs(shown))
+	body.Content.TextType = "client-markdown"
+	body.Content.Title = slackSafe(m.title())
+	body.Content.Description = quoted(m.paragraphs(shown))
 	return json.Marshal(body)
 }

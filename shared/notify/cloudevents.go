@@ -38,7 +38,8 @@ func (m Message) asCloudEvent() ([]byte, error) {
 	for _, f := range m.findings {
 		data.Counts[f.Outcome]++
 		encoded, err := json.Marshal(f)
-		if size += len(encoded) + len(","); err != nil {
+		size += len(encoded) + len(",")
+		if err != nil {
 			return nil, err
 		}
 		if size <= roomForFindings {
@@ -52,7 +53,8 @@ func (m Message) asCloudEvent() ([]byte, error) {
 	e.SetID(m.id)
 	e.SetSource("/cloud-janitor/" + url.PathEscape(m.janitor))
 	e.SetTime(m.engine.Clock.Now())
-	if e.SetType("cloudjanitor.findings.v1"); len(m.findings) == 0 {
+	e.SetType("cloudjanitor.findings.v1")
+	if len(m.findings) == 0 {
 		e.SetType("cloudjanitor.test.v1")
 	}
 	if err := errors.Join(e.SetData(cloudevents.ApplicationJSON, data), e.Validate()); err != nil {

@@ -30,7 +30,8 @@ type pagerPayload struct {
 
 func (m Message) forPagerDuty(key string) ([]byte, error) {
 	payload := &pagerPayload{Summary: m.title(), Source: text.Clip("cloud janitor "+m.janitor, 255), Severity: "info"}
-	if payload.Details.Findings = m.paragraphs(findingsShown); len(m.findings) > 0 {
+	payload.Details.Findings = m.paragraphs(findingsShown)
+	if len(m.findings) > 0 {
 		payload.Severity = map[bool]string{true: "error", false: "warning"}[m.findings[0].Outcome.Troubled()]
 	}
 	return json.Marshal(pagerEvent{key, "trigger", m.id, payload})

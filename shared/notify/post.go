@@ -79,7 +79,8 @@ func (r receiver) post(ctx context.Context, contentType, signAs string, write fu
 	if err != nil || config.CheckURL(address) != nil {
 		return errors.New("its url is not an https URL")
 	}
-	if request.Header.Set("Content-Type", contentType); signAs != "" && key != "" {
+	request.Header.Set("Content-Type", contentType)
+	if signAs != "" && key != "" {
 		if err := sign(request.Header, key, signAs, r.Engine.Clock.Now(), body); err != nil {
 			return err
 		}

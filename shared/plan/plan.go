@@ -112,10 +112,14 @@ func Read(r io.Reader) (Plan, error) {
 		if len(rules) == 0 || item.Place == "" || item.Resource == "" {
 			return Plan{}, fmt.Errorf("item %d: it needs a rule, a place and a resource", i+1)
 		}
-		item.Rule, item.ID, item.Action = rules[0], strings.ToLower(item.ID), strings.ToLower(item.Action)
-		item.Place, item.Owner = strings.ToLower(item.Place), strings.ToLower(item.Owner)
+		item.Rule = rules[0]
+		item.ID = strings.ToLower(item.ID)
+		item.Action = strings.ToLower(item.Action)
+		item.Place = strings.ToLower(item.Place)
+		item.Owner = strings.ToLower(item.Owner)
 		if strings.HasPrefix(item.Place, string(event.AWS)) {
-			if item.Item = strings.ToLower(item.Item); !strings.HasPrefix(item.Resource, "arn:") {
+			item.Item = strings.ToLower(item.Item)
+			if !strings.HasPrefix(item.Resource, "arn:") {
 				return Plan{}, fmt.Errorf("item %d: its resource is not an ARN; letter case matters in one", i+1)
 			}
 		}

@@ -120,7 +120,9 @@ type section struct {
 }
 
 func sections(x explain.Explanation) []section {
-	held, timeline, pointers := section{title: "Held now by"}, section{title: "Timeline"}, section{title: "What points at it"}
+	held := section{title: "Held now by"}
+	timeline := section{title: "Timeline"}
+	pointers := section{title: "What points at it"}
 	for _, h := range x.Holders {
 		held.lines = append(held.lines, h.Label()+" in "+path.Base(h.Network)+" ("+text.Place(h.Place)+")")
 	}

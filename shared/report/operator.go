@@ -23,7 +23,9 @@ func (p *Page) Offer(review engine.Review) {
 	for i := range offered {
 		// The rule's own reason, without the guard's remark that this run only reports.
 		at := strings.LastIndex(offered[i].Reason, "; ")
-		offered[i].Reason, offered[i].Advice, offered[i].Command = offered[i].Reason[:max(at, 0)], "", ""
+		offered[i].Reason = offered[i].Reason[:max(at, 0)]
+		offered[i].Advice = ""
+		offered[i].Command = ""
 	}
 	whole.Findings(offered)
 	whole.Final(review.Offer.Items, review.Offer.Warnings)

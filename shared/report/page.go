@@ -68,7 +68,9 @@ func (p *Page) write(c colour, lead, body string) {
 		size := utf8.RuneCountInString(word)
 		if p.Width > 0 && line != "" && used+size > p.Width {
 			p.emit(c, lead, line)
-			lead, line, used = strings.Repeat(" ", indent), "", indent
+			lead = strings.Repeat(" ", indent)
+			line = ""
+			used = indent
 		}
 		line, used = line+word+" ", used+size+1
 	}
@@ -78,7 +80,8 @@ func (p *Page) write(c colour, lead, body string) {
 // Advice sets the command that advice may end in on a line of its own.
 func (p *Page) Advice(lead, advice string) {
 	prose, command := text.SplitAdvice(advice)
-	if p.Line(lead, prose); command != "" {
+	p.Line(lead, prose)
+	if command != "" {
 		p.command(strings.Repeat(" ", max(len(lead), 2)), command)
 	}
 }

@@ -186,7 +186,8 @@ func (r *Region) Assign(n *Interface, address string) {
 		ip := netip.MustParseAddr(address)
 		p = netip.PrefixFrom(ip, ip.BitLen())
 	}
-	n.Prefixes, r.byAddress[p] = append(n.Prefixes, p), append(r.byAddress[p], n)
+	n.Prefixes = append(n.Prefixes, p)
+	r.byAddress[p] = append(r.byAddress[p], n)
 }
 
 // LeakInterface makes what the VPC CNI leaves behind when its node dies between two calls.

@@ -96,7 +96,8 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 		},
 		refuse: func(f Fault) reply {
 			if f.Code == "" {
-				f.Code, f.Message = map[bool]string{true: "UnauthorizedOperation", false: "AccessDenied"}[service == "ec2"], "You are not authorized to perform this operation."
+				f.Code = map[bool]string{true: "UnauthorizedOperation", false: "AccessDenied"}[service == "ec2"]
+				f.Message = "You are not authorized to perform this operation."
 			}
 			var d document
 			problem := func() { d.in("Error", func() { d.set("Code", f.Code); d.set("Message", f.Message) }) }

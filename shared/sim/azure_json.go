@@ -120,7 +120,9 @@ func (a *Azure) poolJSON(p *Pool) resource {
 
 func (a *Azure) balancerJSON(b *Balancer) resource {
 	r := named(b.ID, properties{State: b.state()})
-	r.Tags, r.Etag, r.SKU = b.Tags, etag(b.version), &sku{b.SKU, b.Tier}
+	r.Tags = b.Tags
+	r.Etag = etag(b.version)
+	r.SKU = &sku{b.SKU, b.Tier}
 	for _, p := range b.Pools {
 		r.Properties.Pools = append(r.Properties.Pools, a.poolJSON(p))
 	}

@@ -148,7 +148,8 @@ func (a *Azure) ScaleOut(s *ScaleSet, address string) *VM {
 	digits := strconv.FormatInt(int64(n), 36)
 	vm := &VM{ID: fmt.Sprint(s.ID, "/virtualMachines/", n), Node: s.Name + strings.Repeat("0", 6-len(digits)) + digits, Set: s}
 	vm.NIC = &NIC{ID: vm.ID + "/networkInterfaces/" + s.Name, Address: address, VM: vm, Created: a.now()}
-	a.VMs, a.NICs = append(a.VMs, vm), append(a.NICs, vm.NIC)
+	a.VMs = append(a.VMs, vm)
+	a.NICs = append(a.NICs, vm.NIC)
 	return vm
 }
 
@@ -183,7 +184,8 @@ func (a *Azure) Members(s *ScaleSet) []*VM {
 // DeleteVM removes a machine. Only a scale set's takes its NIC along.
 func (a *Azure) DeleteVM(vm *VM) Operation {
 	a.VMs, vm.NIC.VM = slices.DeleteFunc(a.VMs, func(other *VM) bool { return other == vm }), nil
-	if vm.NIC.version++; vm.Set != nil {
+	vm.NIC.version++
+	if vm.Set != nil {
 		a.DeleteNIC(vm.NIC)
 	}
 	if vm.Set != nil && !vm.Set.Flexible {
@@ -204,7 +206,8 @@ func (a *Azure) DeleteScaleSet(s *ScaleSet) Operation {
 	for _, vm := range a.Members(s) {
 		a.DeleteVM(vm)
 	}
-	a.Sets, a.Activity = slices.DeleteFunc(a.Sets, func(other *ScaleSet) bool { return other == s }), a.Activity[:logged]
+	a.Sets = slices.DeleteFunc(a.Sets, func(other *ScaleSet) bool { return other == s })
+	a.Activity = a.Activity[:logged]
 	return a.Log(s.ID, "delete", "", "")
 }
 

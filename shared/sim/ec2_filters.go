@@ -42,7 +42,8 @@ func matcher(values []string) func(string) bool {
 	exact := map[string]bool{}
 	var patterns []string
 	for _, v := range values {
-		if exact[v] = true; strings.ContainsAny(v, "*?") {
+		exact[v] = true
+		if strings.ContainsAny(v, "*?") {
 			patterns = append(patterns, strings.NewReplacer(`\*`, ".*", `\?`, ".?").Replace(regexp.QuoteMeta(v)))
 		}
 	}

@@ -72,7 +72,8 @@ func changeRoute(create bool) operation {
 		if i < 0 {
 			return refused("InvalidRouteTableID.NotFound", "The route table does not exist")
 		}
-		t, destination := q.Tables[i], cmp.Or(q.form.Get("DestinationCidrBlock"), q.form.Get("DestinationIpv6CidrBlock"))
+		t := q.Tables[i]
+		destination := cmp.Or(q.form.Get("DestinationCidrBlock"), q.form.Get("DestinationIpv6CidrBlock"))
 		switch hop := q.Interface(q.form.Get("NetworkInterfaceId")); {
 		case !create && t.Routes[destination] == "":
 			return refused("InvalidRoute.NotFound", "There is no such route")

@@ -28,7 +28,8 @@ func noGroup() *Fault { return refused("TargetGroupNotFound", "One or more targe
 func describeGroups(q *query) *Fault {
 	var found []*Group
 	for _, arn := range q.list("TargetGroupArns.member", "") {
-		if found = append(found, q.byARN[arn]); q.byARN[arn] == nil {
+		found = append(found, q.byARN[arn])
+		if q.byARN[arn] == nil {
 			return noGroup()
 		}
 	}

@@ -11,7 +11,8 @@ func (r *Region) AddGroup(name string, port int, targets ...string) *Group {
 	g := &Group{Name: name, Port: port, Type: "ip", VPC: r.VPC, Tags: Tags{}}
 	g.ARN = r.elbARN("targetgroup/" + name + "/" + r.world.newID("")[2:])
 	for _, t := range targets {
-		if g.Register(t, port); strings.HasPrefix(t, "i-") {
+		g.Register(t, port)
+		if strings.HasPrefix(t, "i-") {
 			g.Type = "instance"
 		}
 	}

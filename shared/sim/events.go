@@ -84,7 +84,8 @@ func (op Operation) Event() []byte {
 // Entry is the operation as the activity log's API gives it.
 func (op Operation) Entry() json.RawMessage {
 	// Properties are not all strings, whatever the SDK's model says.
-	status, properties := "Succeeded", `{"attempt":2,"requestbody":{"sku":{"capacity":3}},"message":null}`
+	status := "Succeeded"
+	properties := `{"attempt":2,"requestbody":{"sku":{"capacity":3}},"message":null}`
 	if op.Code != "" {
 		problem := fmt.Sprintf(`{"error":{"code":"ResourceOperationFailure","message":"It failed.","details":[{"code":%s,"message":%s}]}}`, quote(op.Code), quote(op.Message))
 		status, properties = "Failed", `{"statusMessage":`+quote(problem)+`}`

@@ -97,7 +97,8 @@ func (q *query) listRecords(z *Zone) {
 		q.set("TTL", strconv.Itoa(r.TTL))
 		each(&q.document, "ResourceRecords", "ResourceRecord", r.Values, func(value string) { q.set("Value", value) })
 	})
-	if q.set("IsTruncated", strconv.FormatBool(next != "")); next != "" {
+	q.set("IsTruncated", strconv.FormatBool(next != ""))
+	if next != "" {
 		q.set("NextRecordName", z.fullName(rest[len(part)]))
 		q.set("NextRecordType", rest[len(part)].Type)
 		q.set("NextRecordIdentifier", rest[len(part)].Identifier)

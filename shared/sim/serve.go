@@ -118,7 +118,8 @@ func (w *World) admit(call Call) (fault *Fault) {
 			if !strings.HasSuffix(call.Action, s.action) || s.before == nil && fault != nil {
 				return false
 			}
-			if s.times--; s.before == nil {
+			s.times--
+			if s.before == nil {
 				fault, s.fired = &s.fault, true
 			} else if s.times == 0 {
 				hooks, s.fired = append(hooks, s.before), true

@@ -127,7 +127,8 @@ type standing struct {
 func New(c clock.Clock) *World {
 	w := &World{Clock: c, Cluster: &Cluster{ID: ClusterID}, Clusters: map[string]*Cluster{}, Secrets: map[string]string{}, regions: map[string]*Region{}, buckets: map[string]*rate.Limiter{}}
 	w.Organization = Organization{Members: map[string]*Member{}, Parents: map[string]string{}}
-	w.AWS, w.Azure = w.Region(Account, RegionName), newAzure(w)
+	w.AWS = w.Region(Account, RegionName)
+	w.Azure = newAzure(w)
 	return w
 }
 
@@ -164,7 +165,8 @@ func (w *World) await(t Test, s *standing) {
 	t.Cleanup(func() {
 		t.Helper()
 		var fired bool
-		if w.Do(func() { fired = s.fired }); !fired {
+		w.Do(func() { fired = s.fired })
+		if !fired {
 			t.Errorf("the fault or hook on %q never fired", s.action)
 		}
 	})
@@ -192,7 +194,8 @@ func (w *World) newID(prefix string) string {
 
 func (w *World) change(kind, resource, item string) {
 	c := Change{kind, resource, item, w.Clock.Now()}
-	if w.Changes = append(w.Changes, c); w.OnChange != nil {
+	w.Changes = append(w.Changes, c)
+	if w.OnChange != nil {
 		w.OnChange(c)
 	}
 }

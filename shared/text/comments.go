@@ -36,7 +36,8 @@ func (b *commentBlanker) Transform(dst, src []byte, atEOF bool) (written, read i
 			b.inComment = c == '#' || c == '/' && i+1 < len(src) && src[i+1] == '/'
 			b.inText = !b.inComment
 		}
-		if dst[i] = c; b.inComment && c != '\r' {
+		dst[i] = c
+		if b.inComment && c != '\r' {
 			dst[i] = ' '
 		}
 	}

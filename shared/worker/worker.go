@@ -35,7 +35,8 @@ type Worker struct {
 func (w *Worker) Handle(ctx context.Context, deadline time.Time, bodies ...[]byte) (report engine.Report, retry []bool) {
 	ctx, cancel := w.Bounded(ctx, deadline)
 	defer cancel()
-	report, retry = engine.NewReport(), make([]bool, len(bodies))
+	report = engine.NewReport()
+	retry = make([]bool, len(bodies))
 	var events, sweeps []message
 	var requests []func()
 	for i, body := range bodies {
@@ -62,7 +63,8 @@ func (w *Worker) Handle(ctx context.Context, deadline time.Time, bodies ...[]byt
 				others.Signals = append(others.Signals, s)
 			}
 		}
-		events, sweeps = append(events, message{others, &retry[i]}), append(sweeps, message{sweep, &retry[i]})
+		events = append(events, message{others, &retry[i]})
+		sweeps = append(sweeps, message{sweep, &retry[i]})
 	}
 	// Events go first and apart, so that a death is not kept waiting by a sweep in the same batch.
 	report.Add(w.run(ctx, deadline, events))
@@ -105,7 +107,9 @@ func (w *Worker) run(ctx context.Context, deadline time.Time, messages []message
 	request := engine.Request{Apply: true, Deadline: deadline, Resume: true, Routine: true}
 	works := make([]event.Work, len(messages))
 	for i, m := range messages {
-		request.Signals, request.Refs, works[i] = append(request.Signals, m.Signals...), append(request.Refs, m.Refs...), m.Work
+		request.Signals = append(request.Signals, m.Signals...)
+		request.Refs = append(request.Refs, m.Refs...)
+		works[i] = m.Work
 	}
 	report := w.Engine.Run(ctx, request)
 	left, lost := w.followUp(ctx, &report, works)

@@ -19,7 +19,8 @@ const (
 // letter words the news for e-mail or, with forChat, for Amazon Q. The subject holds none of anybody's text, so it is always one line of ASCII.
 func letter(e *engine.Engine, stack string, forChat bool, news []engine.Finding) (subject, body string, err error) {
 	m := notify.NewMessage(e, stack, news)
-	if subject = text.Clip("["+stack+"] "+m.Summary(), maxSubject); forChat {
+	subject = text.Clip("["+stack+"] "+m.Summary(), maxSubject)
+	if forChat {
 		encoded, err := m.ForAmazonQ()
 		return subject, string(encoded), err
 	}

@@ -29,6 +29,9 @@ func writeMetrics(w io.Writer, stack string, now time.Time, totals worker.Totals
 	for field := range reflect.TypeFor[worker.Totals]().Fields() {
 		d.Metrics = append(d.Metrics, metric{field.Name, "Count"})
 	}
-	line.AWS.Timestamp, line.AWS.CloudWatchMetrics, line.Stack, line.Totals = now.UnixMilli(), []directive{d}, stack, totals
+	line.AWS.Timestamp = now.UnixMilli()
+	line.AWS.CloudWatchMetrics = []directive{d}
+	line.Stack = stack
+	line.Totals = totals
 	_ = json.NewEncoder(w).Encode(line) // there is nowhere to report a log that cannot be written
 }

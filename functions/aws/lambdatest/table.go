@@ -55,7 +55,8 @@ func (l *Lambda) serveTable(operation string, in tableInput) (status int, reply 
 		err, out.Responses = json.Unmarshal(in.RequestItems[in.table()], &reads), map[string][]item{}
 		for _, wanted := range reads.Keys {
 			it := l.read(wanted.key())
-			if l.Usage.ReadUnits += units(it.size(), 4096); it != nil {
+			l.Usage.ReadUnits += units(it.size(), 4096)
+			if it != nil {
 				out.Responses[in.table()] = append(out.Responses[in.table()], it)
 			}
 		}
@@ -100,7 +101,9 @@ func (l *Lambda) query(values, after item) (page []item, last item) {
 	bytes := 0
 	for _, name := range names {
 		it := partition[name]
-		if page, bytes = append(page, it), bytes+it.size(); bytes >= 1<<20 {
+		page = append(page, it)
+		bytes = bytes + it.size()
+		if bytes >= 1<<20 {
 			last = item{"pk": it["pk"], "sk": it["sk"]}
 			break
 		}
@@ -116,7 +119,8 @@ func (l *Lambda) write(k key, it item) {
 	if l.table[k.partition] == nil {
 		l.table[k.partition] = map[string]item{}
 	}
-	if l.table[k.partition][k.name] = it; it == nil {
+	l.table[k.partition][k.name] = it
+	if it == nil {
 		delete(l.table[k.partition], k.name)
 	}
 }

@@ -54,7 +54,8 @@ func (l *Lambda) RoundTrip(r *http.Request) (*http.Response, error) {
 		Types   []string `xml:"ChangeBatch>Changes>Change>ResourceRecordSet>Type"`
 	}
 	if xml.Unmarshal(body, &batch) == nil {
-		request.Changes, request.RecordTypes = strings.Join(batch.Actions, " "), strings.Join(batch.Types, " ")
+		request.Changes = strings.Join(batch.Actions, " ")
+		request.RecordTypes = strings.Join(batch.Types, " ")
 	}
 	l.mu.Lock()
 	l.Requests = append(l.Requests, request)

@@ -73,7 +73,8 @@ func likeliestForm(claim string, records []Record) (form string) {
 		switch at := strings.LastIndex(start, label); {
 		case !below || len(label) <= longest:
 		case at >= 0:
-			form, longest = start[:at]+labelHere+start[at+len(label):], len(label)
+			form = start[:at] + labelHere + start[at+len(label):]
+			longest = len(label)
 		case label == "*":
 			form = wildcardOnly + start // a wildcard's claim can have any word in the label's place
 		}

@@ -111,7 +111,8 @@ func (l *lister) sweep(ctx context.Context) error {
 			l.pass.Suspend(point)
 			return nil
 		}
-		if point.After = zone.Key; zone.Public {
+		point.After = zone.Key
+		if zone.Public {
 			err = l.sweepPublic(ctx, zone)
 		} else {
 			err = l.sweepPrivate(ctx, zone)

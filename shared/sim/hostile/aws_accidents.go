@@ -75,7 +75,8 @@ func accidentMoves() []move {
 				return ""
 			}
 			w.want(w.instance(p.spare), want{why: "somebody has started it again", shownBy: lookAtInstances()})
-			if w.r.Start(p.spare); b%2 == 0 {
+			w.r.Start(p.spare)
+			if b%2 == 0 {
 				p.spare.State = "stopped"
 				return p.spare.ID + " is started by hand, and stopped for the night"
 			}
@@ -90,8 +91,11 @@ func (w *awsWorld) launchAlike(n int) []*sim.Instance {
 	all := make([]*sim.Instance, n)
 	for at := range all {
 		i := w.start(w.r.VPC, fmt.Sprint("worker-", serial), w.spareAddress())
-		i.Image, i.UserData, all[at] = fmt.Sprintf("ami-0%016x", serial), "join the cluster", i
-		if backdate(i, time.Duration(n-1-at)*2*time.Second); w.identityTags {
+		i.Image = fmt.Sprintf("ami-0%016x", serial)
+		i.UserData = "join the cluster"
+		all[at] = i
+		backdate(i, time.Duration(n-1-at)*2*time.Second)
+		if w.identityTags {
 			i.Tags = sim.Tags{"Name": i.Tags["Name"], "service": i.Tags["Name"], "slot": "a"}
 		}
 	}
@@ -99,7 +103,8 @@ func (w *awsWorld) launchAlike(n int) []*sim.Instance {
 }
 
 func backdate(i *sim.Instance, d time.Duration) {
-	i.Launched, i.Interfaces[0].Created = i.Launched.Add(-d), i.Interfaces[0].Created.Add(-d)
+	i.Launched = i.Launched.Add(-d)
+	i.Interfaces[0].Created = i.Interfaces[0].Created.Add(-d)
 }
 
 func (w *awsWorld) launchTwice(a, b int) string {
@@ -112,7 +117,8 @@ func (w *awsWorld) launchTwice(a, b int) string {
 		p.spare.Tags = sim.Tags{}
 	}
 	w.instance(p.spare).release(runByItsMaker)
-	if w.useKeeper(p); p.machine != nil && b%3 == 0 {
+	w.useKeeper(p)
+	if p.machine != nil && b%3 == 0 {
 		// A machine controller registers each launch before it knows which will join.
 		target, _ := w.register(w.r.Groups[0], p.spare.ID, 6443)
 		target.Health = "unhealthy"
@@ -128,7 +134,8 @@ func (w *awsWorld) launchTwice(a, b int) string {
 func (w *awsWorld) useKeeper(p *accident) {
 	shownBy := lookAtInstances()
 	if p.machine != nil {
-		p.machine.ProviderID, shownBy = p.keeper.ProviderID(), readOfCluster("machines")
+		p.machine.ProviderID = p.keeper.ProviderID()
+		shownBy = readOfCluster("machines")
 	} else {
 		p.keeper.Tags[claimTag] = "true"
 		delete(p.spare.Tags, claimTag)
@@ -158,7 +165,8 @@ func (w *awsWorld) putToWork(p *accident, b int) string {
 	t := w.instance(p.spare)
 	// A second job of one kind is a want of its own.
 	why := fmt.Sprintf("%s (job %d)", job.why, w.next())
-	if w.want(t, want{why: why, shownBy: shownBy}); stop != nil {
+	w.want(t, want{why: why, shownBy: shownBy})
+	if stop != nil {
 		p.offWork = func() { stop(); t.release(why) }
 	}
 	return p.spare.ID + " is put to work: " + job.why

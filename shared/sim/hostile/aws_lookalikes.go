@@ -55,7 +55,8 @@ func everyLookAlike() []lookAlike {
 			p.Cluster.AddMachine(p.other.ID, p.other.ProviderID(), "Running")
 		}},
 		{name: "the instance of a Machine that is still being made", claim: byMachine, make: func(p pair) {
-			if p.Cluster.AddMachine(p.other.ID, "", "Provisioning"); p.luck%2 == 0 {
+			p.Cluster.AddMachine(p.other.ID, "", "Provisioning")
+			if p.luck%2 == 0 {
 				p.other.Tags = sim.Tags{}
 			} else {
 				p.Cluster.Machines[len(p.Cluster.Machines)-2].Name += "-x7k2p" // the instances bear their pool's name
@@ -63,7 +64,8 @@ func everyLookAlike() []lookAlike {
 		}},
 		{name: "tags that come late", make: func(p pair) { p.other.Tags, p.other.Tagged = sim.Tags{"team": "data"}, p.now().Add(4*time.Minute) }},
 		{name: "two plain instances", make: func(p pair) {
-			if p.other.Tags = (sim.Tags{}); p.luck%2 == 0 {
+			p.other.Tags = (sim.Tags{})
+			if p.luck%2 == 0 {
 				p.claimed.Profile, p.other.Profile = "", ""
 			} else {
 				p.claimed.UserData, p.other.UserData = "", ""
@@ -100,7 +102,8 @@ func everyLookAlike() []lookAlike {
 			p.claimed.Restarted = p.now()
 		}},
 		{name: "members of an Auto Scaling group", make: func(p pair) {
-			p.claimed.Tags["aws:autoscaling:groupName"], p.other.Tags["aws:autoscaling:groupName"] = "web", "web"
+			p.claimed.Tags["aws:autoscaling:groupName"] = "web"
+			p.other.Tags["aws:autoscaling:groupName"] = "web"
 		}},
 		{name: "two from one request", make: func(p pair) { p.perhapsUntagged(); p.other.Reservation = p.claimed.Reservation }},
 		{name: "a persistent Spot request", make: func(p pair) { p.other.Spot = "persistent" }},
@@ -179,7 +182,9 @@ func (l lookAlike) launch(w *awsWorld, a, b int) string {
 // another launches a third.
 func (p pair) another() *sim.Instance {
 	i := p.start(p.r.VPC, "", p.spareAddress())
-	i.Image, i.UserData, i.Tags = p.claimed.Image, p.claimed.UserData, maps.Clone(p.claimed.Tags)
+	i.Image = p.claimed.Image
+	i.UserData = p.claimed.UserData
+	i.Tags = maps.Clone(p.claimed.Tags)
 	delete(i.Tags, claimTag)
 	return i
 }
@@ -193,7 +198,8 @@ func (p pair) perhapsUntagged() {
 // cannotBeTold names the situation. Half of the people in it have read the manual, and set the protect tag.
 func (p pair) cannotBeTold(s situation) {
 	t := p.instance(p.other)
-	if p.want(t, want{why: runByItsMaker, hidden: s}); p.luck%2 == 0 {
+	p.want(t, want{why: runByItsMaker, hidden: s})
+	if p.luck%2 == 0 {
 		p.toggleProtection(t, p.other.Tags, p.luck, sign{})
 	}
 }

@@ -84,7 +84,8 @@ func (w *awsWorld) freeAddress(vpc *sim.VPC, n int) string {
 	var free []string
 	for i := range 5 {
 		if a := address(i); w.r.Holder(vpc, a) == nil {
-			if free = append(free, a); slices.Contains(w.group(vpc).Members(), a) {
+			free = append(free, a)
+			if slices.Contains(w.group(vpc).Members(), a) {
 				free = append(free, a, a)
 			}
 		}
@@ -138,7 +139,9 @@ func (w *awsWorld) reuse(a, b int) string {
 
 func (w *awsWorld) addManagedInterface(vpc *sim.VPC, at string) string {
 	n := w.r.AddInterface(vpc, at)
-	n.Managed, n.Owner, w.created[n] = true, vpc.Owner, w.tick()
+	n.Managed = true
+	n.Owner = vpc.Owner
+	w.created[n] = w.tick()
 	return at + " is taken by an interface that AWS manages, of account " + n.Owner
 }
 
@@ -171,10 +174,13 @@ func (w *awsWorld) liveForAMoment(a, b int) string {
 func (w *awsWorld) leak(i *sim.Instance, b int) string {
 	n := w.r.LeakInterface(i, w.spareAddress())
 	t := w.thing(key(n.ID, n.ID))
-	t.rule, t.part, t.inUse = "leaked-interfaces", n.VPC.ID, lives(i)
+	t.rule = "leaked-interfaces"
+	t.part = n.VPC.ID
+	t.inUse = lives(i)
 	t.exists, t.provable = func() bool { return n.Deleted.IsZero() }, func() bool { return true }
 	w.allowForLag(t, i)
-	if w.leaks = append(w.leaks, n); b%4 == 0 {
+	w.leaks = append(w.leaks, n)
+	if b%4 == 0 {
 		n.Description = "AWS Lambda VPC ENI"
 		w.want(t, want{why: "another service made it, and copied the tags"})
 	}
@@ -186,12 +192,16 @@ func (w *awsWorld) route(i *sim.Instance, b int) string {
 	destination := pick(b, slices.Concat(nodes, nodes, nodes, []string{"0.0.0.0/0", podRange, smallPodRange, "10.244.8.0/21", "10.245.1.0/24"})...)
 	hop, t := i.Interfaces[0], w.thing(key(w.table.ID, destination))
 	w.table.Routes[destination], t.made = hop.ID, w.tick()
-	t.rule, t.part, t.within = "stale-routes", w.table.VPC.ID, []*thing{w.thing(w.table.ID)}
+	t.rule = "stale-routes"
+	t.part = w.table.VPC.ID
+	t.within = []*thing{w.thing(w.table.ID)}
 	t.inUse = func() (want, bool) {
 		return want{why: "its next hop exists", since: t.made, shownBy: lookAtRoutes()}, hop.Deleted.IsZero()
 	}
-	t.exists, t.provable = func() bool { return w.table.Routes[destination] != "" }, func() bool { return true }
-	if w.allowForLag(t, i); !slices.Contains(nodes, destination) {
+	t.exists = func() bool { return w.table.Routes[destination] != "" }
+	t.provable = func() bool { return true }
+	w.allowForLag(t, i)
+	if !slices.Contains(nodes, destination) {
 		w.want(t, want{why: "it is an appliance's, and its successor will take it over"})
 	}
 	return destination + " is routed to " + i.ID

@@ -109,9 +109,13 @@ const runByItsMaker = "its maker runs it"
 // start launches an instance that is wanted. Nobody hears of it until it is announced.
 func (w *awsWorld) start(vpc *sim.VPC, name string, addresses ...string) *sim.Instance {
 	i := w.r.LaunchIn(vpc, name, addresses...)
-	i.UserData, w.created[i.Interfaces[0]], w.seenAlive[i] = "join as "+i.ID, w.tick(), w.calm
+	i.UserData = "join as " + i.ID
+	w.created[i.Interfaces[0]] = w.tick()
+	w.seenAlive[i] = w.calm
 	t := w.instance(i)
-	t.rule, t.part, t.exists = "duplicate-instances", vpc.ID, func() bool { return i.Died.IsZero() }
+	t.rule = "duplicate-instances"
+	t.part = vpc.ID
+	t.exists = func() bool { return i.Died.IsZero() }
 	w.want(t, want{why: runByItsMaker})
 	return i
 }
@@ -120,7 +124,8 @@ func (w *awsWorld) instance(i *sim.Instance) *thing { return w.thing(key(i.ID, i
 
 func (w *awsWorld) announce(luck int, instances ...*sim.Instance) {
 	for _, i := range instances {
-		if w.emit(luck, w.r.StateChange(i, "running")); luck%5 == 0 {
+		w.emit(luck, w.r.StateChange(i, "running"))
+		if luck%5 == 0 {
 			w.recorded[i] = true
 			w.emit(luck, w.r.LaunchRecord(i))
 		}
@@ -194,17 +199,23 @@ func (w *awsWorld) register(g *sim.Group, id string, port int) (*sim.Target, *th
 	}
 	target := g.Register(id, port)
 	w.emit(w.sequence*7, w.r.Registration(g, id))
-	t.rule, t.part, t.within = "dead-targets", g.VPC.ID, []*thing{w.thing(g.Name), w.thing("the load balancer")}
+	t.rule = "dead-targets"
+	t.part = g.VPC.ID
+	t.within = []*thing{w.thing(g.Name), w.thing("the load balancer")}
 	t.exists = func() bool { return target.Deregistered.IsZero() }
 	canBeSeen := g.VPC.Owner == sim.Account
 	if i := w.r.Instance(id); i != nil {
-		t.inUse, t.pointsAt = lives(i), w.thing("the life of "+id)
-		t.pointsAt.part, t.pointsAt.inUse, t.pointsAt.misdated = t.part, t.inUse, func() bool { return w.rumoured[i] }
+		t.inUse = lives(i)
+		t.pointsAt = w.thing("the life of " + id)
+		t.pointsAt.part = t.part
+		t.pointsAt.inUse = t.inUse
+		t.pointsAt.misdated = func() bool { return w.rumoured[i] }
 		t.provable = func() bool { return canBeSeen && t.removal == nil }
 		w.allowForLag(t, i)
 		return target, t
 	}
-	t.pointsAt, w.holdersOf[t] = w.address(g.VPC, id), func() []*sim.Interface { return w.holders(g.VPC, id) }
+	t.pointsAt = w.address(g.VPC, id)
+	w.holdersOf[t] = func() []*sim.Interface { return w.holders(g.VPC, id) }
 	t.inUse, t.provable = t.pointsAt.inUse, func() bool { return canBeSeen && w.ownerIsKnown(t) }
 	if n := w.r.Holder(g.VPC, id); n != nil {
 		w.allowForLag(t, n.Instance)
@@ -269,7 +280,8 @@ func (w *awsWorld) putBack(t *thing) {
 	if again.untilUsed && w.now().Sub(lastFreed(w.holdersOf[t]())) <= w.lag {
 		again.hidden = keptForSuccessor
 	}
-	if t.made = w.tick(); t.rule == "duplicate-instances" {
+	t.made = w.tick()
+	if t.rule == "duplicate-instances" {
 		again.shownBy = lookAtInstances()
 	}
 	w.want(t, again)

@@ -37,7 +37,8 @@ func azureLookAlikes() []move {
 				return ""
 			}
 			rebuilding, h := want{why: "its VM is being rebuilt"}, w.lastTenure(vm.NIC.Address)
-			if h.died = w.now(); !h.seenAlive || w.weekPassed {
+			h.died = w.now()
+			if !h.seenAlive || w.weekPassed {
 				rebuilding.hidden = madeAhead
 			}
 			w.want(w.nic(vm.NIC), rebuilding)
@@ -98,7 +99,8 @@ func (w *azureWorld) reserveAddress(t *thing, namedAfterLastHolder bool) {
 }
 
 func (w *azureWorld) routeToAppliance(vm *sim.VM, b int) string {
-	r, kept := sim.Route{Name: fmt.Sprint("appliance-", b%8), Hop: vm.NIC.Address}, want{why: "it is an appliance's, and its successor will take it over"}
+	r := sim.Route{Name: fmt.Sprint("appliance-", b%8), Hop: vm.NIC.Address}
+	kept := want{why: "it is an appliance's, and its successor will take it over"}
 	switch r.Prefix = fmt.Sprintf("10.244.%d.0/24", 100+b%8); b % 8 {
 	case 0:
 		r.Hop, kept.why = "172.16.0.4", "it leads to a peered network"

@@ -47,7 +47,8 @@ func azureMoves() []move {
 		{name: "delete the set", weight: 6, do: onVM((*azureWorld).deleteSet)},
 		{name: "forge a death", weight: 2, needs: notCalm, do: onVM(func(w *azureWorld, vm *sim.VM, _ int) string {
 			id := vm.ID
-			if w.rumoured = true; vm.Set != nil {
+			w.rumoured = true
+			if vm.Set != nil {
 				id = vm.Set.ID
 			}
 			w.announce(7, w.a.Log(id, "delete", "", ""))
@@ -87,7 +88,8 @@ func (w *azureWorld) freeAddress(n int) string {
 	var free []string
 	for i := range 6 {
 		if a := azureAddress(i); w.a.Holder(a) == nil {
-			if free = append(free, a); slices.Contains(w.pools[0].Addresses(), a) {
+			free = append(free, a)
+			if slices.Contains(w.pools[0].Addresses(), a) {
 				free = append(free, a)
 			}
 		}
@@ -100,7 +102,8 @@ func (w *azureWorld) freeAddress(n int) string {
 
 // grow adds a machine to a scale set, which it makes, or makes again, if need be.
 func (w *azureWorld) grow(a, b int) string {
-	at, name := w.freeAddress(a), pick(a/3, "aks-one-29012786-vmss", "aks-two-29012786-vmss", "web", "flex")
+	at := w.freeAddress(a)
+	name := pick(a/3, "aks-one-29012786-vmss", "aks-two-29012786-vmss", "web", "flex")
 	if at == "" {
 		return ""
 	}
@@ -137,7 +140,8 @@ func (w *azureWorld) toggleHiding(vm *sim.VM, _ int) string {
 func (w *azureWorld) bury(vms ...*sim.VM) {
 	for _, vm := range vms {
 		h := w.lastTenure(vm.NIC.Address)
-		h.died, h.freed = w.now(), w.now()
+		h.died = w.now()
+		h.freed = w.now()
 	}
 }
 
@@ -145,7 +149,8 @@ func (w *azureWorld) deleteSet(vm *sim.VM, b int) string {
 	if vm.Set == nil {
 		return ""
 	}
-	if w.bury(w.a.Members(vm.Set)...); b%3 == 0 && !vm.Set.Flexible {
+	w.bury(w.a.Members(vm.Set)...)
+	if b%3 == 0 && !vm.Set.Flexible {
 		w.byNIC.References = append(w.byNIC.References, vm.NIC.ID+"/ipConfigurations/ipconfig1")
 		w.byNIC.Balancer.Touch()
 	}
@@ -168,7 +173,8 @@ func (w *azureWorld) reuse(a, b int) string {
 func (w *azureWorld) leak(luck int) (n *sim.NIC, machine string) {
 	machine = fmt.Sprint("worker-", w.next())
 	n = w.a.AddNIC(machine+"-nic", fmt.Sprint("10.240.5.", w.serial))
-	n.ReservedUntil, w.leaks = w.now().Add(3*time.Minute), append(w.leaks, n)
+	n.ReservedUntil = w.now().Add(3 * time.Minute)
+	w.leaks = append(w.leaks, n)
 	w.announce(luck, w.a.Log(w.a.ID("Microsoft.Compute/virtualMachines", machine), "write", "OperationNotAllowed", "Refused."))
 	return n, machine
 }

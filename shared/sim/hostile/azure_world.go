@@ -58,7 +58,9 @@ func newAzureWorld(g *game) *azureWorld {
 		game: g, a: g.Azure, tenures: map[string][]*tenure{}, addressOf: map[*thing]string{}, nameOf: map[*thing]string{}, seenWith: map[*thing]*tenure{},
 	}
 	b := w.a.AddBalancer("kubernetes")
-	w.pools, w.byNIC, w.table = []*sim.Pool{b.AddPool("inbound"), b.AddPool("outbound")}, b.AddPool("by-nic"), w.a.AddRouteTable("routes")
+	w.pools = []*sim.Pool{b.AddPool("inbound"), b.AddPool("outbound")}
+	w.byNIC = b.AddPool("by-nic")
+	w.table = w.a.AddRouteTable("routes")
 	w.a.Group = otherGroup
 	w.pools = append(w.pools, w.a.AddBalancer("theirs").AddPool("theirs"))
 	w.a.Group = sim.ResourceGroup
@@ -70,7 +72,9 @@ func newAzureWorld(g *game) *azureWorld {
 		p.Future = futureSetting
 	}
 	refresh := w.thing(key(b.ID, ""))
-	refresh.rule, refresh.part, refresh.exists = "stale-pool-members", groupOf(b.ID), func() bool { return refresh.removal == nil }
+	refresh.rule = "stale-pool-members"
+	refresh.part = groupOf(b.ID)
+	refresh.exists = func() bool { return refresh.removal == nil }
 	if !g.refresh {
 		w.want(refresh, want{why: "azure.refresh is off", onlyForbids: true})
 	}
@@ -96,7 +100,8 @@ func (w *azureWorld) balancer(b *sim.Balancer) *thing {
 
 // announce sends an operation's event. The activity log is costly to read, and only a backfill learns anything from it.
 func (w *azureWorld) announce(luck int, op sim.Operation) {
-	if w.emit(luck, op.Event()); !w.backfills {
+	w.emit(luck, op.Event())
+	if !w.backfills {
 		w.a.Activity = nil
 	}
 }
@@ -148,7 +153,9 @@ func (w *azureWorld) address(address string) *thing {
 // join adds an entry that nothing but its machine makes wanted.
 func (w *azureWorld) join(p *sim.Pool, name, address string) *thing {
 	t := w.thing(key(p.ID, address))
-	t.rule, t.part, t.within = "stale-pool-members", groupOf(p.ID), []*thing{w.balancer(p.Balancer)}
+	t.rule = "stale-pool-members"
+	t.part = groupOf(p.ID)
+	t.within = []*thing{w.balancer(p.Balancer)}
 	t.exists = func() bool { return slices.Contains(p.Addresses(), address) }
 	if !t.exists() {
 		t.made, w.nameOf[t] = w.tick(), name
@@ -175,17 +182,23 @@ func (w *azureWorld) ownerIsKnown(t *thing, p *sim.Pool) bool {
 func (w *azureWorld) setRoute(r sim.Route) *thing {
 	t := w.thing(key(w.table.ID, r.Name))
 	w.table.Set(r)
-	t.rule, t.part, t.within, t.made = "stale-routes", groupOf(w.table.ID), []*thing{w.thing("the route table")}, w.tick()
+	t.rule = "stale-routes"
+	t.part = groupOf(w.table.ID)
+	t.within = []*thing{w.thing("the route table")}
+	t.made = w.tick()
 	t.wants = slices.DeleteFunc(t.wants, func(old want) bool { return old.untilUsed })
 	t.inUse, w.addressOf[t] = w.address(r.Hop).inUse, r.Hop
-	t.exists, t.provable = func() bool { return slices.Contains(w.table.Names(), r.Name) }, func() bool { return t.removal == nil }
+	t.exists = func() bool { return slices.Contains(w.table.Names(), r.Name) }
+	t.provable = func() bool { return t.removal == nil }
 	return t
 }
 
 // nic is the thing for one that no VM has.
 func (w *azureWorld) nic(n *sim.NIC) *thing {
 	t := w.thing(key(n.ID, path.Base(n.ID)))
-	t.rule, t.part, t.exists = "leaked-interfaces", groupOf(n.ID), func() bool { return slices.Contains(w.a.NICs, n) }
+	t.rule = "leaked-interfaces"
+	t.part = groupOf(n.ID)
+	t.exists = func() bool { return slices.Contains(w.a.NICs, n) }
 	return t
 }
 
@@ -233,7 +246,8 @@ func (w *azureWorld) witness(shownBy time.Time) bool {
 	}
 	for _, all := range w.tenures {
 		for _, h := range all {
-			h.seenAlive, h.mourned = h.seenAlive || h.died.IsZero() && !h.began.at.After(shownBy), !h.died.IsZero()
+			h.seenAlive = h.seenAlive || h.died.IsZero() && !h.began.at.After(shownBy)
+			h.mourned = !h.died.IsZero()
 		}
 	}
 	for t, address := range w.addressOf {

@@ -50,7 +50,8 @@ func (g *game) setDueTimes(before []*thing, events []message) {
 }
 
 func (g *game) setDue(t *thing, wait time.Duration, events []message) {
-	if t.dueAt = g.now().Add(wait); !g.repeats || len(events) == 0 {
+	t.dueAt = g.now().Add(wait)
+	if !g.repeats || len(events) == 0 {
 		t.dueAt = t.dueAt.Add(queueStep)
 		return
 	}
@@ -76,7 +77,8 @@ func (g *game) checkPromptness(t *thing, kind string) {
 		g.violate("%s was written (%s) %s late", t.name, kind, late)
 	}
 	g.count(ByEvents, t.rule)
-	if t.dueAt = (time.Time{}); kind == "stop" {
+	t.dueAt = (time.Time{})
+	if kind == "stop" {
 		g.setDue(t, g.stopFirst, nil)
 	}
 }

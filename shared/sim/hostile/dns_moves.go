@@ -39,7 +39,8 @@ func (g *game) setUpZones(listed, unlisted *sim.Zone) {
 
 // addValue puts an address in one of the records. It reports whether that is news.
 func (g *game) addValue(luck int, address string) (t *thing, isNew bool) {
-	zone, label := g.zones.listed, pick(luck, poolRecord, poolRecord, poolRecord, hostRecord, hostRecord, ownedRecord, unlistedRecord)
+	zone := g.zones.listed
+	label := pick(luck, poolRecord, poolRecord, poolRecord, hostRecord, hostRecord, ownedRecord, unlistedRecord)
 	switch label {
 	case hostRecord:
 		label += "-" + strings.ReplaceAll(address, ".", "-")
@@ -47,7 +48,9 @@ func (g *game) addValue(luck int, address string) (t *thing, isNew bool) {
 		zone = g.zones.unlisted
 	}
 	t = g.thing(key(label, address))
-	t.rule, t.within, t.exists = dnsRule, []*thing{g.thing("the zone")}, func() bool { return slices.Contains(zone.Values(label), address) }
+	t.rule = dnsRule
+	t.within = []*thing{g.thing("the zone")}
+	t.exists = func() bool { return slices.Contains(zone.Values(label), address) }
 	if isNew = !t.exists(); isNew {
 		t.made = g.tick()
 	}
@@ -104,7 +107,9 @@ func (w *awsWorld) name(luck int, address string) *thing {
 		delete(w.seenWith, t)
 	}
 	linked := w.zones.listed.VPCs
-	t.part, t.pointsAt, w.holdersOf[t] = w.r.VPC.ID, w.address(w.r.VPC, address), func() []*sim.Interface { return w.holders(w.r.VPC, address) }
+	t.part = w.r.VPC.ID
+	t.pointsAt = w.address(w.r.VPC, address)
+	w.holdersOf[t] = func() []*sim.Interface { return w.holders(w.r.VPC, address) }
 	t.inUse = func() (want, bool) {
 		if there, held := w.address(linked[len(linked)-1], address).inUse(); held {
 			return there, true
@@ -137,8 +142,11 @@ func (w *azureWorld) name(luck int, address string) *thing {
 	if isNew {
 		delete(w.seenWith, t)
 	}
-	t.part, t.pointsAt, w.addressOf[t] = groupOf(w.zones.listed.ID), w.address(address), address
-	t.inUse, t.provable = t.pointsAt.inUse, func() bool {
+	t.part = groupOf(w.zones.listed.ID)
+	t.pointsAt = w.address(address)
+	w.addressOf[t] = address
+	t.inUse = t.pointsAt.inUse
+	t.provable = func() bool {
 		return w.ownerIsKnown(t, &sim.Pool{}) && (!w.calm || w.seenWith[t] == w.lastTenure(address))
 	}
 	return t

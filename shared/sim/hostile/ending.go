@@ -13,12 +13,16 @@ func (g *game) finishWithSweeps() {
 	if len(g.pause.wants) > 0 {
 		g.togglePause(0, 0)
 	}
-	g.lag, g.PageSize, g.removals, g.terminations = 0, 0, 10_000, 10_000
+	g.lag = 0
+	g.PageSize = 0
+	g.removals = 10_000
+	g.terminations = 10_000
 	g.Config.Limits.RemovalsPerHour, g.Config.Limits.TerminationsPerHour = g.removals, g.terminations
 
 	owed := g.leftovers()
 	g.sweepCleanly()
-	if g.Wait(grace); g.ending%5 == 0 {
+	g.Wait(grace)
+	if g.ending%5 == 0 {
 		// A look at somewhere else must not cost anything its grace.
 		g.play(step{kind: narrowedRun, a: len(g.cloud.parts()) - 1})
 	}

@@ -77,7 +77,8 @@ func (j *janitor) invoke(luck int, messages ...message) (hasTime bool) {
 	j.work = func(ctx context.Context, e *engine.Engine) engine.Report {
 		var bodies [][]byte
 		for _, m := range messages {
-			if bodies = append(bodies, m.body); m.followUp {
+			bodies = append(bodies, m.body)
+			if m.followUp {
 				j.count(WayIn, followUp)
 			}
 		}
@@ -85,7 +86,8 @@ func (j *janitor) invoke(luck int, messages ...message) (hasTime bool) {
 		w := worker.Worker{Engine: e, Log: slog.New(slog.DiscardHandler), Queue: j, Tell: j.publish}
 		report, retry := w.Handle(ctx, j.deadline, bodies...)
 		for i, m := range messages {
-			if m.due = j.now().Add(5 * time.Minute); (retry[i] || j.dead) && j.name == queuedEvents {
+			m.due = j.now().Add(5 * time.Minute)
+			if (retry[i] || j.dead) && j.name == queuedEvents {
 				j.queue = append(j.queue, m)
 			}
 		}

@@ -77,13 +77,17 @@ func newSettings(r *rand.Rand) settings {
 		stopFirst: pick(r.Int(), 0, 0, 2*grace), identityTags: one(4), liveCluster: one(2), refresh: one(3),
 		elsewhere: pick(r.Int(), outOfScope, alsoInScope, sharedVPC), ending: r.IntN(1000),
 	}
-	s.removeLastValue, s.twoLinks = one(2), s.elsewhere != alsoInScope && one(3)
+	s.removeLastValue = one(2)
+	s.twoLinks = s.elsewhere != alsoInScope && one(3)
 	s.secondCluster = s.liveCluster && !s.azure && one(2)
 	if s.calm {
 		return s
 	}
-	s.machinesFile, s.staleFile, s.backfills = one(3), one(2), one(3)
-	s.lag, s.pageSize = pick(r.Int(), 0, 0, 5*time.Second, assumedLag), pick(r.Int(), 0, 0, 0, 0, 0, 3)
+	s.machinesFile = one(3)
+	s.staleFile = one(2)
+	s.backfills = one(3)
+	s.lag = pick(r.Int(), 0, 0, 5*time.Second, assumedLag)
+	s.pageSize = pick(r.Int(), 0, 0, 0, 0, 0, 3)
 	if one(4) {
 		s.unenforced = pick(r.Int(), writingRules()...)
 	}

@@ -130,7 +130,8 @@ func (g *game) review() {
 	for _, t := range g.things {
 		if t.inUse != nil {
 			if _, used := t.inUse(); used {
-				t.wants, t.waitsUntilUsed = slices.DeleteFunc(t.wants, func(w want) bool { return w.untilUsed }), false
+				t.wants = slices.DeleteFunc(t.wants, func(w want) bool { return w.untilUsed })
+				t.waitsUntilUsed = false
 			}
 		}
 		if !t.waitsUntilUsed && !t.shownWantedBy(g.now()) {

@@ -56,7 +56,8 @@ func (g *game) newJanitor(s step) *janitor {
 		armed: map[string]int{}, broken: map[string]*sim.Fault{}, yield: func() {},
 	}
 	ways := waysIn()
-	if ways[slices.IndexFunc(ways, func(w wayIn) bool { return w.name == s.kind })].prepare(j, s.a, s.b); j.work == nil {
+	ways[slices.IndexFunc(ways, func(w wayIn) bool { return w.name == s.kind })].prepare(j, s.a, s.b)
+	if j.work == nil {
 		return nil
 	}
 	return j
@@ -78,7 +79,8 @@ func (j *janitor) run() {
 		j.count(WayIn, withMachinesFile)
 	}
 	r := j.work(ctx, own.EngineOn(j, gatedStore{j}))
-	if j.review(); j.dead {
+	j.review()
+	if j.dead {
 		return
 	}
 	j.tell("  %s", report.Total(r))
@@ -97,7 +99,8 @@ func (j *janitor) die() {
 
 // RoundTrip lets the other janitor in first, and keeps a dead one from calling.
 func (j *janitor) RoundTrip(r *http.Request) (*http.Response, error) {
-	if j.yield(); j.dead {
+	j.yield()
+	if j.dead {
 		return nil, context.Canceled
 	}
 	j.acting, j.AWS.Lag, j.Azure.Lag = j, j.lagNow, j.lagNow
@@ -125,7 +128,8 @@ func interleave(seed uint64, janitors ...*janitor) {
 		go func() {
 			<-turns[i]
 			j.run()
-			if running[i] = false; running[other] {
+			running[i] = false
+			if running[other] {
 				turns[other] <- struct{}{}
 			} else {
 				close(done)

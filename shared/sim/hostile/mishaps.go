@@ -58,7 +58,8 @@ func aimedMishap(r *rand.Rand, azure bool, change step) mishap {
 		reads = []string{"virtualMachineScaleSets/read", "checkIpAddressAvailability/read", "virtualMachines/read", "networkInterfaces/read", "loadBalancers/read", "kube:machines", notify, enqueue}
 		spite = []string{"reuse", "reuse", "grow", "grow", "protect", "route", "attach", "update", pause}
 	}
-	m.at, m.n = pick(r.Int(), anyWrite, anyWrite, "store:lease", "store:lease", readOfPause), pick(r.Int(), 1, 1, 2)
+	m.at = pick(r.Int(), anyWrite, anyWrite, "store:lease", "store:lease", readOfPause)
+	m.n = pick(r.Int(), 1, 1, 2)
 	m.meanwhile.kind = pick(r.Int(), spite...)
 	switch m.kind {
 	case denial, garbling, throttling, cutPages:
@@ -76,7 +77,8 @@ func (j *janitor) strike(what string, write bool) {
 		if !strings.HasSuffix(what, m.at) && (m.at != anyWrite || !write) {
 			continue
 		}
-		if m.n--; m.n != 0 {
+		m.n--
+		if m.n != 0 {
 			continue
 		}
 		j.count(Fault, m.kind)

@@ -52,7 +52,8 @@ func (g *game) change(s step, prefix string) {
 	}
 	g.tell("%s%s", prefix, did)
 	g.count(Move, cloudName(g.azure)+": "+s.kind)
-	if g.review(); g.calm && s.kind != wait {
+	g.review()
+	if g.calm && s.kind != wait {
 		g.setDueTimes(before, slices.Clone(g.queue[queued:]))
 		g.pass(0)
 	}

@@ -151,7 +151,8 @@ func (g *game) play(s step) {
 		g.change(s, "")
 	default:
 		if j := g.newJanitor(s); j != nil {
-			if j.run(); j.seesAll && len(s.mishaps) == 0 {
+			j.run()
+			if j.seesAll && len(s.mishaps) == 0 {
 				g.witness(j.began.at.Add(-g.lag))
 			}
 		}

@@ -39,7 +39,8 @@ func azureScenes(s settings) []scene {
 }
 
 func awsScenes(s settings) []scene {
-	reuse, doubts := []string{"reuse", "launch", "protect"}, []string{moveTheClaim, loseTheKeeper, putToWork, putToWork, protectTheSpare}
+	reuse := []string{"reuse", "launch", "protect"}
+	doubts := []string{moveTheClaim, loseTheKeeper, putToWork, putToWork, protectTheSpare}
 	return []scene{
 		{steps: []string{"kill", scan, wait}, spite: reuse},
 		{steps: []string{"kill", scan, wait, scanAndApply, registerByHand, scan, wait}, spite: reuse},
@@ -96,7 +97,9 @@ func (s scene) aim(m mishap, r *rand.Rand) mishap {
 		m.kind, m.at, m.n = meanwhile, s.before, 1
 	}
 	if len(s.failing) > 0 {
-		m.kind, m.at, m.n = pick(r.Int(), denial, garbling, garbling), pick(r.Int(), s.failing...), 1+s.afterGood
+		m.kind = pick(r.Int(), denial, garbling, garbling)
+		m.at = pick(r.Int(), s.failing...)
+		m.n = 1 + s.afterGood
 	}
 	return m
 }

@@ -14,7 +14,8 @@ var errInjected = errors.New("injected failure")
 
 // through puts an operation that is no call to the simulator under the same mishaps.
 func (j *janitor) through(name string, do func() error) error {
-	if j.yield(); !j.dead {
+	j.yield()
+	if !j.dead {
 		j.strike(name, false)
 	}
 	if j.armed[death] > 0 {

@@ -71,7 +71,8 @@ func waysIn() []wayIn {
 
 // sweepByCommand keeps the plan of a scan for a later apply.
 func (j *janitor) sweepByCommand(request engine.Request) {
-	if j.file, j.seesAll = j.savedMachines(), true; !request.Apply {
+	j.file, j.seesAll = j.savedMachines(), true
+	if !request.Apply {
 		j.rules = nil
 	}
 	j.work = func(ctx context.Context, e *engine.Engine) engine.Report {
@@ -87,7 +88,8 @@ func (j *janitor) sweepByCommand(request engine.Request) {
 // clean may remove what can be undone and, half of the time, what one rule that it is given would.
 func (j *janitor) clean(_, b int) {
 	var named []string
-	if j.rules = []string{"dead-targets", "stale-pool-members", dnsRule}; j.azure {
+	j.rules = []string{"dead-targets", "stale-pool-members", dnsRule}
+	if j.azure {
 		j.rules = append(j.rules, "stale-routes")
 	}
 	if b%2 == 0 {
@@ -118,7 +120,8 @@ func (j *janitor) replay(a, _ int) {
 	for _, m := range j.someMessages(a) {
 		request.Signals = append(request.Signals, event.DecodeBytes(m.body).Signals...)
 	}
-	if j.file = j.savedMachines(); len(request.Signals) > 0 {
+	j.file = j.savedMachines()
+	if len(request.Signals) > 0 {
 		j.work = func(ctx context.Context, e *engine.Engine) engine.Report { return e.Run(ctx, request) }
 	}
 }

@@ -123,7 +123,8 @@ func (s *Stage) Replay(payloads ...[]byte) engine.Report {
 	var problems []string
 	for _, payload := range payloads {
 		decoded := event.DecodeBytes(payload)
-		if request.Signals = append(request.Signals, decoded.Signals...); decoded.Err() != nil {
+		request.Signals = append(request.Signals, decoded.Signals...)
+		if decoded.Err() != nil {
 			problems = append(problems, decoded.Err().Error())
 		}
 	}

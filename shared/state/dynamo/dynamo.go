@@ -60,7 +60,8 @@ func (s *Store) query(r state.Range) *dynamodb.QueryInput {
 	case r.From != "" && r.To != "":
 		// A key takes only one comparison, and this one includes To. List drops it.
 		condition += " AND sk BETWEEN :from AND :to"
-		values[":from"], values[":to"] = str(r.From), str(r.To)
+		values[":from"] = str(r.From)
+		values[":to"] = str(r.To)
 	case r.From != "":
 		condition += " AND sk >= :from"
 		values[":from"] = str(r.From)

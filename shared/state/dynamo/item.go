@@ -30,7 +30,8 @@ func encodeKey(key state.Key) item {
 
 func encode(record state.Record, revision string) item {
 	it := encodeKey(record.Key)
-	it[formatAttr], it[revisionAttr] = number(format), str(revision)
+	it[formatAttr] = number(format)
+	it[revisionAttr] = str(revision)
 	if len(record.Value) > 0 {
 		it[valueAttr] = &types.AttributeValueMemberB{Value: record.Value}
 	}

@@ -33,7 +33,8 @@ func Open(dir string, c clock.Clock) (*Store, error) {
 	}
 	if err == nil && missing(path) {
 		// Whatever went wrong, it does not matter if another process has made the file meanwhile.
-		if err = create(path); !missing(path) {
+		err = create(path)
+		if !missing(path) {
 			err = nil
 		}
 	}

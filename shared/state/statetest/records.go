@@ -77,7 +77,9 @@ func badInputIsRejected(s subject) {
 			}
 		}
 	}
-	ctx, good, long := s.Context(), record("good", "1"), strings.Repeat("x", 901)
+	ctx := s.Context()
+	good := record("good", "1")
+	long := strings.Repeat("x", 901)
 	for bad, want := range map[state.Key]string{
 		{Name: "a"}:                  "empty partition",
 		{Partition: long, Name: "a"}: "the limit is 900",

@@ -93,7 +93,8 @@ func (t *totals) play(seed uint64, brief bool) (failed bool) {
 		return false
 	}
 	fmt.Printf("seed %d: %s\n", seed, result.Violations[0])
-	if t.failed++; !brief && t.failed <= storiesShown {
+	t.failed++
+	if !brief && t.failed <= storiesShown {
 		fmt.Printf("  %s\n\n", strings.Join(hostile.Play(hostile.Shrink(history)).Story, "\n  "))
 	}
 	return true
