@@ -24,28 +24,28 @@ type pointer struct {
 // holderLookup gathers the facts about the addresses of some pointers.
 type holderLookup struct {
 	*view
-	// quick says that only the addresses themselves were asked about, which shows no prefix. exact is the answer.
-	quick              bool
+	// leftToRecheck says that only the addresses themselves were asked about, which shows no prefix. exact is the answer.
+	leftToRecheck      bool
 	exact              index
 	exactErr, namesErr error
-	// sought are the addresses of each VPC that no live instance accounts for, and near who holds them.
-	sought map[string][]ledger.Address
-	near   *memo.Reads[string, index]
+	// unaccountedFor are the addresses of each VPC that no live instance accounts for, and near who holds them.
+	unaccountedFor map[string][]ledger.Address
+	near           *memo.Reads[string, index]
 }
 
 // newHolderLookup leaves the subnets' lists to the recheck, which must read them anyway, when an event has led to terminated owners alone.
 func (v *view) newHolderLookup(ctx context.Context, pointers []pointer) holderLookup {
-	l := holderLookup{view: v, sought: map[string][]ledger.Address{}, near: &memo.Reads[string, index]{}}
+	l := holderLookup{view: v, unaccountedFor: map[string][]ledger.Address{}, near: &memo.Reads[string, index]{}}
 	pointers = lists.Where(pointers, func(p pointer) bool { return p != pointer{} })
 	for _, p := range pointers {
 		if last := v.ledger.LastHolder(p.address); last == nil || !last.Alive() {
-			l.sought[p.address.Network] = append(l.sought[p.address.Network], p.address)
+			l.unaccountedFor[p.address.Network] = append(l.unaccountedFor[p.address.Network], p.address)
 		}
 	}
-	l.quick = !v.pass.Sweep && !v.pass.Recheck && !slices.ContainsFunc(pointers, func(p pointer) bool {
+	l.leftToRecheck = !v.pass.Sweep && !v.pass.Recheck && !slices.ContainsFunc(pointers, func(p pointer) bool {
 		return p.owner == nil || !v.instances[p.owner.ID].terminated() || v.passedOn(p)
 	})
-	if l.quick {
+	if l.leftToRecheck {
 		list, err := v.holdersOf(ctx, lists.Map(pointers, func(p pointer) netip.Addr { return p.address.IP }))
 		l.exact, l.exactErr = list.index(), err
 	}
@@ -71,10 +71,10 @@ func (l holderLookup) holderOf(ctx context.Context, a ledger.Address) (h holding
 		return holding{Holder: engine.HolderOf(last)}, true, nil
 	}
 	all, err := l.exact, l.exactErr
-	if !l.quick {
+	if !l.leftToRecheck {
 		var network vpc
 		if network, err = l.vpc(ctx, a.Network); err == nil && network.contains(a.IP) {
-			all, err = l.near.Get(a.Network, func() (index, error) { return l.holdersNear(ctx, network, l.sought[a.Network]...) })
+			all, err = l.near.Get(a.Network, func() (index, error) { return l.holdersNear(ctx, network, l.unaccountedFor[a.Network]...) })
 		}
 	}
 	h, held = all.find(a)
@@ -135,13 +135,13 @@ func (l holderLookup) noteHolder(p pointer, h holding) judge.Holder {
 
 func (l holderLookup) addFreeFacts(ctx context.Context, p pointer, c *addressCandidate) {
 	ip, vpcID := p.address.IP, p.address.Network
-	c.Proof = engine.Proof{NeedsRecheck: l.quick, HeldAt: l.ledger.LastHeld(p.address)}
+	c.Proof = engine.Proof{NeedsRecheck: l.leftToRecheck, HeldAt: l.ledger.LastHeld(p.address)}
 	if p.owner != nil {
 		c.Proof.Died = l.ledger.Free(p.owner, ip)
 		c.Proof.HeldAt = p.owner.HeldAt(p.address)
 		c.Proof.OwnerName = p.owner.Name
 	}
-	if !l.quick && (ip.IsValid() || c.Facts.Owner.Fate != judge.Dead) {
+	if !l.leftToRecheck && (ip.IsValid() || c.Facts.Owner.Fate != judge.Dead) {
 		network, err := l.vpc(ctx, vpcID)
 		c.Unread, c.Facts.Outside = err, network.owner == "" || ip.IsValid() && !network.contains(ip)
 		if c.Facts.Hidden = network.owner != l.account; c.Facts.Hidden {

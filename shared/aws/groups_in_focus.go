@@ -23,7 +23,7 @@ const (
 func (v *view) readGroupsInFocus(ctx context.Context, use func([]group) error) error {
 	switch {
 	case v.unreadable != nil:
-		v.unjudged(v.unreadable)
+		v.markTargetsUnknown(v.unreadable)
 		return v.unreadable
 	case v.pass.Sweep:
 		return v.sweepGroups(ctx, use)
@@ -35,8 +35,8 @@ func (v *view) readGroupsInFocus(ctx context.Context, use func([]group) error) e
 		groups, err = v.groupsFor(ctx, dead, named)
 	}
 	if err != nil {
-		v.unjudged(err)
-		v.pass.Fail(err, v.concerned(dead)...)
+		v.markTargetsUnknown(err)
+		v.pass.Fail(err, v.subjectsOfFailure(dead)...)
 		return nil
 	}
 	var read []group
@@ -51,7 +51,7 @@ func (v *view) readGroupsInFocus(ctx context.Context, use func([]group) error) e
 		return err
 	}
 	for _, m := range dead {
-		m.SetAhead(false)
+		m.SetHandledEarly(false)
 		for _, g := range read {
 			v.ledger.Checked(m, g.container())
 		}
@@ -95,22 +95,22 @@ func (v *view) postpone(g group, dead []*ledger.Machine) {
 // deadInFocus returns the machines that a signal is about and that are not alive. A launch that EC2 does not list yet is not one.
 func (v *view) deadInFocus() []*ledger.Machine {
 	dead := map[string]*ledger.Machine{}
-	for _, g := range v.pass.Signals {
-		m, i := v.ledger.Machine(g.Resource), v.instances[g.Resource]
-		if m != nil && (i.terminated() || i == nil && g.Kind != event.Appeared) {
+	for _, signal := range v.pass.Signals {
+		m, i := v.ledger.Machine(signal.Resource), v.instances[signal.Resource]
+		if m != nil && (i.terminated() || i == nil && signal.Kind != event.Appeared) {
 			dead[m.ID] = m
 		}
 	}
 	return slices.SortedFunc(maps.Values(dead), func(a, b *ledger.Machine) int { return strings.Compare(a.ID, b.ID) })
 }
 
-func (v *view) concerned(dead []*ledger.Machine) []string {
+func (v *view) subjectsOfFailure(dead []*ledger.Machine) []string {
 	ids := lists.Map(dead, func(m *ledger.Machine) string { return m.ID })
 	return append(ids, resourcesOf(v.targetsAskedAbout())...)
 }
 
-// unjudged shows which targets a failed read leaves open, as far as the ledger knows them.
-func (v *view) unjudged(err error) {
+// markTargetsUnknown shows which targets a failed read leaves open, as far as the ledger knows them.
+func (v *view) markTargetsUnknown(err error) {
 	if v.pass.Sweep {
 		v.pass.Unknown(engine.Thing{Resource: engine.PlaceName(v.place), Name: v.account + " in " + v.region}, err)
 	}
@@ -128,7 +128,7 @@ func (v *view) unjudged(err error) {
 func (v *view) listedGroups(ctx context.Context, dead []*ledger.Machine) ([]string, error) {
 	byMayBeDone := map[bool][]engine.Thing{v.pass.Routine: v.targetsAskedAbout()}
 	for _, m := range dead {
-		byMayBeDone[m.Ahead] = append(byMayBeDone[m.Ahead], targetsOnRecord(m)...)
+		byMayBeDone[m.HandledEarly] = append(byMayBeDone[m.HandledEarly], targetsOnRecord(m)...)
 	}
 	left, err := v.pass.NotJustRemoved(ctx, byMayBeDone[true])
 	return resourcesOf(append(byMayBeDone[false], left...)), err
@@ -140,21 +140,21 @@ func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[
 	if err != nil {
 		return nil, err
 	}
-	unplaced, anyVPC := map[string]bool{}, false
+	unsweptVPCs, anyVPC := map[string]bool{}, false
 	for _, m := range dead {
 		// One that has been read since the death has nothing to add to the record.
 		arns = append(arns, lists.Where(named[m], func(arn string) bool { return !slices.Contains(m.Checked, arn) })...)
-		if !v.ledger.Indexed(m, ledger.Backends) {
+		if !v.ledger.SweptFor(m, ledger.Backends) {
 			anyVPC = anyVPC || len(m.Holdings) == 0
 			for _, h := range m.Holdings {
-				unplaced[h.Network] = true
+				unsweptVPCs[h.Network] = true
 			}
 		}
 	}
 	var groups []group
-	if anyVPC || len(unplaced) > 0 {
+	if anyVPC || len(unsweptVPCs) > 0 {
 		near := func(all []group) []group {
-			return lists.Where(v.inScope(all), func(g group) bool { return anyVPC || unplaced[g.vpc] })
+			return lists.Where(v.inScope(all), func(g group) bool { return anyVPC || unsweptVPCs[g.vpc] })
 		}
 		all, whole, err := v.listGroups(ctx, func(sofar []group) bool { return len(near(sofar)) > fewGroups })
 		if err != nil {
@@ -173,7 +173,7 @@ func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[
 // mayBeIn names the dead machines whose events must be delivered again if the group cannot be read.
 func (v *view) mayBeIn(g group, dead []*ledger.Machine, named map[*ledger.Machine][]string) []string {
 	return lists.Pick(dead, func(m *ledger.Machine) (string, bool) {
-		return m.ID, m.Listed[g.arn] != nil || slices.Contains(named[m], g.arn) || !v.ledger.Indexed(m, ledger.Backends)
+		return m.ID, m.Listed[g.arn] != nil || slices.Contains(named[m], g.arn) || !v.ledger.SweptFor(m, ledger.Backends)
 	})
 }
 

@@ -21,7 +21,7 @@ import (
 func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 	inRegion, err := v.groups(ctx)
 	if err != nil {
-		v.unjudged(err)
+		v.markTargetsUnknown(err)
 		return err
 	}
 	all := v.inScope(inRegion)
@@ -104,13 +104,13 @@ func (v *view) skipUnchanged(ctx context.Context, point *ledger.ResumePoint, gro
 	withFindings := lists.Set(open, func(f engine.OpenFinding) string { return f.Resource })
 	wanted := lists.Set(lists.Where(groups, func(g group) bool { return withFindings[g.arn] }), func(g group) string { return g.vpc })
 	// Such an instance does not say which VPC it was in, and a group can name it by its ID.
-	var lastStranger time.Time
+	var lastUnrecorded time.Time
 	for _, i := range v.everyInstance {
-		if i.terminated() && v.ledger.Machine(i.id) == nil && i.started.After(lastStranger) {
-			lastStranger = i.started
+		if i.terminated() && v.ledger.Machine(i.id) == nil && i.started.After(lastUnrecorded) {
+			lastUnrecorded = i.started
 		}
 	}
-	v.ledger.SkipUnchanged(point, digests, wanted, lastStranger.Add(readLag))
+	v.ledger.SkipUnchanged(point, digests, wanted, lastUnrecorded.Add(readLag))
 }
 
 // interfacePages estimates what the list of all interfaces costs.

@@ -48,7 +48,7 @@ func (l *lookAlikes) identityOf(i *instance) judge.Identity {
 	return judge.IdentityOf(i.tags, i.vpc, l.from.pass.Config.Duplicates.IdentityTags)
 }
 
-func (l *lookAlikes) sharersOf(i *instance) []*instance { return l.byIdentity[l.identityOf(i)] }
+func (l *lookAlikes) withIdentityOf(i *instance) []*instance { return l.byIdentity[l.identityOf(i)] }
 
 func (l *lookAlikes) factsOf(i *instance) judge.Instance {
 	return judge.Instance{
@@ -72,47 +72,47 @@ func (l *lookAlikes) subjects(ctx context.Context) ([]*instance, error) {
 			return nil, err
 		}
 		for _, id := range asked {
-			v.note(id, fresh[id])
+			v.recordInstance(id, fresh[id])
 		}
 	}
 	subjects := lists.Where(lists.Map(asked, func(id string) *instance { return v.instances[id] }), inScope)
 	slices.SortFunc(subjects, byLaunch)
-	if err := l.readSharers(ctx, subjects); err != nil || v.pass.Recheck {
+	if err := l.readSameIdentity(ctx, subjects); err != nil || v.pass.Recheck {
 		return subjects, err
 	}
 	// A launch also speaks for the twins that were there before it. Of two reads of one instance, the later counts.
-	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.sharersOf)...), func(i *instance) (string, *instance) { return i.id, i })
+	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.withIdentityOf)...), func(i *instance) (string, *instance) { return i.id, i })
 	return slices.SortedFunc(maps.Values(byID), byLaunch), nil
 }
 
 func (v *view) askedAbout() []string {
-	signalled := lists.Map(v.pass.SignalsOf(event.Appeared, event.Changed), func(g event.Signal) string { return g.Resource })
+	signalled := lists.Map(v.pass.SignalsOf(event.Appeared, event.Changed), func(signal event.Signal) string { return signal.Resource })
 	referred := lists.Map(v.pass.RuleRefs(), func(r event.Ref) string { return r.Item })
 	return lists.Where(lists.SortedSet(append(signalled, referred...)), isInstanceID)
 }
 
-// companyOf returns the instance's look-alikes, or none if it can have no twin.
-func (l *lookAlikes) companyOf(ctx context.Context, i *instance) ([]*instance, error) {
-	sharers := lists.Where(l.sharersOf(i), func(other *instance) bool { return other.id != i.id })
-	if len(i.tags) > 0 && len(sharers) != 1 || len(i.tags) == 0 && i.shape.Profile == "" {
-		return sharers, nil
+// lookAlikesOf returns the instance's look-alikes, or none if it can have no twin.
+func (l *lookAlikes) lookAlikesOf(ctx context.Context, i *instance) ([]*instance, error) {
+	sameIdentity := lists.Where(l.withIdentityOf(i), func(other *instance) bool { return other.id != i.id })
+	if len(i.tags) > 0 && len(sameIdentity) != 1 || len(i.tags) == 0 && i.shape.Profile == "" {
+		return sameIdentity, nil
 	}
 	siblings, err := l.launchedNear(ctx, i)
 	if err != nil {
 		return nil, err
 	}
-	company := slices.Concat(siblings, sharers)
+	alike := slices.Concat(siblings, sameIdentity)
 	if len(i.tags) == 0 {
 		keepers := lists.Where(siblings, func(other *instance) bool {
 			return l.identityOf(other).Exists() && l.factsOf(other).LaunchedLike(l.factsOf(i))
 		})
-		if err := l.readSharers(ctx, keepers); err != nil || len(keepers) == 0 {
+		if err := l.readSameIdentity(ctx, keepers); err != nil || len(keepers) == 0 {
 			return nil, err
 		}
-		company = append(company, lists.FlatMap(keepers, l.sharersOf)...)
+		alike = append(alike, lists.FlatMap(keepers, l.withIdentityOf)...)
 	}
-	slices.SortStableFunc(company, byLaunch)
-	return slices.CompactFunc(company, func(a, b *instance) bool { return a.id == b.id }), nil
+	slices.SortStableFunc(alike, byLaunch)
+	return slices.CompactFunc(alike, func(a, b *instance) bool { return a.id == b.id }), nil
 }
 
 // launchedNear returns the others of the instance's shape that could be twins of it, or of its keeper.
@@ -138,8 +138,8 @@ func (l *lookAlikes) launchedNear(ctx context.Context, i *instance) ([]*instance
 	return near, nil
 }
 
-// readSharers asks for all that have the identities of these instances, many identities in one call.
-func (l *lookAlikes) readSharers(ctx context.Context, instances []*instance) error {
+// readSameIdentity asks for all that have the identities of these instances, many identities in one call.
+func (l *lookAlikes) readSameIdentity(ctx context.Context, instances []*instance) error {
 	wanted, values := map[judge.Identity][]*instance{}, map[string][]string{}
 	for _, i := range instances {
 		who := l.identityOf(i)
@@ -154,8 +154,8 @@ func (l *lookAlikes) readSharers(ctx context.Context, instances []*instance) err
 		}
 		for _, i := range found {
 			who := l.identityOf(i)
-			if sharers, asked := wanted[who]; asked && !slices.ContainsFunc(sharers, func(other *instance) bool { return other.id == i.id }) {
-				wanted[who] = append(sharers, i)
+			if sameIdentity, asked := wanted[who]; asked && !slices.ContainsFunc(sameIdentity, func(other *instance) bool { return other.id == i.id }) {
+				wanted[who] = append(sameIdentity, i)
 			}
 		}
 	}

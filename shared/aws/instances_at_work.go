@@ -88,7 +88,7 @@ func (d *duplicates) registrations(ctx context.Context, i *instance) (found []ju
 		return nil, false, err
 	}
 	for _, g := range groups {
-		rows, _ := d.rowsOf(ctx, g.arn)
+		rows, _ := d.targetsWithDraining(ctx, g.arn)
 		for _, t := range rows {
 			is, err := d.pointsAt(ctx, g, t, i)
 			if err != nil {
@@ -125,7 +125,7 @@ func (d *duplicates) everyGroup(ctx context.Context) (groups []group, whole bool
 		return nil, false, nil
 	}
 	for _, g := range groups {
-		if _, err := d.rowsOf(ctx, g.arn); err != nil {
+		if _, err := d.targetsWithDraining(ctx, g.arn); err != nil {
 			return nil, false, err
 		}
 	}

@@ -28,11 +28,11 @@ func deadTargets() rule[judge.Address] {
 func listTargets(ctx context.Context, v *view, add func(addressCandidate)) error {
 	return v.readGroupsInFocus(ctx, func(groups []group) error {
 		v.pass.Count("targetGroups", len(groups))
-		targets, err := v.unexplainedTargets(ctx, groups)
+		targets, err := v.suspectTargets(ctx, groups)
 		if err != nil {
 			return err
 		}
-		holders := v.newHolderLookup(ctx, lists.Map(targets, func(t unexplainedTarget) pointer { return t.pointer }))
+		holders := v.newHolderLookup(ctx, lists.Map(targets, func(t suspectTarget) pointer { return t.pointer }))
 		candidates := make([]addressCandidate, len(targets))
 		// Tags cost a call, so they are read only where there is something to say. Those of load balancers matter only to a removal.
 		var tagged []group
@@ -64,7 +64,7 @@ func finalVerdict(c addressCandidate) judge.Kind {
 	return c.Facts.Verdict().Kind
 }
 
-func describeTarget(ctx context.Context, v *view, t unexplainedTarget, holders holderLookup) addressCandidate {
+func describeTarget(ctx context.Context, v *view, t suspectTarget, holders holderLookup) addressCandidate {
 	c := holders.facts(ctx, t.pointer)
 	c.Thing = t.thing(t.item(), c.Owner)
 	c.Subjects = v.ledger.HolderIDs(t.address)

@@ -77,16 +77,16 @@ func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *ins
 	if c.Facts.StartedSince || stop == nil && (!i.running() || i.inFleet() || i.batched) {
 		return nil
 	}
-	company, err := d.companyOf(ctx, i)
+	alike, err := d.lookAlikesOf(ctx, i)
 	if err != nil {
 		return err
 	}
-	if c.Facts.Twins, err = d.twinFacts(ctx, i, company); err != nil {
+	if c.Facts.Twins, err = d.twinFacts(ctx, i, alike); err != nil {
 		return err
 	}
 	switch verdict, keeper := judge.Twin(c.Facts.Twins); {
 	case verdict.Kind == judge.Remove:
-		return d.addProof(ctx, c, i, company[slices.IndexFunc(company, func(other *instance) bool { return other.id == keeper.ID })], stop)
+		return d.addProof(ctx, c, i, alike[slices.IndexFunc(alike, func(other *instance) bool { return other.id == keeper.ID })], stop)
 	case verdict.Kind == judge.Fine && stop == nil:
 		return d.addDisowned(ctx, &c.Facts, i)
 	}
@@ -124,12 +124,12 @@ func (d *duplicates) addProof(ctx context.Context, c *duplicateCandidate, i, kee
 }
 
 // twinFacts spends a cluster's read, or one of user data, only where the answer can matter.
-func (d *duplicates) twinFacts(ctx context.Context, i *instance, company []*instance) (judge.Twins, error) {
+func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instance) (judge.Twins, error) {
 	t := judge.Twins{Subject: d.factsOf(i), ClaimTag: d.pass.Config.Duplicates.ClaimTag, Now: d.Clock.Now()}
-	if len(company) == 0 {
+	if len(alike) == 0 {
 		return t, nil
 	}
-	t.Others = lists.Map(company, d.factsOf)
+	t.Others = lists.Map(alike, d.factsOf)
 	if err := d.addUserData(ctx, &t); err != nil {
 		return t, err
 	}
@@ -142,7 +142,7 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, company []*inst
 	}
 	t.Subject.Claim = d.claimOn(i, census)
 	t.Clusters = judge.Clusters{FileSaved: census.FileSaved, FileStandsIn: census.FileStandsIn}
-	for n, other := range company {
+	for n, other := range alike {
 		t.Others[n].Claim = d.claimOn(other, census)
 	}
 	t.Clusters.Unsettled = lists.Map(census.Unsettled, func(m kube.Machine) string { return m.Name })
@@ -150,8 +150,8 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, company []*inst
 }
 
 func (d *duplicates) addUserData(ctx context.Context, t *judge.Twins) (err error) {
-	i, sharers := t.Subject, t.Sharers()
-	if !i.Untagged && (len(sharers) != 1 || !i.LaunchedLike(sharers[0])) {
+	i, sameIdentity := t.Subject, t.SameIdentity()
+	if !i.Untagged && (len(sameIdentity) != 1 || !i.LaunchedLike(sameIdentity[0])) {
 		return nil
 	}
 	if t.Subject.UserData, err = d.userDataOf(ctx, i.ID); err != nil || i.Untagged && t.Subject.UserData == "" {
@@ -186,7 +186,7 @@ func (d *duplicates) claimOn(i *instance, census kube.Census) judge.Claim {
 // addDisowned looks for a cluster's instance that has outlived its Machine. A cluster that cannot be read is one finding, not one for each instance.
 func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i *instance) error {
 	own := lists.Where(judge.OwningClusters(i.tags), d.clusters.Has)
-	if len(own) == 0 || len(facts.Sharers()) > 0 || !d.pass.Sweep || d.Clock.Now().Sub(i.started) < d.pass.Config.Grace {
+	if len(own) == 0 || len(facts.SameIdentity()) > 0 || !d.pass.Sweep || d.Clock.Now().Sub(i.started) < d.pass.Config.Grace {
 		return nil
 	}
 	census, err := d.readCensus(ctx)

@@ -12,17 +12,17 @@ import (
 	"cloudjanitor/shared/ledger"
 )
 
-// unexplainedTarget is one that no live instance accounts for.
-type unexplainedTarget struct {
+// suspectTarget is one that no live instance accounts for.
+type suspectTarget struct {
 	group
 	target
 	pointer
 }
 
-// unexplainedTargets teaches the ledger the groups' contents, and picks from them those that the pass is about.
-func (v *view) unexplainedTargets(ctx context.Context, groups []group) ([]unexplainedTarget, error) {
+// suspectTargets teaches the ledger the groups' contents, and picks from them those that the pass is about.
+func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTarget, error) {
 	v.findOtherDead(ctx, groups)
-	var all []unexplainedTarget
+	var all []suspectTarget
 	var addresses []ledger.Address
 	var ids []string
 	for _, g := range groups {
@@ -33,7 +33,7 @@ func (v *view) unexplainedTargets(ctx context.Context, groups []group) ([]unexpl
 			}
 			e := t.entry(g)
 			if v.pass.Sweep || len(v.pointedAt(e)) > 0 || v.pass.Asked(g.arn, e.Item) {
-				all = append(all, unexplainedTarget{g, t, pointer{address: ledger.Address{Network: g.vpc, IP: t.ip}, instance: e.Machine}})
+				all = append(all, suspectTarget{g, t, pointer{address: ledger.Address{Network: g.vpc, IP: t.ip}, instance: e.Machine}})
 				ids = append(ids, e.Machine)
 				if t.ip.IsValid() && !v.pass.Sweep {
 					addresses = append(addresses, e.Address)
@@ -58,21 +58,21 @@ func (v *view) unexplainedTargets(ctx context.Context, groups []group) ([]unexpl
 		v.ledger.Observe(g.container(), lists.Map(targets, func(t target) ledger.Entry { return t.entry(g) }))
 	}
 
-	var unexplained []unexplainedTarget
+	var suspects []suspectTarget
 	for _, t := range all {
 		switch {
 		case v.pass.Recheck && !v.pass.Asked(t.arn, t.item()):
-		case v.explains(&t):
+		case v.isAccountedFor(&t):
 			v.pass.Fine(t.arn, t.item())
 		default:
-			unexplained = append(unexplained, t)
+			suspects = append(suspects, t)
 		}
 	}
-	return unexplained, nil
+	return suspects, nil
 }
 
-// explains finds the target's owner among the dead, and reports whether a live instance accounts for it.
-func (v *view) explains(t *unexplainedTarget) bool {
+// isAccountedFor finds the target's owner among the dead, and reports whether a live instance accounts for it.
+func (v *view) isAccountedFor(t *suspectTarget) bool {
 	if !t.ip.IsValid() {
 		if v.instances[t.ID].terminated() {
 			v.ledger.Dead(t.ID, v.deaths[t.ID])
@@ -129,9 +129,9 @@ func (v *view) findOtherDead(ctx context.Context, groups []group) {
 	for _, e := range others {
 		for _, m := range v.pointedAt(e) {
 			if i := terminated[m.ID]; i != nil {
-				m.SetAhead(m.Ahead || m.Died.IsZero())
+				m.SetHandledEarly(m.HandledEarly || m.Died.IsZero())
 				v.incidental[m.ID] = true
-				v.note(m.ID, i)
+				v.recordInstance(m.ID, i)
 			}
 		}
 	}

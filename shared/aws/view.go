@@ -51,7 +51,7 @@ func newView(p *place, pass *engine.Pass) *view {
 
 // inFocus names the instances that the signals and references are about.
 func (v *view) inFocus() []string {
-	signalled := lists.Map(v.pass.Signals, func(g event.Signal) string { return g.Resource })
+	signalled := lists.Map(v.pass.Signals, func(signal event.Signal) string { return signal.Resource })
 	referred := lists.FlatMap(v.pass.Refs, func(r event.Ref) []string { return []string{r.Owner, r.Item} })
 	return lists.Where(lists.SortedSet(append(signalled, referred...)), isInstanceID)
 }
@@ -71,8 +71,8 @@ func (v *view) loadLedger(ctx context.Context) error {
 }
 
 func (v *view) learn(ctx context.Context) {
-	for _, g := range v.pass.SignalsOf(event.Appeared) {
-		learnLaunch(v.place, v.ledger, g)
+	for _, signal := range v.pass.SignalsOf(event.Appeared) {
+		learnLaunch(v.place, v.ledger, signal)
 	}
 	v.learnRegistrations(ctx)
 	if v.pass.Sweep {
@@ -83,13 +83,13 @@ func (v *view) learn(ctx context.Context) {
 	if v.unreadable != nil {
 		v.pass.Fail(v.unreadable)
 	}
-	for _, g := range v.pass.Signals {
+	for _, signal := range v.pass.Signals {
 		// EC2's reads can lag behind its events, in both directions.
-		i := v.instances[g.Resource]
-		behind := g.Kind == event.Gone && (i.running() || i != nil && i.state == types.InstanceStateNameShuttingDown) ||
-			g.Kind == event.Appeared && i == nil
+		i := v.instances[signal.Resource]
+		behind := signal.Kind == event.Gone && (i.running() || i != nil && i.state == types.InstanceStateNameShuttingDown) ||
+			signal.Kind == event.Appeared && i == nil
 		if behind && v.unreadable == nil {
-			v.pass.AgainIfRecent(g)
+			v.pass.AgainIfRecent(signal)
 		}
 	}
 }
@@ -98,21 +98,21 @@ func (v *view) learn(ctx context.Context) {
 func (v *view) learnRegistrations(ctx context.Context) {
 	var all []ledger.Registration
 	var groups []string
-	for _, g := range v.pass.SignalsOf(event.Registered) {
-		all = append(all, ledger.Registration{Container: g.Resource, Target: g.Target, At: g.Time})
-		groups = append(groups, g.Resource)
+	for _, signal := range v.pass.SignalsOf(event.Registered) {
+		all = append(all, ledger.Registration{Container: signal.Resource, Target: signal.Target, At: signal.Time})
+		groups = append(groups, signal.Resource)
 	}
 	if err := v.ledger.NoteRegistrations(ctx, all); err != nil {
 		v.pass.Fail(err, lists.SortedSet(groups)...)
 	}
 }
 
-func learnLaunch(p *place, records *ledger.Ledger, g event.Signal) {
-	if g.Launch == nil {
+func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
+	if signal.Launch == nil {
 		return
 	}
-	seen := ledger.Seen{ID: g.Resource, Name: g.Launch.Name, Born: g.Time}
-	for _, h := range g.Launch.Holdings {
+	seen := ledger.Seen{ID: signal.Resource, Name: signal.Launch.Name, Born: signal.Time}
+	for _, h := range signal.Launch.Holdings {
 		seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
 	}
 	// All of its addresses or none: a record that has some is never given the rest.
@@ -127,11 +127,11 @@ func (v *view) listAll(ctx context.Context) (err error) {
 	}
 	v.pass.Count("instances", len(lists.Where(v.everyInstance, func(i *instance) bool { return v.Scope.HasVPC(i.vpc) })))
 	for _, i := range v.everyInstance {
-		v.note(i.id, i)
+		v.recordInstance(i.id, i)
 	}
 	for _, m := range v.ledger.Machines() {
 		if _, listed := v.instances[m.ID]; !listed {
-			v.note(m.ID, nil)
+			v.recordInstance(m.ID, nil)
 		}
 	}
 	return nil
@@ -175,7 +175,7 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 	}
 	v.pass.Count("instances", len(found))
 	for _, id := range ids {
-		v.note(id, found[id])
+		v.recordInstance(id, found[id])
 	}
 	return nil
 }
@@ -188,7 +188,7 @@ func (v *view) refreshHolders(ctx context.Context, addresses []ledger.Address) e
 	return v.describe(ctx, v.ledger.HolderIDs(addresses...)...)
 }
 
-func (v *view) note(id string, i *instance) {
+func (v *view) recordInstance(id string, i *instance) {
 	m := v.ledger.Machine(id)
 	if m != nil && !m.Died.IsZero() {
 		// Neither a lagging read nor EC2's forgetting it undoes a termination that was read.
@@ -262,12 +262,12 @@ func (v *view) groups(ctx context.Context) ([]group, error) {
 }
 
 func (v *view) targetsOf(ctx context.Context, arn string) ([]target, error) {
-	rows, err := v.rowsOf(ctx, arn)
+	rows, err := v.targetsWithDraining(ctx, arn)
 	return registered(rows), err
 }
 
-// rowsOf includes the targets that are draining.
-func (v *view) rowsOf(ctx context.Context, arn string) ([]target, error) {
+// targetsWithDraining includes the targets that are draining.
+func (v *view) targetsWithDraining(ctx context.Context, arn string) ([]target, error) {
 	return v.targets.Get(arn, func() ([]target, error) { return v.readTargets(ctx, arn) })
 }
 

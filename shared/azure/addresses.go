@@ -14,9 +14,9 @@ import (
 type addressCandidate = engine.Candidate[judge.Address]
 
 // describeAddress is for an item that names no network, and so may mean the address in any of several. It returns those that contain it.
-func (v *view) describeAddress(ctx context.Context, in ledger.Container, meanings []ledger.Entry) (c addressCandidate, containing []string) {
-	c.Facts.IP = meanings[0].Address.IP
-	who, where, err := v.lastOwner(ctx, in, meanings)
+func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetwork []ledger.Entry) (c addressCandidate, containing []string) {
+	c.Facts.IP = perNetwork[0].Address.IP
+	who, where, err := v.lastOwner(ctx, in, perNetwork)
 	c.Facts.Owner, c.Unread = who.facts(), err
 	if err != nil {
 		return c, nil
@@ -26,11 +26,11 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, meaning
 		c.Evidence = []string{who.link, who.evidence}
 		c.Subjects = v.ledger.HolderIDs(where)
 	}
-	for _, e := range meanings {
+	for _, e := range perNetwork {
 		holder, held := v.seenHolding(e.Address)
 		var answer availability
 		if !held {
-			answer, c.Unread = v.ask(ctx, e.Address)
+			answer, c.Unread = v.askNetwork(ctx, e.Address)
 		}
 		switch {
 		case c.Unread != nil:
@@ -69,8 +69,8 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, meaning
 }
 
 // lastOwner returns the machine that the item was made for, with its address: one that exists if there is one, or else the last to die.
-func (v *view) lastOwner(ctx context.Context, in ledger.Container, meanings []ledger.Entry) (last owner, where ledger.Address, err error) {
-	for _, e := range meanings {
+func (v *view) lastOwner(ctx context.Context, in ledger.Container, perNetwork []ledger.Entry) (last owner, where ledger.Address, err error) {
+	for _, e := range perNetwork {
 		m := v.ledger.Owner(in.ID, e)
 		if _, held := v.seenHolding(e.Address); m == nil || !held && m != v.ledger.LastHolder(e.Address) {
 			continue
@@ -88,6 +88,6 @@ func (v *view) lastOwner(ctx context.Context, in ledger.Container, meanings []le
 }
 
 // hasOwner reports whether the ledger has any of the meanings down to a machine that is not known to live.
-func (v *view) hasOwner(in ledger.Container, meanings []ledger.Entry) bool {
-	return slices.ContainsFunc(meanings, func(e ledger.Entry) bool { return v.ledger.Owner(in.ID, e) != nil })
+func (v *view) hasOwner(in ledger.Container, perNetwork []ledger.Entry) bool {
+	return slices.ContainsFunc(perNetwork, func(e ledger.Entry) bool { return v.ledger.Owner(in.ID, e) != nil })
 }

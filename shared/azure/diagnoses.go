@@ -19,10 +19,10 @@ type diagnosis struct {
 }
 
 // diagnose returns false for a failure that has no known cause, or that only means "try again".
-func diagnose(g event.Signal) (diagnosis, bool) {
-	id, _ := armid.Parse(g.Resource)
+func diagnose(signal event.Signal) (diagnosis, bool) {
+	id, _ := armid.Parse(signal.Resource)
 	// The innermost cause is the most telling; the outer ones are mostly wrappers.
-	causes := slices.Clone(g.Failure.Causes)
+	causes := slices.Clone(signal.Failure.Causes)
 	slices.Reverse(causes)
 	for _, c := range causes {
 		for _, explain := range []func(armid.ID, event.Cause) (diagnosis, bool){spotInAvailabilitySet, denyAssignment, missingPermission, byCode, quota, lock, policyDenial} {
@@ -39,7 +39,7 @@ func diagnose(g event.Signal) (diagnosis, bool) {
 		if c.Code != "" || c.Message != "" {
 			return diagnosis{
 				cause: c.Code, reason: c.Code + " (" + c.Message + ")", said: c.Code + ": " + c.Message,
-				advice: "For the whole entry, run " + text.Command("az", "monitor", "activity-log", "list", "--resource-id", g.Resource, "--status", "Failed") + ".",
+				advice: "For the whole entry, run " + text.Command("az", "monitor", "activity-log", "list", "--resource-id", signal.Resource, "--status", "Failed") + ".",
 			}, true
 		}
 	}

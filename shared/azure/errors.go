@@ -166,14 +166,14 @@ func refusal(err error, accepted bool) error {
 	return r
 }
 
-// forOwner adds, to a write that is barred, the command for someone who is allowed to make it.
-func forOwner(err error, command ...string) error {
+// withManualCommand adds, to a write that is barred, the command for someone who is allowed to make it.
+func withManualCommand(err error, command ...string) error {
 	if r, ok := errors.AsType[*engine.Refusal](err); ok && r.Kind == engine.Barred {
-		r.Advice = ownersCommand(command...)
+		r.Advice = manualCommand(command...)
 	}
 	return err
 }
 
-func ownersCommand(words ...string) string {
+func manualCommand(words ...string) string {
 	return "Whoever owns the cluster or the restriction can run " + text.Command(words...) + "."
 }

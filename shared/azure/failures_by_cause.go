@@ -14,8 +14,8 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// tally is the failures that make one finding.
-type tally struct {
+// failureGroup is the failures that make one finding.
+type failureGroup struct {
 	diagnosis
 	latest              event.Signal
 	attempts, resources map[string]bool
@@ -23,31 +23,31 @@ type tally struct {
 
 // listByCause makes one candidate of the repeats of one cause on one resource, and of one quota on all that hit it.
 func listByCause(v *view, failures []event.Signal, add func(failureCandidate)) {
-	tallies := map[string]*tally{}
-	for n, g := range failures {
-		d, worthTelling := diagnose(g)
-		if !worthTelling || slices.Contains(v.pass.Config.Ignore, engine.FindingID("failed-operations", g.Resource, d.cause)) {
+	groups := map[string]*failureGroup{}
+	for n, signal := range failures {
+		d, worthTelling := diagnose(signal)
+		if !worthTelling || slices.Contains(v.pass.Config.Ignore, engine.FindingID("failed-operations", signal.Resource, d.cause)) {
 			continue
 		}
-		resource := strings.ToLower(g.Resource)
+		resource := strings.ToLower(signal.Resource)
 		key := strings.ToLower(cmp.Or(d.quota, resource) + " " + d.cause)
-		if tallies[key] == nil {
-			tallies[key] = &tally{attempts: map[string]bool{}, resources: map[string]bool{}}
+		if groups[key] == nil {
+			groups[key] = &failureGroup{attempts: map[string]bool{}, resources: map[string]bool{}}
 		}
-		t := tallies[key]
-		if !g.Time.Before(t.latest.Time) {
-			t.diagnosis, t.latest = d, g
+		t := groups[key]
+		if !signal.Time.Before(t.latest.Time) {
+			t.diagnosis, t.latest = d, signal
 		}
 		// The same attempt can come as an event and again from the log.
-		t.attempts[resource+strings.ToLower(cmp.Or(g.Failure.Correlation, fmt.Sprint(n)))] = true
+		t.attempts[resource+strings.ToLower(cmp.Or(signal.Failure.Correlation, fmt.Sprint(n)))] = true
 		t.resources[resource] = true
 	}
-	for _, key := range slices.Sorted(maps.Keys(tallies)) {
-		add(tallies[key].candidate(v))
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		add(groups[key].candidate(v))
 	}
 }
 
-func (t *tally) candidate(v *view) failureCandidate {
+func (t *failureGroup) candidate(v *view) failureCandidate {
 	id, _ := v.here(t.latest.Resource)
 	failure := t.latest.Failure
 	c := failureCandidate{Thing: thing(id, t.cause), Evidence: []string{"Azure said: " + t.said}}

@@ -74,7 +74,7 @@ func (n *networks) layoutOf(ctx context.Context, network string) (layout, error)
 	return n.layouts.Get(network, func() (l layout, err error) {
 		var model armnetwork.VirtualNetwork
 		if _, err = n.home.get(ctx, network, &model); err != nil {
-			l.unreadable, err = n.home.outOfReach(network, err)
+			l.unreadable, err = n.home.unreadableElsewhere(network, err)
 		}
 		l.subnets = lists.Map(value(model.Properties).Subnets, newSubnet)
 		for _, peering := range value(model.Properties).VirtualNetworkPeerings {
@@ -86,8 +86,8 @@ func (n *networks) layoutOf(ctx context.Context, network string) (layout, error)
 	})
 }
 
-// doubtAbout says whether the network's word on the address could be believed. It makes one call for each network.
-func (n *networks) doubtAbout(ctx context.Context, a ledger.Address) (availability, error) {
+// checkSubnet says whether the network's word on the address could be believed. It makes one call for each network.
+func (n *networks) checkSubnet(ctx context.Context, a ledger.Address) (availability, error) {
 	l, err := n.layoutOf(ctx, a.Network)
 	if err != nil || l.unreadable != "" {
 		return availability{doubt: l.unreadable, unreadable: true}, err
@@ -104,10 +104,10 @@ func inNoSubnet(a ledger.Address) availability {
 	return availability{doubt: a.IP.String() + " is in no subnet of " + armid.ShortName(a.Network), inNoSubnet: true}
 }
 
-// ask calls an address free only on an explicit "available: true", in a subnet where that means something.
-func (n *networks) ask(ctx context.Context, a ledger.Address) (availability, error) {
+// askNetwork calls an address free only on an explicit "available: true", in a subnet where that means something.
+func (n *networks) askNetwork(ctx context.Context, a ledger.Address) (availability, error) {
 	return n.answers.Get(a, func() (availability, error) {
-		if answer, err := n.doubtAbout(ctx, a); err != nil || answer.doubt != "" {
+		if answer, err := n.checkSubnet(ctx, a); err != nil || answer.doubt != "" {
 			return answer, err
 		}
 		return n.home.checkAddress(ctx, a)
@@ -125,7 +125,7 @@ func (p *place) checkAddress(ctx context.Context, a ledger.Address) (availabilit
 	if refused, answered := answerIn(err); notFound(err) || answered && refused.has("PrivateIPAddressNotInAnySubnet") {
 		return inNoSubnet(a), nil
 	}
-	why, err := p.outOfReach(a.Network, err)
+	why, err := p.unreadableElsewhere(a.Network, err)
 	return availability{doubt: why, unreadable: true}, err
 }
 
@@ -134,9 +134,9 @@ func (p *place) elsewhere(resource string) bool {
 	return !here
 }
 
-// outOfReach turns a refused read of another subscription into a reason. No retry fixes that, and no deployment grants it.
+// unreadableElsewhere turns a refused read of another subscription into a reason. No retry fixes that, and no deployment grants it.
 // Any other error comes back as it is.
-func (p *place) outOfReach(resource string, err error) (why string, _ error) {
+func (p *place) unreadableElsewhere(resource string, err error) (why string, _ error) {
 	a, answered := answerIn(err)
 	if !answered || !p.elsewhere(resource) || !a.has("AuthorizationFailed", "SubscriptionNotFound", "InvalidAuthenticationTokenTenant", "InvalidSubscriptionId") {
 		return "", err

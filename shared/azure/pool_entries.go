@@ -15,16 +15,16 @@ import (
 const grantElsewhere = "To have it judged, grant the janitor's identity its reading role there too."
 
 // addFacts reads whose the entry's address was and who holds it now, and teaches the ledger the latter.
-func (j pools) addFacts(ctx context.Context, c *poolCandidate, b balancer, p pool, e entry) error {
-	holder, held := j.seenHolding(e.Address)
-	who, err := j.ownerOf(ctx, b, p, e, holder)
+func (r poolReads) addFacts(ctx context.Context, c *poolCandidate, b balancer, p pool, e entry) error {
+	holder, held := r.seenHolding(e.Address)
+	who, err := r.ownerOf(ctx, b, p, e, holder)
 	if err != nil {
 		return err
 	}
 	facts := &c.Facts.Address
 	facts.IP = e.IP
 	facts.Owner = who.facts()
-	facts.RemoveUnattributed = j.pass.Config.Unattributed == config.Remove
+	facts.RemoveUnattributed = r.pass.Config.Unattributed == config.Remove
 	if who.death != nil {
 		c.Owner, c.Evidence = who.ID, []string{who.link, who.evidence}
 	} else if who.label != "" {
@@ -37,15 +37,15 @@ func (j pools) addFacts(ctx context.Context, c *poolCandidate, b balancer, p poo
 	}
 	// Asking about an address costs a call. For a dead owner the recheck must ask anyway, so the first pass leaves it,
 	// unless settle is to count from the first read that shows the address free.
-	quick := who.death != nil && !j.pass.Recheck && !who.Lingers(e.IP)
-	unchanged := !held && j.unchanged(c, who)
-	quick = quick || unchanged
+	leftToRecheck := who.death != nil && !r.pass.Recheck && !who.HeldSinceDeath(e.IP)
+	unchanged := !held && r.unchanged(c, who)
+	leftToRecheck = leftToRecheck || unchanged
 	if !held {
-		ask := j.ask
-		if quick {
-			ask = j.doubtAbout
+		askNetwork := r.askNetwork
+		if leftToRecheck {
+			askNetwork = r.checkSubnet
 		}
-		switch answer, err := ask(ctx, e.Address); {
+		switch answer, err := askNetwork(ctx, e.Address); {
 		case err != nil:
 			return err
 		case answer.doubt != "":
@@ -56,22 +56,22 @@ func (j pools) addFacts(ctx context.Context, c *poolCandidate, b balancer, p poo
 			return nil
 		case unchanged:
 			c.Evidence = append(c.Evidence, e.IP.String()+" was available at an earlier run, and no interface that this one has listed holds it")
-		case quick:
+		case leftToRecheck:
 		case answer.free:
 			c.Evidence = append(c.Evidence, available(e.Address))
 		case who.death == nil:
 			holder, held = unseenHolder(), true
 		default:
-			holder, held = cmp.Or(j.inventory(ctx).held[e.Address], unseenHolder()), true
+			holder, held = cmp.Or(r.inventory(ctx).held[e.Address], unseenHolder()), true
 		}
 	}
 	if held {
-		j.noteHolder(facts, container(ledger.Backends, p.id), e, who, holder)
+		r.noteHolder(facts, container(ledger.Backends, p.id), e, who, holder)
 		return nil
 	}
-	c.Proof = engine.Proof{NeedsRecheck: quick, Unchanged: unchanged, Later: cmp.Or(b.busy, p.busy), HeldAt: j.ledger.LastHeld(e.Address), Change: purge(p, e)}
+	c.Proof = engine.Proof{NeedsRecheck: leftToRecheck, Unchanged: unchanged, Later: cmp.Or(b.busy, p.busy), HeldAt: r.ledger.LastHeld(e.Address), Change: purge(p, e)}
 	if who.death != nil {
-		c.Proof.Died = j.ledger.Free(who.Machine, e.IP)
+		c.Proof.Died = r.ledger.Free(who.Machine, e.IP)
 		c.Proof.HeldAt = who.HeldAt(e.Address)
 		c.Proof.OwnerName = who.label
 		if who.byName {

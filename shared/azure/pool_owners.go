@@ -29,13 +29,13 @@ func onRecord(m *ledger.Machine, a ledger.Address) owner {
 }
 
 // ownerOf goes by the ledger, and then by the entry's name. holder is who has been seen with the address, if anyone has.
-func (j pools) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder engine.Holder) (owner, error) {
+func (r poolReads) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder engine.Holder) (owner, error) {
 	var living owner
-	m := j.ledger.Owner(p.id.Key(), e.forLedger())
-	if m != nil && (holder.ID != "" || m == j.ledger.LastHolder(e.Address)) {
+	m := r.ledger.Owner(p.id.Key(), e.forLedger())
+	if m != nil && (holder.ID != "" || m == r.ledger.LastHolder(e.Address)) {
 		id, _ := armid.Parse(m.ID)
 		living = onRecord(m, e.Address)
-		dead, err := j.gone(ctx, id)
+		dead, err := r.gone(ctx, id)
 		living.death = dead
 		if err != nil || dead != nil {
 			return living, err
@@ -44,10 +44,10 @@ func (j pools) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder 
 	if holder.Name != "" && strings.EqualFold(e.name, holder.Name) {
 		return owner{}, nil
 	}
-	named, err := j.ownerByName(ctx, b, e)
+	named, err := r.ownerByName(ctx, b, e)
 	// The name may be of a machine that is long gone, while the address has since been a living one's.
 	if living.label != "" && err == nil {
-		if answer, err := j.ask(ctx, e.Address); err != nil || answer.free {
+		if answer, err := r.askNetwork(ctx, e.Address); err != nil || answer.free {
 			return living, err
 		}
 	}
@@ -55,24 +55,24 @@ func (j pools) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder 
 }
 
 // ownerByName reads the entry's name as a Uniform node's. Of several scale sets with that name, none may have the instance.
-func (j pools) ownerByName(ctx context.Context, b balancer, e entry) (owner, error) {
+func (r poolReads) ownerByName(ctx context.Context, b balancer, e entry) (owner, error) {
 	name, instance, ok := splitNodeName(e.name)
 	if !ok {
 		return owner{}, nil
 	}
-	sets, err := j.setsNamed(ctx, b, name)
+	sets, err := r.setsNamed(ctx, b, name)
 	if err != nil {
 		return owner{}, err
 	}
 	var first owner
 	for _, set := range sets {
-		if live, err := j.set(ctx, set); err != nil {
+		if live, err := r.set(ctx, set); err != nil {
 			return owner{}, err
 		} else if live != nil && live.flexible {
 			return owner{}, nil // its nodes' names hold no instance number
 		}
 		who := owner{byName: true, label: strings.ToLower(e.name), link: "the entry's name, " + e.name + ", is that of instance " + instance + " of the scale set " + set.Name()}
-		if who.death, err = j.gone(ctx, set.Child("virtualMachines", instance)); err != nil || who.death == nil {
+		if who.death, err = r.gone(ctx, set.Child("virtualMachines", instance)); err != nil || who.death == nil {
 			return who, err
 		}
 		// The latest death is the one to wait for.
@@ -84,23 +84,23 @@ func (j pools) ownerByName(ctx context.Context, b balancer, e entry) (owner, err
 }
 
 // setsNamed returns the scale sets of that name which exist or are known to have existed. Any word can look like a set's name and six digits.
-func (j pools) setsNamed(ctx context.Context, b balancer, name string) ([]armid.ID, error) {
-	return j.named.Get(strings.ToLower(b.id.Group)+"/"+name, func() ([]armid.ID, error) {
-		existing, err := j.scaleSets(ctx)
+func (r poolReads) setsNamed(ctx context.Context, b balancer, name string) ([]armid.ID, error) {
+	return r.named.Get(strings.ToLower(b.id.Group)+"/"+name, func() ([]armid.ID, error) {
+		existing, err := r.scaleSets(ctx)
 		if err != nil {
 			return nil, err
 		}
 		beside := armid.ID{Subscription: b.id.Subscription, Group: b.id.Group, Provider: "Microsoft.Compute", Path: []string{"virtualMachineScaleSets", name}}
-		if err := j.ledger.Load(ctx, beside.Key()); err != nil {
+		if err := r.ledger.Load(ctx, beside.Key()); err != nil {
 			return nil, err
 		}
 		found := map[string]armid.ID{}
-		for _, m := range j.ledger.Machines() {
+		for _, m := range r.ledger.Machines() {
 			if strings.HasSuffix(m.ID, "/virtualmachinescalesets/"+name) {
 				found[m.ID], _ = armid.Parse(m.ID)
 			}
 		}
-		for key, id := range j.touched {
+		for key, id := range r.signalled {
 			if id.Type() == armid.ScaleSet && strings.EqualFold(id.Name(), name) {
 				found[key] = id
 			}
@@ -110,7 +110,7 @@ func (j pools) setsNamed(ctx context.Context, b balancer, name string) ([]armid.
 				found[set.id.Key()] = set.id
 			}
 		}
-		if len(found) == 0 && j.aks.MatchString(name) {
+		if len(found) == 0 && r.aks.MatchString(name) {
 			found[beside.Key()] = beside
 		}
 		return slices.SortedFunc(maps.Values(found), func(a, b armid.ID) int { return cmp.Compare(a.Key(), b.Key()) }), nil

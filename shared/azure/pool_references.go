@@ -42,16 +42,16 @@ func (m nicMembers) verdict() judge.Verdict {
 	return judge.Verdict{Kind: judge.Remove, Direct: true, Reason: reason, Evidence: []string{"azure.refresh is set, so the janitor writes the load balancer back unchanged, once"}}
 }
 
-func (j pools) listReferences(ctx context.Context, b balancer, p pool, add func(poolCandidate)) {
+func (r poolReads) listReferences(ctx context.Context, b balancer, p pool, add func(poolCandidate)) {
 	for _, set := range p.referencedSets() {
-		facts := &nicMembers{set: set.Name(), repair: repair(b), mayRefresh: j.Scope.Refresh && !p.automatic}
+		facts := &nicMembers{set: set.Name(), repair: repair(b), mayRefresh: r.Scope.Refresh && !p.automatic}
 		c := poolCandidate{Thing: thing(p.id, set.Name()), Facts: poolMember{nicBased: facts}, Tags: b.protection()}
-		if _, signalled := j.touched[set.Key()]; !j.pass.Sweep && !signalled && !j.pass.Asked(c.Resource, c.Item) {
+		if _, signalled := r.signalled[set.Key()]; !r.pass.Sweep && !signalled && !r.pass.Asked(c.Resource, c.Item) {
 			continue
 		}
 		c.Owner = set.Key()
-		dead, err := j.gone(ctx, set)
-		facts.outOfReach, c.Unread = j.outOfReach(set.String(), err)
+		dead, err := r.gone(ctx, set)
+		facts.outOfReach, c.Unread = r.unreadableElsewhere(set.String(), err)
 		if dead != nil {
 			facts.deleted, c.Evidence = true, []string{dead.evidence}
 			c.Proof = engine.Proof{

@@ -32,7 +32,7 @@ func (v *view) beginPoolSweep(ctx context.Context) *poolSweep {
 		return s
 	}
 	s.point = v.ledger.BeginSweep(ledger.PoolEntries, v.pass.Resume)
-	if !v.pass.Routine || v.everything.err != nil {
+	if !v.pass.Routine || v.wholeInventory.err != nil {
 		return s
 	}
 	open, err := v.pass.OpenFindings(ctx)
@@ -50,46 +50,46 @@ func (v *view) beginPoolSweep(ctx context.Context) *poolSweep {
 func (e poolEntry) position() string { return e.pool.id.Key() + " " + e.IP.String() }
 
 // judgeEntries reports whether it came to the end. A sweep goes in order, and stops when it is out of time.
-func (j pools) judgeEntries(ctx context.Context, entries []poolEntry, add func(poolCandidate)) (finished bool) {
-	if !j.pass.Sweep {
+func (r poolReads) judgeEntries(ctx context.Context, entries []poolEntry, add func(poolCandidate)) (finished bool) {
+	if !r.pass.Sweep {
 		for _, e := range entries {
-			add(j.judgeEntry(ctx, e))
+			add(r.judgeEntry(ctx, e))
 		}
 		return true
 	}
 	slices.SortStableFunc(entries, func(a, b poolEntry) int { return strings.Compare(a.position(), b.position()) })
-	point, judged := &j.sweep.point, 0
+	point, judged := &r.sweep.point, 0
 	for _, e := range entries {
 		switch {
 		case e.position() < point.After:
-			j.pass.MarkIncomplete()
-		case ctx.Err() != nil || judged >= firstEntries && j.pass.OutOfTime():
+			r.pass.MarkIncomplete()
+		case ctx.Err() != nil || judged >= firstEntries && r.pass.OutOfTime():
 			return false
 		default:
-			add(j.judgeEntry(ctx, e))
+			add(r.judgeEntry(ctx, e))
 			judged, point.After = judged+1, e.position()
 		}
 	}
-	j.ledger.FinishSweep(*point, len(entries), func(string) bool { return false })
+	r.ledger.FinishSweep(*point, len(entries), func(string) bool { return false })
 	return true
 }
 
 // unchanged reports whether an earlier run found the entry's address free, with the same owner or, as now, with none.
-func (j pools) unchanged(c *poolCandidate, who owner) bool {
-	f, proven := j.sweep.proven[j.pass.ID(c.Thing)]
+func (r poolReads) unchanged(c *poolCandidate, who owner) bool {
+	f, proven := r.sweep.proven[r.pass.ID(c.Thing)]
 	// Without an owner, every sweep's read counts towards the grace of a removal.
-	mayGo := j.pass.Config.Unattributed == config.Remove
+	mayGo := r.pass.Config.Unattributed == config.Remove
 	return proven && f.Owner == c.Owner && (who.death != nil || who.label == "" && !mayGo)
 }
 
 // gone spares a scale set's instance its GET if an earlier run's gave 404, and it is in none of this sweep's lists.
-func (j pools) gone(ctx context.Context, id armid.ID) (*death, error) {
-	m := j.ledger.Machine(id.Key())
-	if id.Type() != armid.Instance || !j.sweep.provenDead[id.Key()] || m == nil || m.Died.IsZero() {
-		return j.view.gone(ctx, id)
+func (r poolReads) gone(ctx context.Context, id armid.ID) (*death, error) {
+	m := r.ledger.Machine(id.Key())
+	if id.Type() != armid.Instance || !r.sweep.provenDead[id.Key()] || m == nil || m.Died.IsZero() {
+		return r.view.gone(ctx, id)
 	}
-	if set, err := j.set(ctx, id.Top()); err != nil || set == nil || set.flexible || set.created.After(m.Died) {
-		return j.view.gone(ctx, id)
+	if set, err := r.set(ctx, id.Top()); err != nil || set == nil || set.flexible || set.created.After(m.Died) {
+		return r.view.gone(ctx, id)
 	}
 	m.Pin()
 	return &death{m, "Azure said that the instance " + armid.ShortName(id.String()) + " does not exist (404), and has not listed it since " + text.Time(m.Ended)}, nil

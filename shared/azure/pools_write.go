@@ -110,13 +110,13 @@ func (p *place) purgePool(ctx context.Context, changes []journal.Change) error {
 	first := changes[0]
 	id, _ := armid.Parse(first.Resource)
 	if first.Action == refreshAction {
-		return forOwner(p.send(ctx, http.MethodPut, id.Top().String(), ifUnchanged(first.Snapshot), first.Snapshot), refreshCommand(id.Top())...)
+		return withManualCommand(p.send(ctx, http.MethodPut, id.Top().String(), ifUnchanged(first.Snapshot), first.Snapshot), refreshCommand(id.Top())...)
 	}
-	doomed := lists.Set(changes, func(c journal.Change) netip.Addr { return c.Address.IP })
+	toRemove := lists.Set(changes, func(c journal.Change) netip.Addr { return c.Address.IP })
 	body, err := editMembers(first.Snapshot, func(members []json.RawMessage) []json.RawMessage {
 		return slices.DeleteFunc(members, func(m json.RawMessage) bool {
 			_, ip := readMember(m)
-			return doomed[ip]
+			return toRemove[ip]
 		})
 	})
 	if err != nil {
@@ -127,7 +127,7 @@ func (p *place) purgePool(ctx context.Context, changes []journal.Change) error {
 		r.AdviceFor = map[string]string{}
 		for _, c := range changes {
 			name, _ := readMember(c.Prior)
-			r.AdviceFor[c.ID] = ownersCommand("az", "network", "lb", "address-pool", "address", "remove", "--subscription", id.Subscription,
+			r.AdviceFor[c.ID] = manualCommand("az", "network", "lb", "address-pool", "address", "remove", "--subscription", id.Subscription,
 				"--resource-group", id.Group, "--lb-name", id.Top().Name(), "--pool-name", id.Name(), "--name", name)
 		}
 	}

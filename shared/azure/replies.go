@@ -68,13 +68,13 @@ func (b *firstByte) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// outline has the members by which one kind of answer is told from another.
-type outline struct {
+// replyShape has the members by which one kind of answer is told from another.
+type replyShape struct {
 	Value, ID, Status, Available, Properties, RowKey firstByte
 	Error                                            struct{ Code string }
 }
 
-func outlineOf(body []byte) (o outline) {
+func shapeOf(body []byte) (o replyShape) {
 	_ = json.Unmarshal(body, &o) // what is not a whole JSON object has none of the members
 	return o
 }
@@ -89,7 +89,7 @@ func unless(present bool, member string) string {
 // checkManagerReply knows Resource Manager's shapes. A path that ends in a type is a list, and one that ends in a name is a resource.
 func checkManagerReply(request *http.Request, reply *http.Response, body []byte) string {
 	at := strings.ToLower(strings.TrimRight(request.URL.Path, "/"))
-	switch o, parent := outlineOf(body), path.Base(path.Dir(at)); {
+	switch o, parent := shapeOf(body), path.Base(path.Dir(at)); {
 	case reply.StatusCode == http.StatusNotFound:
 		return unless(o.Error.Code != "", "error code")
 	case reply.StatusCode != http.StatusOK && reply.StatusCode != http.StatusCreated:
@@ -118,9 +118,9 @@ func checkTableReply(request *http.Request, reply *http.Response, body []byte) s
 	case request.Method != http.MethodGet:
 		return unless(reply.Header.Get("ETag") != "", "ETag")
 	case strings.Contains(request.URL.Path, "RowKey="):
-		return unless(outlineOf(body).RowKey == '"', "entity")
+		return unless(shapeOf(body).RowKey == '"', "entity")
 	}
-	return unless(outlineOf(body).Value == '[', "list")
+	return unless(shapeOf(body).Value == '[', "list")
 }
 
 func checkQueueReply(_ *http.Request, reply *http.Response, body []byte) string {
@@ -128,5 +128,5 @@ func checkQueueReply(_ *http.Request, reply *http.Response, body []byte) string 
 }
 
 func checkVaultReply(_ *http.Request, reply *http.Response, body []byte) string {
-	return unless(reply.StatusCode >= http.StatusMultipleChoices || outlineOf(body).Value == '"', "secret")
+	return unless(reply.StatusCode >= http.StatusMultipleChoices || shapeOf(body).Value == '"', "secret")
 }

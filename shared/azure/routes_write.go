@@ -24,7 +24,7 @@ func deletingRoutes(p *place) engine.Remedy {
 		LastLook: p.whoHolds,
 		Remove: func(ctx context.Context, changes []journal.Change) error {
 			c := changes[0]
-			return forOwner(p.send(ctx, http.MethodDelete, routeID(c), ifUnchanged(c.Snapshot), nil), "az", "network", "route-table", "route", "delete", "--ids", routeID(c))
+			return withManualCommand(p.send(ctx, http.MethodDelete, routeID(c), ifUnchanged(c.Snapshot), nil), "az", "network", "route-table", "route", "delete", "--ids", routeID(c))
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			t, err := p.readRouteTable(ctx, changes[0].Resource)

@@ -25,17 +25,17 @@ func emptyPools() rule[emptyPool] {
 }
 
 func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[emptyPool])) error {
-	if !v.pass.Sweep && len(v.touched) == 0 {
+	if !v.pass.Sweep && len(v.signalled) == 0 {
 		return nil
 	}
 	balancers, err := v.allBalancers(ctx)
 	if err != nil {
-		v.pass.Fail(err, v.touchedIDs()...)
+		v.pass.Fail(err, v.signalledIDs()...)
 		return nil
 	}
 	for _, b := range balancers {
 		for _, p := range b.pools {
-			if p.size > 0 || !p.behindRule || !v.pass.Sweep && !v.touchedGroup(b.id.Group) {
+			if p.size > 0 || !p.behindRule || !v.pass.Sweep && !v.signalledInGroup(b.id.Group) {
 				continue
 			}
 			sets, err := v.scaleSets(ctx)

@@ -57,11 +57,11 @@ func (f failedOperation) verdict() judge.Verdict {
 }
 
 func listFailures(ctx context.Context, v *view, add func(failureCandidate)) error {
-	failures := slices.DeleteFunc(v.pass.SignalsOf(event.Failed), func(g event.Signal) bool { return g.Failure == nil })
+	failures := slices.DeleteFunc(v.pass.SignalsOf(event.Failed), func(signal event.Signal) bool { return signal.Failure == nil })
 	now := v.Clock.Now()
-	for i, g := range failures {
-		if len(g.Failure.Causes) == 0 {
-			failures[i] = lookUpCause(ctx, v, g, add)
+	for i, signal := range failures {
+		if len(signal.Failure.Causes) == 0 {
+			failures[i] = lookUpCause(ctx, v, signal, add)
 		}
 	}
 	var err error
@@ -83,20 +83,20 @@ func listFailures(ctx context.Context, v *view, add func(failureCandidate)) erro
 }
 
 // lookUpCause fills in what an Event Grid failure lacks. If it cannot, it lists the failure as it is and returns the signal without a cause.
-func lookUpCause(ctx context.Context, v *view, g event.Signal, add func(failureCandidate)) event.Signal {
-	id, _ := v.here(g.Resource)
+func lookUpCause(ctx context.Context, v *view, signal event.Signal, add func(failureCandidate)) event.Signal {
+	id, _ := v.here(signal.Resource)
 	now := v.Clock.Now()
-	field, wanted, at := "correlationId", g.Failure.Correlation, g.Time
+	field, wanted, at := "correlationId", signal.Failure.Correlation, signal.Time
 	if wanted == "" {
-		field, wanted = "resourceUri", g.Resource
+		field, wanted = "resourceUri", signal.Resource
 	}
 	if at.IsZero() || at.After(now) {
 		at = now
 	}
-	c := failureCandidate{Thing: thing(id, g.Failure.Operation), Facts: failedOperation{operation: g.Failure.Operation, resource: g.Resource, age: now.Sub(at)}}
+	c := failureCandidate{Thing: thing(id, signal.Failure.Operation), Facts: failedOperation{operation: signal.Failure.Operation, resource: signal.Resource, age: now.Sub(at)}}
 	if c.Facts.age > oldestLogged {
 		add(c)
-		return g
+		return signal
 	}
 	log, err := v.logs.Get(field+wanted, func() (*activity, error) {
 		log := &activity{place: v.place}
@@ -104,17 +104,17 @@ func lookUpCause(ctx context.Context, v *view, g event.Signal, add func(failureC
 	})
 	if err != nil {
 		v.pass.Unknown(c.Thing, err)
-		return g
+		return signal
 	}
 	// One deployment's writes share a correlation ID.
 	for _, logged := range log.signals {
-		if logged.Failure != nil && len(logged.Failure.Causes) > 0 && operationKey(logged.Failure.Operation, logged.Resource) == operationKey(g.Failure.Operation, g.Resource) {
+		if logged.Failure != nil && len(logged.Failure.Causes) > 0 && operationKey(logged.Failure.Operation, logged.Resource) == operationKey(signal.Failure.Operation, signal.Resource) {
 			return logged
 		}
 	}
 	add(c)
 	if c.Facts.age <= logLag {
-		v.pass.Again(g)
+		v.pass.Again(signal)
 	}
-	return g
+	return signal
 }

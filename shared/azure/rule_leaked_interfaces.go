@@ -78,14 +78,14 @@ func looseNICs(ctx context.Context, v *view) (found []looseNIC, err error) {
 		}
 	}
 	if v.pass.Sweep {
-		for _, n := range v.everything.nics {
+		for _, n := range v.wholeInventory.nics {
 			consider(n, nil)
 		}
-		return found, v.everything.nicsErr
+		return found, v.wholeInventory.nicsErr
 	}
 	ids := lists.Map(v.pass.RuleRefs(), func(r event.Ref) string { return r.Resource })
-	for _, g := range v.pass.SignalsOf(event.Failed) {
-		if vm, _ := v.here(g.Resource); vm.Type() == armid.VM {
+	for _, signal := range v.pass.SignalsOf(event.Failed) {
+		if vm, _ := v.here(signal.Resource); vm.Type() == armid.VM {
 			vm.Provider, vm.Path = "Microsoft.Network", []string{"networkInterfaces", vm.Name() + "-nic"}
 			ids = append(ids, vm.String())
 		}
@@ -148,7 +148,7 @@ func deletingInterfaces(p *place) engine.Remedy {
 	return engine.Remedy{
 		Remove: func(ctx context.Context, changes []journal.Change) error {
 			c := changes[0]
-			return forOwner(p.send(ctx, http.MethodDelete, c.Resource, ifUnchanged(c.Snapshot), nil), deleteNIC(c.Resource)...)
+			return withManualCommand(p.send(ctx, http.MethodDelete, c.Resource, ifUnchanged(c.Snapshot), nil), deleteNIC(c.Resource)...)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			text, err := p.get(ctx, changes[0].Resource, &armnetwork.Interface{})

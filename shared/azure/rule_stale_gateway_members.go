@@ -71,16 +71,16 @@ func listGatewayMembers(ctx context.Context, v *view, add func(gatewayCandidate)
 
 func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gatewayPool, networks []string, add func(gatewayCandidate)) {
 	in := container(ledger.Gateways, id)
-	meanings := make([][]ledger.Entry, len(pool.Properties.BackendAddresses))
+	perNetwork := make([][]ledger.Entry, len(pool.Properties.BackendAddresses))
 	for i, backend := range pool.Properties.BackendAddresses {
 		for _, network := range networks {
 			if ip, err := netip.ParseAddr(backend.IPAddress); err == nil {
-				meanings[i] = append(meanings[i], ledger.Entry{Item: ip.String(), Address: ledger.Address{Network: network, IP: ip}})
+				perNetwork[i] = append(perNetwork[i], ledger.Entry{Item: ip.String(), Address: ledger.Address{Network: network, IP: ip}})
 			}
 		}
 	}
-	v.ledger.Observe(in, slices.Concat(meanings...))
-	for _, of := range meanings {
+	v.ledger.Observe(in, slices.Concat(perNetwork...))
+	for _, of := range perNetwork {
 		if !v.hasOwner(in, of) {
 			continue
 		}

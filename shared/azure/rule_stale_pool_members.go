@@ -35,8 +35,8 @@ func stalePoolMembers() engine.Rule[*view, *place, poolMember] {
 	}
 }
 
-// pools is the reads that one pass makes about backend pools.
-type pools struct {
+// poolReads is the reads that one pass makes about backend pools.
+type poolReads struct {
 	*view
 	aks   *regexp.Regexp
 	named *memo.Reads[string, []armid.ID]
@@ -46,11 +46,11 @@ type pools struct {
 func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) error {
 	balancers, err := balancersFor(ctx, v)
 	if err != nil {
-		v.pass.Unknown(engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the load balancers", Subjects: v.touchedIDs()}, err)
-		v.pass.Fail(err, v.touchedIDs()...)
+		v.pass.Unknown(engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the load balancers", Subjects: v.signalledIDs()}, err)
+		v.pass.Fail(err, v.signalledIDs()...)
 		return nil
 	}
-	j := pools{v, aksName(), &memo.Reads[string, []armid.ID]{}, v.beginPoolSweep(ctx)}
+	r := poolReads{v, aksName(), &memo.Reads[string, []armid.ID]{}, v.beginPoolSweep(ctx)}
 	read := map[string]bool{}
 	v.pass.Count("loadBalancers", len(balancers))
 	var inFocus []poolEntry
@@ -59,7 +59,7 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 		for _, p := range b.pools {
 			if b.holdsAddresses() && !p.nicBased {
 				read[p.id.Key()] = true
-				entries, err := j.entriesInFocus(ctx, b, p)
+				entries, err := r.entriesInFocus(ctx, b, p)
 				if err != nil {
 					return err
 				}
@@ -67,25 +67,25 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 			}
 		}
 	}
-	finished := j.judgeEntries(ctx, inFocus, add)
+	finished := r.judgeEntries(ctx, inFocus, add)
 	for _, b := range balancers {
 		for _, p := range b.pools {
 			if read[p.id.Key()] {
-				j.noteChecked(p)
+				r.noteChecked(p)
 			}
-			j.listReferences(ctx, b, p, add)
+			r.listReferences(ctx, b, p, add)
 		}
 	}
 	// Every pool has been observed, however few of their entries have been judged.
 	v.markSwept(ledger.Backends, armid.Pool, read)
 	if !finished {
-		v.pass.Suspend(j.sweep.point)
+		v.pass.Suspend(r.sweep.point)
 	}
 	return nil
 }
 
 func balancersFor(ctx context.Context, v *view) ([]balancer, error) {
-	if v.pass.Sweep || len(v.touched) > 0 {
+	if v.pass.Sweep || len(v.signalled) > 0 {
 		return v.allBalancers(ctx)
 	}
 	var balancers []balancer
@@ -113,58 +113,58 @@ type poolEntry struct {
 }
 
 // entriesInFocus teaches the ledger the pool's contents, and picks from them those that the pass is about.
-func (j pools) entriesInFocus(ctx context.Context, b balancer, p pool) ([]poolEntry, error) {
-	v, key := j.view, p.id.Key()
+func (r poolReads) entriesInFocus(ctx context.Context, b balancer, p pool) ([]poolEntry, error) {
+	v, key := r.view, p.id.Key()
 	var inFocus []poolEntry
 	var addresses []ledger.Address
 	all := make([]ledger.Entry, len(p.entries))
 	for i, e := range p.entries {
 		all[i] = e.forLedger()
 		asked := v.pass.Asked(key, e.IP.String())
-		if v.pass.Sweep || asked || !v.pass.Recheck && j.signalled(e) {
+		if v.pass.Sweep || asked || !v.pass.Recheck && r.isSignalled(e) {
 			inFocus = append(inFocus, poolEntry{e, &b, &p})
 			addresses = append(addresses, e.Address)
 		}
-		if asked && !v.pass.Recheck && len(j.ledger.Holders(e.Address)) == 0 {
+		if asked && !v.pass.Recheck && len(r.ledger.Holders(e.Address)) == 0 {
 			// Only the whole ledger can bear out a plan or a follow-up that names no recorded owner.
-			if err := j.ledger.LoadAll(ctx); err != nil {
+			if err := r.ledger.LoadAll(ctx); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if err := j.ledger.LoadLatestHolders(ctx, addresses); err != nil {
+	if err := r.ledger.LoadLatestHolders(ctx, addresses); err != nil {
 		return nil, err
 	}
-	j.ledger.Observe(container(ledger.Backends, p.id), all)
+	r.ledger.Observe(container(ledger.Backends, p.id), all)
 	return inFocus, nil
 }
 
-func (j pools) judgeEntry(ctx context.Context, e poolEntry) poolCandidate {
+func (r poolReads) judgeEntry(ctx context.Context, e poolEntry) poolCandidate {
 	c := poolCandidate{Thing: thing(e.pool.id, e.IP.String()), Tags: e.balancer.protection()}
-	c.Subjects = append(j.ledger.HolderIDs(e.Address), j.touchedNamed(e.entry)...)
-	c.Unread = j.addFacts(ctx, &c, *e.balancer, *e.pool, e.entry)
+	c.Subjects = append(r.ledger.HolderIDs(e.Address), r.signalledSetsNamed(e.entry)...)
+	c.Unread = r.addFacts(ctx, &c, *e.balancer, *e.pool, e.entry)
 	return c
 }
 
-func (j pools) noteChecked(p pool) {
-	if j.pass.Sweep || len(p.entries) == 0 {
+func (r poolReads) noteChecked(p pool) {
+	if r.pass.Sweep || len(p.entries) == 0 {
 		return
 	}
-	for _, m := range j.ledger.Machines() {
+	for _, m := range r.ledger.Machines() {
 		if len(m.Holdings) > 0 && m.Holdings[0].Network == p.entries[0].Network {
-			j.ledger.Checked(m, container(ledger.Backends, p.id))
+			r.ledger.Checked(m, container(ledger.Backends, p.id))
 		}
 	}
 }
 
-// signalled reports whether an event leads to the entry, by its address or by its name.
-func (j pools) signalled(e entry) bool {
-	return len(j.ledger.Holders(e.Address)) > 0 || len(j.touchedNamed(e)) > 0
+// isSignalled reports whether an event leads to the entry, by its address or by its name.
+func (r poolReads) isSignalled(e entry) bool {
+	return len(r.ledger.Holders(e.Address)) > 0 || len(r.signalledSetsNamed(e)) > 0
 }
 
-func (j pools) touchedNamed(e entry) (sets []string) {
+func (r poolReads) signalledSetsNamed(e entry) (sets []string) {
 	name, _, ok := splitNodeName(e.name)
-	for key, id := range j.touched {
+	for key, id := range r.signalled {
 		if ok && id.Type() == armid.ScaleSet && strings.EqualFold(id.Name(), name) {
 			sets = append(sets, key)
 		}

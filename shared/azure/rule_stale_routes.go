@@ -49,7 +49,7 @@ func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
 				continue
 			}
 			if c.Unread = addRouteFacts(ctx, v, &c, t, r); c.Unread != nil {
-				c.Subjects = v.touchedIDs()
+				c.Subjects = v.signalledIDs()
 			}
 			add(c)
 		}
@@ -64,7 +64,7 @@ func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
 }
 
 func tablesFor(ctx context.Context, v *view) ([]routeTable, error) {
-	if v.pass.Sweep || len(v.pass.Config.PodCIDRs) > 0 && len(v.touched) > 0 {
+	if v.pass.Sweep || len(v.pass.Config.PodCIDRs) > 0 && len(v.signalled) > 0 {
 		return v.listRouteTables(ctx)
 	}
 	var tables []routeTable
@@ -88,7 +88,7 @@ func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable
 		if _, held := v.seenHolding(hop); held {
 			return nil
 		}
-		answer, err := v.ask(ctx, hop)
+		answer, err := v.askNetwork(ctx, hop)
 		if err == nil && answer.inNoSubnet {
 			continue
 		}
@@ -127,14 +127,14 @@ func listUnroutedNodes(v *view, t routeTable, add func(routeCandidate)) {
 		hops[r.hop] = hops[r.hop] || r.destination.Bits() > 0
 	}
 	inSet := map[string]bool{}
-	for _, set := range v.everything.sets {
+	for _, set := range v.wholeInventory.sets {
 		for _, id := range v.members(set.id) {
 			inSet[id] = true
 		}
 	}
 	routed, kubenet := map[string]bool{}, map[string]bool{}
 	var nodes []nic
-	for _, n := range v.everything.nics {
+	for _, n := range v.wholeInventory.nics {
 		if n.machine == "" || len(n.addresses) == 0 || !slices.Contains(t.subnets, n.addresses[0].subnet) {
 			continue
 		}

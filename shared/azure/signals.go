@@ -9,30 +9,30 @@ import (
 	"cloudjanitor/shared/internal/armid"
 )
 
-// learnOf follows one signal. first is false when another has already led to the same scale set or VM.
-func (v *view) learnOf(ctx context.Context, g event.Signal, id armid.ID, first bool) error {
+// followSignal follows one signal. first is false when another has already led to the same scale set or VM.
+func (v *view) followSignal(ctx context.Context, signal event.Signal, id armid.ID, first bool) error {
 	top := id.Top()
 	if first {
-		v.touched[top.Key()] = top
-		if err := v.loadFamily(ctx, top); err != nil {
+		v.signalled[top.Key()] = top
+		if err := v.loadWithMembers(ctx, top); err != nil {
 			return err
 		}
 		if err := v.refresh(ctx, top); err != nil {
 			return err
 		}
 	}
-	if g.Kind != event.Gone {
+	if signal.Kind != event.Gone {
 		return nil
 	}
 	dead, err := v.gone(ctx, id)
 	if err == nil && dead == nil {
-		v.pass.AgainIfRecent(g)
+		v.pass.AgainIfRecent(signal)
 	}
 	return err
 }
 
-// loadFamily reads the records of a VM, or of a scale set and its machines.
-func (v *view) loadFamily(ctx context.Context, top armid.ID) error {
+// loadWithMembers reads the records of a VM, or of a scale set and its machines.
+func (v *view) loadWithMembers(ctx context.Context, top armid.ID) error {
 	if err := v.ledger.Load(ctx, top.Key()); err != nil || top.Type() != armid.ScaleSet {
 		return err
 	}
@@ -68,7 +68,7 @@ func (v *view) refresh(ctx context.Context, top armid.ID) error {
 	case what != nil:
 		_, err = v.gone(ctx, top)
 	case top.Type() == armid.VM:
-		delete(v.touched, top.Key())
+		delete(v.signalled, top.Key())
 		return v.refreshVM(ctx, top)
 	default:
 		err = v.refreshSet(ctx, top)
@@ -89,7 +89,7 @@ func (v *view) refreshSet(ctx context.Context, id armid.ID) error {
 	if err != nil {
 		return err
 	}
-	if set.flexible || v.everything != nil {
+	if set.flexible || v.wholeInventory != nil {
 		return v.inventory(ctx).err
 	}
 	nics, err := v.listSetNICs(ctx, *set)

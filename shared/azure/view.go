@@ -24,20 +24,20 @@ type view struct {
 	pass     *engine.Pass
 	clusters *kube.View
 
-	// touched are the scale sets, and the VMs that are not known to live, that the signals are about.
-	touched map[string]armid.ID
+	// signalled are the scale sets, and the VMs that are not known to live, that the signals are about.
+	signalled map[string]armid.ID
 
-	everything *inventory
-	allSets    memo.Reads[struct{}, []scaleSet]
-	balancers  memo.Reads[struct{}, []balancer]
-	logs       memo.Reads[string, *activity]
-	public     memo.Reads[struct{}, []publicIP]
+	wholeInventory *inventory
+	allSets        memo.Reads[struct{}, []scaleSet]
+	balancers      memo.Reads[struct{}, []balancer]
+	logs           memo.Reads[string, *activity]
+	public         memo.Reads[struct{}, []publicIP]
 }
 
 func newView(p *place, pass *engine.Pass) *view {
 	return &view{
 		machines: machines{place: p, ledger: pass.Ledger, deaths: engine.Deaths(pass.Signals)}, networks: networks{home: p},
-		pass: pass, clusters: p.Clusters.View(), touched: map[string]armid.ID{},
+		pass: pass, clusters: p.Clusters.View(), signalled: map[string]armid.ID{},
 	}
 }
 
@@ -62,13 +62,13 @@ func (v *view) learn(ctx context.Context) error {
 		return err
 	}
 	done := map[string]bool{}
-	for _, g := range v.pass.SignalsOf(event.Gone, event.Changed) {
-		id, _ := v.here(g.Resource)
+	for _, signal := range v.pass.SignalsOf(event.Gone, event.Changed) {
+		id, _ := v.here(signal.Resource)
 		if !id.IsMachine() {
 			continue
 		}
-		if err := v.learnOf(ctx, g, id, !done[id.Top().Key()]); err != nil {
-			v.pass.Fail(err, g.Resource)
+		if err := v.followSignal(ctx, signal, id, !done[id.Top().Key()]); err != nil {
+			v.pass.Fail(err, signal.Resource)
 		}
 		done[id.Top().Key()] = true
 	}
@@ -77,11 +77,11 @@ func (v *view) learn(ctx context.Context) error {
 
 // inventory reads the whole subscription's machines, once.
 func (v *view) inventory(ctx context.Context) *inventory {
-	if v.everything != nil {
-		return v.everything
+	if v.wholeInventory != nil {
+		return v.wholeInventory
 	}
 	all := v.readInventory(ctx)
-	v.everything = all
+	v.wholeInventory = all
 	v.pass.Count("scaleSets", len(all.sets))
 	v.pass.Count("networkInterfaces", len(all.nics))
 	_, _ = v.allSets.Get(struct{}{}, func() ([]scaleSet, error) { return all.sets, all.setsErr })
@@ -129,16 +129,16 @@ func (v *view) seenHolding(a ledger.Address) (engine.Holder, bool) {
 	if m := v.ledger.LastHolder(a); m != nil && m.Alive() {
 		return engine.HolderOf(m), true
 	}
-	if v.everything == nil {
+	if v.wholeInventory == nil {
 		return engine.Holder{}, false
 	}
-	h, held := v.everything.held[a]
+	h, held := v.wholeInventory.held[a]
 	return h, held
 }
 
 // deadInFocus returns the machines that the signals have led to, and that are not known to live.
 func (v *view) deadInFocus() []*ledger.Machine {
-	if len(v.touched) == 0 {
+	if len(v.signalled) == 0 {
 		return nil
 	}
 	return slices.DeleteFunc(v.ledger.Machines(), (*ledger.Machine).Alive)
@@ -154,11 +154,11 @@ func (v *view) fate(ctx context.Context, m *ledger.Machine) (judge.Owner, error)
 	return who.facts(), err
 }
 
-func (v *view) touchedIDs() []string { return slices.Sorted(maps.Keys(v.touched)) }
+func (v *view) signalledIDs() []string { return slices.Sorted(maps.Keys(v.signalled)) }
 
-// touchedGroup reports whether a signal is about a scale set or VM of the resource group.
-func (v *view) touchedGroup(group string) bool {
-	for _, id := range v.touched {
+// signalledInGroup reports whether a signal is about a scale set or VM of the resource group.
+func (v *view) signalledInGroup(group string) bool {
+	for _, id := range v.signalled {
 		if strings.EqualFold(id.Group, group) {
 			return true
 		}
@@ -168,7 +168,7 @@ func (v *view) touchedGroup(group string) bool {
 
 // markSwept records that a sweep has read these containers, which are all that there are of one resource type in scope.
 func (v *view) markSwept(kind ledger.Kind, resourceType string, read map[string]bool) {
-	if !v.pass.Sweep || v.everything.err != nil {
+	if !v.pass.Sweep || v.wholeInventory.err != nil {
 		return
 	}
 	v.ledger.FinishSweep(v.ledger.BeginSweep(kind, false), len(read), func(key string) bool {

@@ -44,8 +44,8 @@ func (d Directory) problems(only []string) (all []string) {
 	return all
 }
 
-// doubts says why a signal that no known place covers may be in scope all the same, or is empty.
-func (d Directory) doubts(s event.Signal) string {
+// whyScopeIsUnknown says why a signal that no known place covers may be in scope all the same, or is empty.
+func (d Directory) whyScopeIsUnknown(s event.Signal) string {
 	if _, known := d.Accounts[strings.ToLower(s.Account)]; !known {
 		return d.Error
 	}

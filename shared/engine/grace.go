@@ -93,7 +93,7 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 // readGraceTimers reads those that the pass can speak for: in a sweep all of the place's, otherwise the ones that it names.
 func (p *placeRun) readGraceTimers(ctx context.Context, pass *Pass) (map[string]graceTimer, error) {
 	if !pass.Sweep {
-		return p.storedGraceTimers(p.name).Get(ctx, pass.met()...)
+		return p.storedGraceTimers(p.name).Get(ctx, pass.idsJudged()...)
 	}
 	all, err := p.storedGraceTimers(p.name).All(ctx)
 	return lists.ToMap(all, func(t graceTimer) (string, graceTimer) { return t.ID, t }), err

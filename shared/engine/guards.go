@@ -54,7 +54,7 @@ func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Find
 		switch {
 		case f.Proof == nil:
 			// What was put back has lost its owner. Advice on how to have it removed would be wrong for it.
-			if once := p.once(f); !once.Passed {
+			if once := p.onlyOnce(f); !once.Passed {
 				f.conclude(once.outcome, once.Detail, once.advice)
 				f.unattributed = false
 			} else if !p.request.afterBackfill {
@@ -70,7 +70,7 @@ func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Find
 
 // guard asks every guard that looks at one finding alone. The first that objects gives the outcome.
 func (p *placeRun) guard(f *Finding) {
-	f.Guards = []GuardResult{p.scope(f), p.once(f), protection(f)}
+	f.Guards = []GuardResult{p.scope(f), p.onlyOnce(f), protection(f)}
 	if f.Proof.isSecondStep() {
 		f.Guards = append(f.Guards, p.interval(f))
 	}
@@ -92,7 +92,7 @@ func (p *placeRun) scope(f *Finding) GuardResult {
 	return allow("scope", "it is in scope")
 }
 
-func (p *placeRun) once(f *Finding) GuardResult {
+func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 	last := p.lastRemovals[f.ID]
 	ignore := "add " + f.ID + " to ignore in the configuration."
 	switch {
@@ -230,7 +230,7 @@ func (e *Engine) AllGuards(ctx context.Context, f Finding, pauses []Pause) []Gua
 	if e.Config.Enforces(f.Rule) {
 		all[len(all)-1] = allow("enforcement", f.Rule+" is enforced")
 	}
-	if at := slices.IndexFunc(pauses, func(p Pause) bool { return p.Holds(f.Place) }); at < 0 {
+	if at := slices.IndexFunc(pauses, func(p Pause) bool { return p.HasEntry(f.Place) }); at < 0 {
 		all = append(all, allow("pause", "the janitor is not paused"))
 	} else {
 		all = append(all, GuardResult{Guard: "pause", Detail: pauses[at].String()})

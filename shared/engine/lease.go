@@ -99,8 +99,8 @@ func (p *placeRun) readLeases(ctx context.Context, rule, resource string) (map[s
 	return leased(leases), err
 }
 
-// outwaitLeases returns the findings that other runs held, and have let go of within the life of one lease.
-func (p *placeRun) outwaitLeases(ctx context.Context) (released []*Finding) {
+// waitForLeases returns the findings that other runs held, and have let go of within the life of one lease.
+func (p *placeRun) waitForLeases(ctx context.Context) (released []*Finding) {
 	const poll = 250 * time.Millisecond
 	giveUp := p.Clock.Now().Add(leaseLife + poll)
 	for _, held := range lists.GroupBy(p.where(func(f *Finding) bool { return f.leased }), (*Finding).resourceID) {

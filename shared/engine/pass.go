@@ -90,8 +90,8 @@ func (p *Pass) finding(id string) (Finding, bool) {
 	return Finding{}, false
 }
 
-// met returns the IDs of all that the pass found fine, found wrong or was asked about.
-func (p *Pass) met() []string {
+// idsJudged returns the IDs of all that the pass found fine, found wrong or was asked about.
+func (p *Pass) idsJudged() []string {
 	found := lists.Map(p.findings, func(f Finding) string { return f.ID })
 	return slices.Concat(slices.Sorted(maps.Keys(p.fine)), found, lists.Map(p.Refs, RefID))
 }

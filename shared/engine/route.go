@@ -26,12 +26,12 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 			report.Ignored -= len(signals) + len(refs)
 			continue
 		}
-		ofCloud, taken := e.share(request, places, signals, refs)
+		ofCloud, taken := e.divideAmongPlaces(request, places, signals, refs)
 		for _, p := range ofCloud {
 			report.Ignored -= len(p.focus.Refs)
 		}
 		for i, s := range signals {
-			switch why := directory.doubts(s); {
+			switch why := directory.whyScopeIsUnknown(s); {
 			case s.Kind == event.Sweep && s.Account == "":
 				for _, problem := range e.listingProblems(places, directory) {
 					report.fail(failure{place: string(cloud.Name()), message: problem})
@@ -48,8 +48,8 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 	return runs
 }
 
-// share returns the runs of the places that have work, and which of the signals they took.
-func (e *Engine) share(request *Request, places []Place, signals []event.Signal, refs []event.Ref) (runs []*placeRun, taken map[int]bool) {
+// divideAmongPlaces returns the runs of the places that have work, and which of the signals they took.
+func (e *Engine) divideAmongPlaces(request *Request, places []Place, signals []event.Signal, refs []event.Ref) (runs []*placeRun, taken map[int]bool) {
 	// Without these, a batch of a thousand would be compared with each of thousands of places.
 	byAccount, byPlace := map[string][]int{}, map[string][]event.Ref{}
 	for i, s := range signals {

@@ -159,7 +159,7 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 	}
 	removed := map[string]int{}
 	for _, entry := range entries {
-		if entry.IsRemoval() && !entry.Spent {
+		if entry.IsRemoval() && !entry.TriedOnce {
 			removed[entry.Place]++
 		}
 	}

@@ -94,7 +94,7 @@ func (e *Engine) matching(ctx context.Context, which Removals, places []Place) (
 		}
 		decided[entry.ID] = true
 		asked := (which.Run == "" || entry.Run == which.Run) && (len(which.Rules) == 0 || slices.Contains(which.Rules, entry.Rule))
-		if !entry.Undo && asked && slices.ContainsFunc(places, func(p Place) bool { return Holds(p, entry) }) {
+		if !entry.Undo && asked && slices.ContainsFunc(places, func(p Place) bool { return HasEntry(p, entry) }) {
 			ids = append(ids, entry.ID)
 		}
 	}
@@ -102,7 +102,7 @@ func (e *Engine) matching(ctx context.Context, which Removals, places []Place) (
 }
 
 func (e *Engine) undo(ctx context.Context, places []Place, removal journal.Entry, force bool) (restored bool, err error) {
-	i := slices.IndexFunc(places, func(p Place) bool { return Holds(p, removal) })
+	i := slices.IndexFunc(places, func(p Place) bool { return HasEntry(p, removal) })
 	switch {
 	case ctx.Err() != nil:
 		return false, errors.New("not tried: the command was interrupted")
@@ -200,13 +200,13 @@ func (e *Engine) checkRestore(ctx context.Context, remedy Remedy, removal journa
 	return held, nil
 }
 
-// Holds reports whether a journal entry is of this place, and in its scope.
-func Holds(place Place, entry journal.Entry) bool {
+// HasEntry reports whether a journal entry is of this place, and in its scope.
+func HasEntry(place Place, entry journal.Entry) bool {
 	return PlaceName(place) == entry.Place && place.InScope(entry.Change)
 }
 
 // CanUndo reports whether a removal lies in the place's scope, and is of a kind that can be put back.
 func CanUndo(place Place, removal journal.Entry) bool {
 	remedy, _ := place.Remedy(removal.Rule)
-	return Holds(place, removal) && remedy.restores(removal.Change)
+	return HasEntry(place, removal) && remedy.restores(removal.Change)
 }

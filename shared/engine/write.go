@@ -184,7 +184,7 @@ func (w *write) send(ctx context.Context) {
 				w.again = append(w.again, f)
 			}
 		default:
-			e.Result, e.Spent = journal.NoEffect, f.Proof.OneShot
+			e.Result, e.TriedOnce = journal.NoEffect, f.Proof.OneShot
 			f.conclude(Failed, "the write was accepted and had no effect", "The next run looks again.")
 		}
 	}

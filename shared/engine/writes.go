@@ -20,7 +20,7 @@ func (p *placeRun) recheckAndWrite(ctx context.Context) {
 	if !p.request.Deadline.IsZero() {
 		return
 	}
-	if released := p.outwaitLeases(ctx); len(released) > 0 && p.reconcileOpenWrites(ctx) == nil {
+	if released := p.waitForLeases(ctx); len(released) > 0 && p.reconcileOpenWrites(ctx) == nil {
 		p.writeAll(ctx, released)
 	}
 }

@@ -33,10 +33,10 @@ type set[T any] []T
 
 func (s *set[T]) UnmarshalJSON(raw []byte) error {
 	if raw[0] == '[' {
-		*s = loosely[[]T](raw)
+		*s = bestEffort[[]T](raw)
 		return nil
 	}
-	both := loosely[struct{ Items, Item []T }](raw)
+	both := bestEffort[struct{ Items, Item []T }](raw)
 	*s = both.Items
 	*s = append(*s, both.Item...)
 	return nil

@@ -38,12 +38,12 @@ func (e activityEntry) operation() operation {
 }
 
 func parseActivity(d *decoder, o object) error {
-	return d.operation(loosely[activityEntry](o.raw).operation())
+	return d.operation(bestEffort[activityEntry](o.raw).operation())
 }
 
 // parseAlert reads both schemas. An alert of another kind, such as a metric's, names no operation and so is ignored.
 func parseAlert(d *decoder, o object) error {
-	data := loosely[struct {
+	data := bestEffort[struct {
 		Essentials   struct{ AlertTargetIDs []word }
 		AlertContext activityEntry
 		// The legacy schema's own status, always Activated, is not the operation's.

@@ -54,7 +54,7 @@ func parseCloudEvent(d *decoder, o object) error {
 	if err := e.UnmarshalJSON(normal); err != nil {
 		return fmt.Errorf("bad CloudEvent: %w", err)
 	}
-	return d.gridEvent(gridEvent{EventType: e.Type(), Subject: e.Subject(), EventTime: loosely[moment](o.members["time"]), Data: e.Data()})
+	return d.gridEvent(gridEvent{EventType: e.Type(), Subject: e.Subject(), EventTime: bestEffort[moment](o.members["time"]), Data: e.Data()})
 }
 
 func (d *decoder) gridEvent(e gridEvent) error {
@@ -75,7 +75,7 @@ func (d *decoder) gridEvent(e gridEvent) error {
 	default:
 		return d.ignore()
 	}
-	data := loosely[struct {
+	data := bestEffort[struct {
 		activityEntry
 		ResourceURI word
 	}](unquoted(e.Data))
@@ -90,7 +90,7 @@ func (d *decoder) gridEvent(e gridEvent) error {
 
 // resourceNotification reads the kind of event that names a resource and no operation.
 func (d *decoder) resourceNotification(e gridEvent, kind Kind) error {
-	data := loosely[struct {
+	data := bestEffort[struct {
 		ResourceInfo    struct{ ID word }
 		OperationalInfo struct{ ResourceEventTime moment }
 	}](unquoted(e.Data))
@@ -106,13 +106,13 @@ func (d *decoder) resourceNotification(e gridEvent, kind Kind) error {
 
 // ValidationCode gives the code that a webhook must echo to accept an Event Grid subscription.
 func ValidationCode(body []byte) (string, bool) {
-	batch := []gridEvent{loosely[gridEvent](body)}
+	batch := []gridEvent{bestEffort[gridEvent](body)}
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
-		batch = loosely[[]gridEvent](body)
+		batch = bestEffort[[]gridEvent](body)
 	}
 	for _, e := range batch {
 		if strings.EqualFold(e.EventType, "Microsoft.EventGrid.SubscriptionValidationEvent") {
-			code := loosely[struct{ ValidationCode string }](e.Data).ValidationCode
+			code := bestEffort[struct{ ValidationCode string }](e.Data).ValidationCode
 			return code, code != ""
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // parseInvocation reads what the Functions host posts to a custom handler: a value for each input binding.
 func parseInvocation(d *decoder, o object) error {
-	bindings := loosely[map[string]json.RawMessage](o.members["Data"])
+	bindings := bestEffort[map[string]json.RawMessage](o.members["Data"])
 	if len(bindings) == 0 {
 		return errors.New("the invocation has no binding in its Data")
 	}
@@ -26,7 +26,7 @@ func (d *decoder) binding(name string, value json.RawMessage) error {
 	if name == "timer" {
 		return parseTimer(d, object{})
 	}
-	request := loosely[struct {
+	request := bestEffort[struct {
 		URL, Method string
 		Body        json.RawMessage
 	}](value)

@@ -10,7 +10,7 @@ import (
 type cell word
 
 func (c *cell) UnmarshalJSON(raw []byte) error {
-	if *c = cell(loosely[word](raw)); *c == "None" {
+	if *c = cell(bestEffort[word](raw)); *c == "None" {
 		*c = ""
 	}
 	return nil
@@ -19,7 +19,7 @@ func (c *cell) UnmarshalJSON(raw []byte) error {
 // parseActivityRow reads a row of the table AzureActivity.
 func parseActivityRow(d *decoder, o object) error {
 	type properties = embedded[struct{ StatusMessage json.RawMessage }]
-	row := loosely[struct {
+	row := bestEffort[struct {
 		OperationNameValue, ActivityStatusValue cell
 		ResourceID, CorrelationID, Caller       cell
 		Resource                                cell `json:"_ResourceId"`
@@ -43,7 +43,7 @@ func parseQueryResult(d *decoder, o object) error {
 		Columns []struct{ Name string }
 		Rows    []json.RawMessage
 	}
-	each(d, "tables", loosely[[]json.RawMessage](o.members["tables"]), func(t table) error {
+	each(d, "tables", bestEffort[[]json.RawMessage](o.members["tables"]), func(t table) error {
 		each(d, "rows", t.Rows, func(cells []json.RawMessage) error {
 			if len(cells) != len(t.Columns) {
 				return errors.New("the row does not have one value for each column")

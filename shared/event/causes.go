@@ -50,18 +50,18 @@ func readLevel(raw []byte) (cause Cause, inner []json.RawMessage) {
 	case !isDocument(raw):
 		return Cause{Message: string(raw)}, nil
 	case raw[0] == '[':
-		return Cause{}, loosely[[]json.RawMessage](raw)
+		return Cause{}, bestEffort[[]json.RawMessage](raw)
 	}
-	level := loosely[errorLevel](raw)
+	level := bestEffort[errorLevel](raw)
 	cause.Code = string(level.Code)
 	// A deployment passes on the provider's whole reply as its own message.
 	if message := bytes.TrimSpace(unquoted(level.Message)); isDocument(message) && wrapsError(message) {
 		inner = append(inner, message)
 	} else {
-		cause.Message = string(loosely[word](level.Message))
+		cause.Message = string(bestEffort[word](level.Message))
 	}
 	inner = append(inner, level.Error)
-	if details := loosely[[]json.RawMessage](level.Details); details != nil {
+	if details := bestEffort[[]json.RawMessage](level.Details); details != nil {
 		inner = append(inner, details...)
 	} else {
 		inner = append(inner, level.Details)
@@ -72,6 +72,6 @@ func readLevel(raw []byte) (cause Cause, inner []json.RawMessage) {
 func isDocument(raw []byte) bool { return len(raw) > 0 && oneOf(raw[0], "{[") && json.Valid(raw) }
 
 func wrapsError(document []byte) bool {
-	level := loosely[errorLevel](document)
+	level := bestEffort[errorLevel](document)
 	return level.Code != "" || level.Error != nil || level.Message != nil
 }

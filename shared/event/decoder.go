@@ -76,13 +76,13 @@ func (d *decoder) ignore() error {
 // signal is the only way into the result, so that no wrapper can skip the checks.
 func (d *decoder) signal(s Signal) error {
 	s, err := checked(s)
-	if err == nil && d.room(s.size()) {
+	if err == nil && d.hasRoomFor(s.size()) {
 		d.out.Signals = append(d.out.Signals, s)
 	}
 	return err
 }
 
-func (d *decoder) room(size int) bool {
+func (d *decoder) hasRoomFor(size int) bool {
 	d.kept += size
 	switch {
 	case d.stop != nil:

@@ -23,9 +23,9 @@ func unmarshal(raw []byte, into any) error {
 	return nil
 }
 
-// loosely gives as much of a T as raw holds. It is for the parts whose type differs from one sender to the next,
+// bestEffort gives as much of a T as raw holds. It is for the parts whose type differs from one sender to the next,
 // where a surprise must not turn an event about something else into a problem.
-func loosely[T any](raw []byte) T {
+func bestEffort[T any](raw []byte) T {
 	var v T
 	_ = json.Unmarshal(raw, &v)
 	return v
@@ -47,7 +47,7 @@ func unquoted(raw []byte) []byte {
 type embedded[T any] struct{ v T }
 
 func (e *embedded[T]) UnmarshalJSON(raw []byte) error {
-	e.v = loosely[T](unquoted(raw))
+	e.v = bestEffort[T](unquoted(raw))
 	return nil
 }
 
@@ -57,11 +57,11 @@ type word string
 func (w *word) UnmarshalJSON(raw []byte) error {
 	switch raw[0] {
 	case '"':
-		*w = word(loosely[string](raw))
+		*w = word(bestEffort[string](raw))
 	case '{':
-		*w = word(loosely[struct{ Value string }](raw).Value)
+		*w = word(bestEffort[struct{ Value string }](raw).Value)
 	default:
-		*w = word(loosely[json.Number](raw))
+		*w = word(bestEffort[json.Number](raw))
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (w *word) UnmarshalJSON(raw []byte) error {
 type moment struct{ time time.Time }
 
 func (m *moment) UnmarshalJSON(raw []byte) error {
-	s := string(loosely[word](raw))
+	s := string(bestEffort[word](raw))
 	if millis, err := strconv.ParseInt(s, 10, 64); err == nil && millis > 0 {
 		m.time = plausible(time.UnixMilli(millis))
 	}

@@ -34,8 +34,8 @@ func (f *frame) scan(maxNesting int) (list string, err error) {
 			return "", errCutShort
 		}
 		c := in.buf[0]
-		if in.fresh && len(f.open) > 0 {
-			if f.restart == 0 && f.anchor.resumes(in) {
+		if in.atLineStart && len(f.open) > 0 {
+			if f.restart == 0 && f.anchor.startsRecord(in) {
 				f.restart, f.restartLine = len(f.text)-in.indent, in.line
 			}
 			if !f.mayFollow(c) {

@@ -21,16 +21,16 @@ type input struct {
 	err        error
 
 	line, indent int
-	fresh        bool // only blanks have been taken from this line
+	atLineStart  bool // only blanks have been taken from this line
 
-	// spent counts the bytes read since the last whole record.
-	spent, limit int
+	// sinceRecord counts the bytes read since the last whole record.
+	sinceRecord, limit int
 	// spare saves allocating a buffer for each record.
 	spare []byte
 }
 
 func newInput(r io.Reader, size, limit int) *input {
-	return &input{r: r, store: make([]byte, size+len(mark)), line: 1, fresh: true, limit: limit}
+	return &input{r: r, store: make([]byte, size+len(mark)), line: 1, atLineStart: true, limit: limit}
 }
 
 // failure is the reason why the input ended before its time.
@@ -44,7 +44,7 @@ func (in *input) failure() error {
 // has reports whether n bytes are there to look at. It is only asked for a few.
 func (in *input) has(n int) bool {
 	for len(in.buf) < n && in.err == nil {
-		if in.spent-len(in.buf) > in.limit {
+		if in.sinceRecord-len(in.buf) > in.limit {
 			in.err = fmt.Errorf("a record, or the gap before it, is larger than the limit of %s", text.Size(int64(in.limit)))
 			break
 		}
@@ -52,7 +52,7 @@ func (in *input) has(n int) bool {
 		var read int
 		read, in.err = in.r.Read(in.store[old:])
 		in.buf = in.store[:old+read]
-		in.spent += read
+		in.sinceRecord += read
 	}
 	return len(in.buf) >= n
 }
@@ -64,7 +64,7 @@ func (in *input) at(prefix string) bool {
 // take must not be given a line break. The result is valid until the next look ahead.
 func (in *input) take(n int) []byte {
 	taken := in.buf[:n]
-	in.buf, in.fresh = in.buf[n:], false
+	in.buf, in.atLineStart = in.buf[n:], false
 	return taken
 }
 
@@ -74,14 +74,14 @@ func (in *input) blanks(out []byte) []byte {
 	for in.has(1) {
 		switch c := in.buf[0]; {
 		case c == '\n':
-			in.line, in.indent, in.fresh = in.line+1, 0, true
+			in.line, in.indent, in.atLineStart = in.line+1, 0, true
 			out, in.buf = append(out, c), in.buf[1:]
 		case c == ' ' || c == '\t' || c == '\r':
-			if in.fresh {
+			if in.atLineStart {
 				in.indent++
 			}
 			out, in.buf = append(out, c), in.buf[1:]
-		case in.fresh && (c == '#' || c == '/' && in.at("//")):
+		case in.atLineStart && (c == '#' || c == '/' && in.at("//")):
 			in.skipLine()
 		case c == mark[0] && in.at(mark):
 			in.buf = in.buf[len(mark):]
@@ -115,5 +115,5 @@ func (in *input) skipLine() {
 // unread puts back text that begins at the start of the given line.
 func (in *input) unread(taken []byte, line int) {
 	in.buf = append(bytes.Clone(taken), in.buf...)
-	in.line, in.indent, in.fresh = line, 0, true
+	in.line, in.indent, in.atLineStart = line, 0, true
 }

@@ -25,7 +25,7 @@ type message struct {
 
 func parseMessage(d *decoder, o object) error {
 	// The version comes first: another one may have other types.
-	if version := o.members["janitor"]; loosely[int](version) != messageVersion {
+	if version := o.members["janitor"]; bestEffort[int](version) != messageVersion {
 		return fmt.Errorf("unknown janitor message version %s: this build reads version %d", printable(string(version), 40), messageVersion)
 	}
 	var m message
@@ -66,7 +66,7 @@ func (d *decoder) ref(r Ref) error {
 		return errors.New("the ref is too long")
 	}
 	err := checkPlace(r.Place)
-	if err == nil && d.room(r.size()) {
+	if err == nil && d.hasRoomFor(r.size()) {
 		d.out.Refs = append(d.out.Refs, r)
 	}
 	return err

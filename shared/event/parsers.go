@@ -80,7 +80,7 @@ func (d *decoder) object(raw []byte) error {
 func (o object) lacks(name string) bool { return o.members[name] == nil }
 
 // word gives one member without the cost of reading the whole record again.
-func (o object) word(name string) string { return string(loosely[word](o.members[name])) }
+func (o object) word(name string) string { return string(bestEffort[word](o.members[name])) }
 
 func (o object) unknown() error {
 	if len(o.members) == 0 {

@@ -18,7 +18,7 @@ func isList(name string) bool {
 // document reads values one after another, and reports whether there were any.
 func (d *decoder) document(in *input) (found bool) {
 	// After a break inside a list, its other elements are read as if they stood alone, and its punctuation is left over.
-	salvaging := false
+	afterBreak := false
 	for d.stop == nil {
 		c, more := in.next()
 		if !more {
@@ -27,13 +27,13 @@ func (d *decoder) document(in *input) (found bool) {
 		found = true
 		if oneOf(c, "}],") {
 			in.take(1)
-			if !salvaging {
+			if !afterBreak {
 				d.locate(in, in.line)
 				d.problem(fmt.Errorf("the JSON has an unexpected %q", c))
 			}
-			salvaging = true
+			afterBreak = true
 		} else if !d.value(in, false) {
-			salvaging = true
+			afterBreak = true
 		}
 	}
 	return found
@@ -61,17 +61,17 @@ func (d *decoder) value(in *input, inList bool) bool {
 		name, err := f.scan(d.limits.nesting)
 		switch {
 		case err != nil:
-			f.giveBack()
-			return d.abandon(in, f.anchor, err)
+			f.unreadSwallowedLines()
+			return d.skipBroken(in, f.anchor, err)
 		case name == "" && wrapper:
 			d.problem(unmarshal(f.text, new(json.RawMessage)))
 			return true
 		case name == "":
-			in.spent = len(in.buf)
+			in.sinceRecord = len(in.buf)
 			err := d.record(f.text)
 			if err != nil && !inList && !oneOf(f.text[0], `{"`) {
 				// A line of prose is one problem, not one for each word.
-				return d.abandon(in, f.anchor, err)
+				return d.skipBroken(in, f.anchor, err)
 			}
 			d.problem(err)
 			return true
@@ -91,7 +91,7 @@ func (d *decoder) list(in *input) bool {
 	line, start := in.line, in.anchor()
 	in.take(1)
 	if err := d.enter(); err != nil {
-		return d.abandon(in, start, err)
+		return d.skipBroken(in, start, err)
 	}
 	defer d.leave()
 
@@ -100,13 +100,13 @@ func (d *decoder) list(in *input) bool {
 		c, more := in.next()
 		if more && i > 0 && c != ']' {
 			if c != ',' {
-				return d.abandon(in, anchor{indent: in.indent}, fmt.Errorf("the list lacks a comma or its end after element %d", i-1))
+				return d.skipBroken(in, anchor{indent: in.indent}, fmt.Errorf("the list lacks a comma or its end after element %d", i-1))
 			}
 			in.take(1)
 			c, more = in.next()
 		}
 		if !more {
-			return d.abandon(in, start, errCutShort)
+			return d.skipBroken(in, start, errCutShort)
 		}
 		if c == ']' {
 			in.take(1)

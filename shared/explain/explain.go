@@ -67,7 +67,7 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 	// The journal answers "did the janitor do this?" even when no cloud can be reached.
 	places, unreachable := e.Places(ctx)
 	inScope := func(entry journal.Entry) bool {
-		return unreachable != nil || slices.ContainsFunc(places, func(p engine.Place) bool { return engine.Holds(p, entry) })
+		return unreachable != nil || slices.ContainsFunc(places, func(p engine.Place) bool { return engine.HasEntry(p, entry) })
 	}
 	entries, err := e.Journal(ctx, time.Time{})
 	if err != nil {

@@ -60,8 +60,8 @@ type Entry struct {
 	OwnerName string   `json:"ownerName,omitempty"`
 	Result    Result   `json:"result"`
 	Detail    string   `json:"detail,omitempty"`
-	// Spent marks a repair that has had its one try.
-	Spent bool `json:"spent,omitempty"`
+	// TriedOnce marks a repair that has had its one try.
+	TriedOnce bool `json:"spent,omitempty"`
 	// NextStep is set on the stop that comes before a termination, to when the termination falls due.
 	NextStep time.Time `json:"nextStep,omitzero"`
 	// PutBack, on a finding's last removal, is when undo was asked to restore it while nothing held its address.
@@ -77,7 +77,7 @@ func (e Entry) WrittenBy() time.Time {
 }
 
 // IsRemoval reports whether the once guard counts the entry.
-func (e Entry) IsRemoval() bool { return !e.Undo && (e.Result == Done || e.Spent) }
+func (e Entry) IsRemoval() bool { return !e.Undo && (e.Result == Done || e.TriedOnce) }
 
 // Summary says in one line what the entry did.
 func (e Entry) Summary() string {

@@ -59,29 +59,29 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 		"nothing claims "+t.Subject.ID+", and no third instance is like them"), keeper
 }
 
-// Sharers are the running instances, outside fleets, that have the subject's identity.
-func (t Twins) Sharers() []Instance {
+// SameIdentity are the running instances, outside fleets, that have the subject's identity.
+func (t Twins) SameIdentity() []Instance {
 	return lists.Where(t.Others, func(o Instance) bool {
 		return o.Running && !o.InFleet && o.Identity.Exists() && o.Identity == t.Subject.Identity
 	})
 }
 
 func (t Twins) tagged() (Verdict, Instance) {
-	i, sharers := t.Subject, t.Sharers()
-	keepers := lists.Where(sharers, Instance.claimed)
-	shares := "it shares " + i.Identity.Words + " with " + text.List(ids(sharers))
+	i, sameIdentity := t.Subject, t.SameIdentity()
+	keepers := lists.Where(sameIdentity, Instance.claimed)
+	shares := "it shares " + i.Identity.Words + " with " + text.List(ids(sameIdentity))
 	switch {
-	case len(sharers) == 0, i.claimed() && len(keepers) == 0:
+	case len(sameIdentity) == 0, i.claimed() && len(keepers) == 0:
 		return fine(), Instance{}
 	case i.claimed() || len(keepers) > 1:
 		return report(shares+", and more than one of them is claimed", "If each is meant to be there, give it a name of its own.").with(claims(keepers)...), Instance{}
-	case len(keepers) == 0 && len(sharers) == 1 && i.LaunchedLike(sharers[0]):
+	case len(keepers) == 0 && len(sameIdentity) == 1 && i.LaunchedLike(sameIdentity[0]):
 		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", t.adviseClaim("Age does not say which to keep.", "the one to keep", "the other")), Instance{}
 	case len(keepers) == 0:
 		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", byHand), Instance{}
 	}
 	keeper := keepers[0]
-	if difference := i.differs(keeper); difference != "" && len(sharers) == 1 {
+	if difference := i.differs(keeper); difference != "" && len(sameIdentity) == 1 {
 		return report(shares+", but "+difference, byHand).with(claims(keepers)...), keeper
 	}
 	return Verdict{Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed"}.with(claims(keepers)...).with("both have " + i.Identity.Words), keeper

@@ -41,8 +41,8 @@ func (m *Machine) StillHeld(ip netip.Addr) { m.noteHeld(&m.Freed, ip) }
 // That holds back only what names no network, such as a DNS value, and not the targets in the machine's own.
 func (m *Machine) HeldElsewhere(ip netip.Addr) { m.noteHeld(&m.FreedElsewhere, ip) }
 
-// Lingers reports whether any read since the death has shown the address in use.
-func (m *Machine) Lingers(ip netip.Addr) bool {
+// HeldSinceDeath reports whether any read since the death has shown the address in use.
+func (m *Machine) HeldSinceDeath(ip netip.Addr) bool {
 	_, wasHeld := m.Freed[ip]
 	return wasHeld
 }

@@ -174,11 +174,11 @@ func (m *Machine) NoteInterfacesLeft(loose map[string]bool) {
 	}
 }
 
-// SetAhead records whether the machine's targets have been dealt with ahead of its own event.
-func (m *Machine) SetAhead(ahead bool) {
-	if m.Ahead != ahead {
+// SetHandledEarly records whether the machine's targets have been dealt with ahead of its own event.
+func (m *Machine) SetHandledEarly(early bool) {
+	if m.HandledEarly != early {
 		m.edit()
-		m.Ahead = ahead
+		m.HandledEarly = early
 	}
 }
 

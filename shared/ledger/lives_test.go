@@ -146,7 +146,7 @@ func TestASweepSpeaksOnlyForItsOwnKindAndScope(t *testing.T) {
 	s.save(narrow)
 	s.run(sweeps(ledger.RouteTables))
 	indexed := func(l *ledger.Ledger) []bool {
-		return []bool{l.Indexed(l.Machine("a"), ledger.Backends), l.Indexed(l.Machine("a"), ledger.RouteTables)}
+		return []bool{l.SweptFor(l.Machine("a"), ledger.Backends), l.SweptFor(l.Machine("a"), ledger.RouteTables)}
 	}
 	equal(t, "in the whole place", indexed(s.open()), []bool{false, true})
 	equal(t, "in the narrow scope", indexed(s.openIn(ledger.Scope{vpc})), []bool{true, true})

@@ -44,8 +44,8 @@ type Machine struct {
 	Announced bool `json:"announced,omitempty"`
 	// Confirmed is when a read last showed it alive after it had been unknown, only announced, or missing.
 	Confirmed time.Time `json:"confirmed,omitzero"`
-	// Ahead is set from when a run met its targets in a group that was open for another machine, until its own event comes.
-	Ahead bool `json:"ahead,omitempty"`
+	// HandledEarly is set from when a run met its targets in a group that was open for another machine, until its own event comes.
+	HandledEarly bool `json:"ahead,omitempty"`
 	// Pinned keeps a dead machine's record while a rule still needs it.
 	Pinned bool `json:"pinned,omitempty"`
 

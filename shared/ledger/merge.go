@@ -47,7 +47,7 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 	stored.FreedElsewhere = mergeFreed(was.FreedElsewhere, m.FreedElsewhere, stored.FreedElsewhere)
 	stored.Name = changed(was.Name, m.Name, stored.Name)
 	stored.Logged = changed(was.Logged, m.Logged, stored.Logged)
-	stored.Ahead = changed(was.Ahead, m.Ahead, stored.Ahead)
+	stored.HandledEarly = changed(was.HandledEarly, m.HandledEarly, stored.HandledEarly)
 	stored.InterfacesGone = changed(was.InterfacesGone, m.InterfacesGone, stored.InterfacesGone)
 	stored.Pinned = changed(was.Pinned, m.Pinned, stored.Pinned)
 	if !slices.Equal(was.Members, m.Members) {

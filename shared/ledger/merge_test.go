@@ -33,7 +33,7 @@ func TestTwoRunsLoseNoneOfEachOthersNewsInEitherOrder(t *testing.T) {
 			func(m *ledger.Machine) bool { return m.PassedTo(address(ip).IP) == "b" && len(m.Checked) == 1 }},
 		"an address still held, and a pin": {func(l *ledger.Ledger) { alive(l); dies(l) },
 			func(l *ledger.Ledger) { l.Machine("a").StillHeld(address(ip).IP) }, func(l *ledger.Ledger) { l.Machine("a").Pin() },
-			func(m *ledger.Machine) bool { return m.Lingers(address(ip).IP) && m.Pinned }},
+			func(m *ledger.Machine) bool { return m.HeldSinceDeath(address(ip).IP) && m.Pinned }},
 	} {
 		for _, reversed := range []bool{false, true} {
 			s := newShelf(t)

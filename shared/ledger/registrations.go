@@ -80,6 +80,6 @@ func (l *Ledger) mayPointAt(r Registration, m *Machine) bool {
 	if at < 0 {
 		return r.Target == m.ID
 	}
-	read := l.Indexed(m, Backends) && l.sweptSince(Container{ID: r.Container, Part: m.Holdings[at].Network}, r.At.Add(registrationLag))
+	read := l.SweptFor(m, Backends) && l.sweptSince(Container{ID: r.Container, Part: m.Holdings[at].Network}, r.At.Add(registrationLag))
 	return !read
 }

@@ -96,8 +96,8 @@ func (l *Ledger) lastSweep(kind Kind) (last Sweep) {
 	return last
 }
 
-// Indexed reports whether a sweep has looked for the machine in every container of a kind in scope, so that Listed says where it is.
-func (l *Ledger) Indexed(m *Machine, kind Kind) bool {
+// SweptFor reports whether a sweep has looked for the machine in every container of a kind in scope, so that Listed says where it is.
+func (l *Ledger) SweptFor(m *Machine, kind Kind) bool {
 	last := l.lastSweep(kind)
 	skipped := func(h Holding) bool { return last.readAt(Container{Part: h.Network}).Before(m.Known) }
 	return !last.Began.Before(m.Known) && !slices.ContainsFunc(m.Holdings, skipped)

@@ -16,8 +16,8 @@ import (
 	"cloudjanitor/shared/config"
 )
 
-// patience fits in the time that a run leaves its function before the deadline.
-const patience = 5 * time.Second
+// replyTimeout fits in the time that a run leaves its function before the deadline.
+const replyTimeout = 5 * time.Second
 
 func (r receiver) send(ctx context.Context, m Message) error {
 	switch r.Type {
@@ -85,7 +85,7 @@ func (r receiver) post(ctx context.Context, contentType, signAs string, write fu
 			return err
 		}
 	}
-	client := http.Client{Transport: r.Transport, Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Transport: r.Transport, Timeout: replyTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	reply, err := client.Do(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return errors.New("its certificate is not trusted")

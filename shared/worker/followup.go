@@ -20,20 +20,20 @@ const (
 	maxDelay = 15 * time.Minute
 	// Work that falls due within one step shares a message, and so its reads.
 	step = 5 * time.Second
-	// maxLinger covers the default settle.
-	maxLinger = 75 * time.Second
+	// longestWaitInProcess covers the default settle.
+	longestWaitInProcess = 75 * time.Second
 
 	leftToSweep = "work has had its last follow-up, and is left to the sweep"
 )
 
-// stranded is work that has hops left and is soon due, but cannot be queued because its batch ended a chain.
-type stranded struct {
+// unqueued is work that has hops left and is soon due, but cannot be queued because its batch ended a chain.
+type unqueued struct {
 	event.Work
 	delay time.Duration
 }
 
 // followUp queues the waiting work for when it is due. It reports whether some could not be queued.
-func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []event.Work) (left stranded, lost bool) {
+func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []event.Work) (left unqueued, lost bool) {
 	if w.Queue == nil {
 		return left, false
 	}
@@ -60,7 +60,7 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 			delay = max(due.Sub(w.Engine.Clock.Now()), 0).Truncate(step) + step
 		}
 		key := slot{hop, min(delay, maxDelay)}
-		if hop < maxHops && depth >= maxDepth && delay <= maxLinger {
+		if hop < maxHops && depth >= maxDepth && delay <= longestWaitInProcess {
 			left.delay = max(left.delay, delay)
 			return &left.Work
 		}
@@ -102,9 +102,9 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 	return left, lost
 }
 
-// linger waits here for stranded work, and reports whether it may run. Under steady churn every batch holds a follow-up,
+// waitInProcess waits here for stranded work, and reports whether it may run. Under steady churn every batch holds a follow-up,
 // so chains do reach their end, and the deaths in that last batch would otherwise wait for a sweep.
-func (w *Worker) linger(ctx context.Context, deadline time.Time, left stranded) bool {
+func (w *Worker) waitInProcess(ctx context.Context, deadline time.Time, left unqueued) bool {
 	// The engine starts no write in the last minute.
 	const toWork = 90 * time.Second
 	if len(left.Signals)+len(left.Refs) == 0 {

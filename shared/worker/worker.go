@@ -117,7 +117,7 @@ func (w *Worker) run(ctx context.Context, deadline time.Time, messages []message
 	for _, m := range messages {
 		*m.retry = *m.retry || lost || report.Unfinished(m.Work)
 	}
-	if w.linger(ctx, deadline, left) {
+	if w.waitInProcess(ctx, deadline, left) {
 		// It stands for a follow-up, so its trouble is not that of the messages. The sweep tries it again.
 		report.Add(w.run(ctx, deadline, []message{{left.Work, new(bool)}}))
 	}
