@@ -33,7 +33,8 @@ type holderLookup struct {
 	near           *memo.Reads[string, index]
 }
 
-// newHolderLookup leaves the subnets' lists to the recheck, which must read them anyway, when an event has led to terminated owners alone.
+// newHolderLookup reads who holds the addresses. Finding a delegated prefix takes a list of the whole subnet, which the recheck
+// must read anyway. So an event whose owners are all terminated asks only about the addresses themselves.
 func (v *view) newHolderLookup(ctx context.Context, pointers []pointer) holderLookup {
 	l := holderLookup{view: v, unaccountedFor: map[string][]ledger.Address{}, near: &memo.Reads[string, index]{}}
 	pointers = lists.Where(pointers, func(p pointer) bool { return p != pointer{} })
@@ -81,7 +82,7 @@ func (l holderLookup) holderOf(ctx context.Context, a ledger.Address) (h holding
 	return h, held, err
 }
 
-// facts says whose the address was and who holds it now, and teaches the ledger the latter.
+// facts says whose the address was and who holds it now. It records the present holder in the ledger.
 func (l holderLookup) facts(ctx context.Context, p pointer) addressCandidate {
 	c := addressCandidate{Facts: judge.Address{IP: p.address.IP}}
 	h, held, err := l.holderOf(ctx, p.address)

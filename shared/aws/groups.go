@@ -16,7 +16,6 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
-	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -153,70 +152,4 @@ func (p *place) readTargets(ctx context.Context, arn string) ([]target, error) {
 		targets = append(targets, t)
 	}
 	return targets, nil
-}
-
-// tagged is the tags of a group or a load balancer, or why they are not known.
-type tagged struct {
-	tags map[string]string
-	err  error
-}
-
-// readTags reads the tags of groups and of their load balancers.
-func (p *place) readTags(ctx context.Context, groups []group) map[string]tagged {
-	own := lists.Map(groups, group.id)
-	balancers := lists.FlatMap(groups, func(g group) []string { return g.balancers })
-	// One call takes resources of one type.
-	pending := slices.Collect(slices.Chunk(lists.SortedSet(own), maxARNs))
-	pending = slices.AppendSeq(pending, slices.Chunk(lists.SortedSet(balancers), maxARNs))
-	all := map[string]tagged{}
-	for ; len(pending) > 0; pending = pending[1:] {
-		chunk := pending[0]
-		out, err := p.elb().DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: chunk})
-		if isCode(err, "TargetGroupNotFound", "LoadBalancerNotFound") && len(chunk) > 1 {
-			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
-			continue
-		}
-		for _, arn := range chunk {
-			all[arn] = tagged{err: cmp.Or(Explain(err), fmt.Errorf("elasticloadbalancing:DescribeTags left out %s", arn))}
-		}
-		if err != nil {
-			continue
-		}
-		for _, d := range out.TagDescriptions {
-			tags := lists.ToMap(d.Tags, func(t types.Tag) (string, string) { return sdk.ToString(t.Key), sdk.ToString(t.Value) })
-			all[sdk.ToString(d.ResourceArn)] = tagged{tags: tags}
-		}
-	}
-	return all
-}
-
-// tagsIn picks the tags of the group and of its load balancers.
-func (g group) tagsIn(read map[string]tagged) (all []engine.Tags, err error) {
-	for _, arn := range append([]string{g.arn}, g.balancers...) {
-		if err := read[arn].err; err != nil {
-			return nil, err
-		}
-		of := "the target group"
-		if _, name, ok := strings.Cut(arn, ":loadbalancer/"); ok {
-			of = "the load balancer " + name
-		}
-		all = append(all, engine.Tags{Of: of, Values: read[arn].tags})
-	}
-	return all, nil
-}
-
-// controllerOf reads the tags by which the AWS Load Balancer Controller, and Kubernetes's own, mark their groups.
-func controllerOf(tags map[string]string) string {
-	var parts []string
-	clusters := append(judge.OwningClusters(tags), "")
-	if cluster := cmp.Or(tags["elbv2.k8s.aws/cluster"], clusters[0]); cluster != "" {
-		parts = append(parts, "cluster "+cluster)
-	}
-	if service := cmp.Or(tags["service.k8s.aws/stack"], tags["kubernetes.io/service-name"]); service != "" {
-		parts = append(parts, "service "+service)
-	}
-	if ingress := tags["ingress.k8s.aws/stack"]; ingress != "" {
-		parts = append(parts, strings.TrimSuffix("ingress "+ingress+", backend "+tags["ingress.k8s.aws/resource"], ", backend "))
-	}
-	return strings.Join(parts, ", ")
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// fewGroups is how many groups an event may read for a machine that no sweep has placed yet.
+	// fewGroups is how many groups an event may read for a machine that is newer than the last sweep.
 	fewGroups = 25
-	// A run reads this many groups before it heeds the time, and a sweep gives up if all of them fail.
+	// A run reads this many groups before it checks its deadline, and a sweep gives up if all of them fail.
 	firstGroups = 25
 )
 
@@ -134,7 +134,8 @@ func (v *view) listedGroups(ctx context.Context, dead []*ledger.Machine) ([]stri
 	return resourcesOf(append(byMayBeDone[false], left...)), err
 }
 
-// groupsFor adds to the listed groups those that events have named for the dead, and the few of a VPC in which no sweep has placed one.
+// groupsFor returns the groups that may point at the dead machines: those on record, those that RegisterTargets events
+// have named and, for a machine that is newer than the last sweep, all of its VPC's if they are few.
 func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[*ledger.Machine][]string) ([]group, error) {
 	arns, err := v.listedGroups(ctx, dead)
 	if err != nil {
@@ -142,7 +143,7 @@ func (v *view) groupsFor(ctx context.Context, dead []*ledger.Machine, named map[
 	}
 	unsweptVPCs, anyVPC := map[string]bool{}, false
 	for _, m := range dead {
-		// One that has been read since the death has nothing to add to the record.
+		// A group that has been read since the death can show nothing new.
 		arns = append(arns, lists.Where(named[m], func(arn string) bool { return !slices.Contains(m.Checked, arn) })...)
 		if !v.ledger.SweptFor(m, ledger.Backends) {
 			anyVPC = anyVPC || len(m.Holdings) == 0

@@ -103,7 +103,7 @@ func (v *view) skipUnchanged(ctx context.Context, point *ledger.ResumePoint, gro
 	}
 	withFindings := lists.Set(open, func(f engine.OpenFinding) string { return f.Resource })
 	wanted := lists.Set(lists.Where(groups, func(g group) bool { return withFindings[g.arn] }), func(g group) string { return g.vpc })
-	// Such an instance does not say which VPC it was in, and a group can name it by its ID.
+	// A terminated instance that the ledger never saw does not say which VPC it was in, and a group can name it by its ID.
 	var lastUnrecorded time.Time
 	for _, i := range v.everyInstance {
 		if i.terminated() && v.ledger.Machine(i.id) == nil && i.started.After(lastUnrecorded) {

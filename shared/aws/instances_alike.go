@@ -80,7 +80,7 @@ func (l *lookAlikes) subjects(ctx context.Context) ([]*instance, error) {
 	if err := l.readSameIdentity(ctx, subjects); err != nil || v.pass.Recheck {
 		return subjects, err
 	}
-	// A launch also speaks for the twins that were there before it. Of two reads of one instance, the later counts.
+	// The earlier of two twins may be the unwanted one, so a launch has those judged too. Of two reads of one instance, the later counts.
 	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.withIdentityOf)...), func(i *instance) (string, *instance) { return i.id, i })
 	return slices.SortedFunc(maps.Values(byID), byLaunch), nil
 }

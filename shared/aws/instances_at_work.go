@@ -102,7 +102,7 @@ func (d *duplicates) registrations(ctx context.Context, i *instance) (found []ju
 	return found, true, nil
 }
 
-// pointsAt knows that a group of a peered VPC reaches the instance by address too, unless that VPC has the address itself.
+// pointsAt reports whether a target reaches the instance. A group of a peered VPC does so by address too, unless that VPC has the address itself.
 func (d *duplicates) pointsAt(ctx context.Context, g group, t target, i *instance) (bool, error) {
 	at := slices.IndexFunc(i.holdings, func(h ledger.Holding) bool { return h.Prefix.Contains(t.ip) })
 	if at < 0 {

@@ -98,7 +98,7 @@ func (p *place) stillTwins(ctx context.Context, changes []journal.Change) (engin
 	return engine.Look{Changed: !twinAsItWas || !keeperAsItWas}, nil
 }
 
-// startAgain heeds no protect tag: whoever adds one to a stopped duplicate wants it kept.
+// startAgain ignores protect tags: whoever adds one to a stopped duplicate wants it kept.
 func (p *place) startAgain(ctx context.Context, c journal.Change) error {
 	found, err := p.instancesByID(ctx, []string{c.Item})
 	if err == nil && !found[c.Item].present() {

@@ -85,7 +85,7 @@ func (h hostedZones) pointerOf(ctx context.Context, value dns.Value) (p pointer,
 	return pointer{}, nil
 }
 
-// addOtherNetworks knows that linked VPCs may overlap, and that a record does not say which it means.
+// addOtherNetworks looks for a holder in the zone's other VPCs. Their ranges may overlap, and a record does not say which VPC it means.
 func (h hostedZones) addOtherNetworks(ctx context.Context, c *addressCandidate, value dns.Value, p pointer) error {
 	containing := []linkedVPC{{p.address.Network, h.region}}
 	for _, link := range h.links[value.Zone.Key] {

@@ -19,7 +19,7 @@ type suspectTarget struct {
 	pointer
 }
 
-// suspectTargets teaches the ledger the groups' contents, and picks from them those that the pass is about.
+// suspectTargets records the groups' contents in the ledger, and returns the targets in focus that no live instance accounts for.
 func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTarget, error) {
 	v.findOtherDead(ctx, groups)
 	var all []suspectTarget
@@ -45,7 +45,7 @@ func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTar
 		return nil, err
 	}
 	if !v.pass.Recheck && slices.ContainsFunc(addresses, func(a ledger.Address) bool { return len(v.ledger.Holders(a)) == 0 }) {
-		// A plan or a follow-up says that the address has no owner. Only the whole ledger can bear that out.
+		// A plan or a follow-up says that the address has no owner. Only the whole ledger can confirm that.
 		if err := v.ledger.LoadAll(ctx); err != nil {
 			return nil, err
 		}

@@ -47,7 +47,7 @@ func (m *machines) set(ctx context.Context, id armid.ID) (*scaleSet, error) {
 	})
 }
 
-// listed spares a set that a list has shown its GET: Compute allows each set few, and the cluster's controllers share them.
+// listed saves the GET of a set that a list has shown: Compute allows few for each set, and the cluster's controllers share them.
 func (m *machines) listed(set scaleSet) {
 	_, _ = m.sets.Get(set.id.Key(), func() (*scaleSet, error) { return &set, nil })
 }

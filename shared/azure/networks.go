@@ -86,7 +86,7 @@ func (n *networks) layoutOf(ctx context.Context, network string) (layout, error)
 	})
 }
 
-// checkSubnet says whether the network's word on the address could be believed. It makes one call for each network.
+// checkSubnet says whether the address lies in a subnet in which "available" can be trusted. It makes one call for each network.
 func (n *networks) checkSubnet(ctx context.Context, a ledger.Address) (availability, error) {
 	l, err := n.layoutOf(ctx, a.Network)
 	if err != nil || l.unreadable != "" {

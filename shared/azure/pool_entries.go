@@ -14,7 +14,7 @@ import (
 
 const grantElsewhere = "To have it judged, grant the janitor's identity its reading role there too."
 
-// addFacts reads whose the entry's address was and who holds it now, and teaches the ledger the latter.
+// addFacts reads whose the entry's address was and who holds it now. It records the present holder in the ledger.
 func (r poolReads) addFacts(ctx context.Context, c *poolCandidate, b balancer, p pool, e entry) error {
 	holder, held := r.seenHolding(e.Address)
 	who, err := r.ownerOf(ctx, b, p, e, holder)

@@ -28,7 +28,7 @@ type nicMembers struct {
 	deleted, mayRefresh bool
 }
 
-// verdict knows that no client can remove such members. A PUT that changes nothing may make Azure do it.
+// verdict can at most ask for a refresh. No client can remove such members, but a PUT that changes nothing may make Azure do it.
 func (m nicMembers) verdict() judge.Verdict {
 	reason := "the pool still lists NICs of the deleted scale set " + m.set
 	switch {

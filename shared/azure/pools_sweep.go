@@ -12,13 +12,13 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// firstEntries are judged before a sweep heeds the time, so that each run gets further than the last.
+// firstEntries are judged before a sweep checks its deadline, so that each run gets further than the last.
 const firstEntries = 25
 
 // poolSweep is how far a sweep of the pools has come, and what earlier runs have found. Outside a sweep it is empty.
 //
 // Asking about an entry costs a call or two, and thousands can stand for weeks where the rule only reports. So a scheduled sweep
-// takes an earlier run's word for an entry of which its lists show nothing new. The recheck before a write takes nobody's.
+// reuses an earlier run's answer for an entry of which its lists show nothing new. The recheck before a write always asks again.
 type poolSweep struct {
 	point ledger.ResumePoint
 	// proven are the findings that a run has made every read for, by ID, and provenDead their owners.
@@ -82,7 +82,7 @@ func (r poolReads) unchanged(c *poolCandidate, who owner) bool {
 	return proven && f.Owner == c.Owner && (who.death != nil || who.label == "" && !mayGo)
 }
 
-// gone spares a scale set's instance its GET if an earlier run's gave 404, and it is in none of this sweep's lists.
+// gone skips the GET of a scale set's instance if an earlier run's gave 404, and none of this sweep's lists has the instance.
 func (r poolReads) gone(ctx context.Context, id armid.ID) (*death, error) {
 	m := r.ledger.Machine(id.Key())
 	if id.Type() != armid.Instance || !r.sweep.provenDead[id.Key()] || m == nil || m.Died.IsZero() {

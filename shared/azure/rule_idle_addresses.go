@@ -43,7 +43,7 @@ func (p publicIP) monthlyCost() float64 {
 	return 0
 }
 
-// publicIPs lists the subscription's, and teaches the ledger which machine has each. It is for sweeps.
+// publicIPs lists the subscription's, and records in the ledger which machine has each. It is for sweeps.
 func (v *view) publicIPs(ctx context.Context) ([]publicIP, error) {
 	return v.public.Get(struct{}{}, func() ([]publicIP, error) {
 		all, err := listAll[publicIP](ctx, v.place, "Microsoft.Network/publicIPAddresses", networkAPI)

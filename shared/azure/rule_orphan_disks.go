@@ -32,7 +32,7 @@ type disk struct {
 	}
 }
 
-// listDisks knows that only Unattached means unused: the disk of a deallocated VM is Reserved.
+// listDisks takes only Unattached to mean unused: the disk of a deallocated VM is Reserved.
 func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 	disks, err := listAll[disk](ctx, v.place, "Microsoft.Compute/disks", diskAPI)
 	for _, d := range disks {

@@ -112,7 +112,7 @@ type poolEntry struct {
 	pool     *pool
 }
 
-// entriesInFocus teaches the ledger the pool's contents, and picks from them those that the pass is about.
+// entriesInFocus records the pool's contents in the ledger, and returns the entries that the pass is about.
 func (r poolReads) entriesInFocus(ctx context.Context, b balancer, p pool) ([]poolEntry, error) {
 	v, key := r.view, p.id.Key()
 	var inFocus []poolEntry
@@ -126,7 +126,7 @@ func (r poolReads) entriesInFocus(ctx context.Context, b balancer, p pool) ([]po
 			addresses = append(addresses, e.Address)
 		}
 		if asked && !v.pass.Recheck && len(r.ledger.Holders(e.Address)) == 0 {
-			// Only the whole ledger can bear out a plan or a follow-up that names no recorded owner.
+			// A plan or a follow-up says that the address has no owner. Only the whole ledger can confirm that.
 			if err := r.ledger.LoadAll(ctx); err != nil {
 				return nil, err
 			}

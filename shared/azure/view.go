@@ -17,7 +17,7 @@ import (
 	"cloudjanitor/shared/ledger"
 )
 
-// view is one pass's reads. Each is made once, and teaches the ledger what it shows.
+// view is one pass's reads. Each is made once, and what it shows is recorded in the ledger.
 type view struct {
 	machines
 	networks

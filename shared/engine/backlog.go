@@ -80,7 +80,7 @@ func (b budget) restOfBacklog(ctx context.Context, places []*placeRun) (int, err
 	})), err
 }
 
-// pruneBacklogs drops the place's entries that a sweep no longer bears out.
+// pruneBacklogs drops the place's entries that a sweep no longer finds.
 func (p *placeRun) pruneBacklogs(ctx context.Context, pass *Pass) error {
 	// Removals and terminations share a backlog.
 	for _, sharing := range lists.GroupBy(p.everyBudget(p.name), func(b budget) string { return b.place }) {

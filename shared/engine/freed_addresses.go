@@ -99,7 +99,7 @@ func (p *placeRun) lookAt(ctx context.Context, remedy Remedy, list []*watched) e
 	}
 	looked := map[string]*watched{}
 	for _, w := range list {
-		// A holder that bears no date is suspect only at the first look; after that it is ordinary reuse.
+		// If the provider does not say when the holder came, it is suspect only at the first look. Later it is ordinary reuse.
 		if h, held := look.Held[w.last().ID]; held && !h.Since.After(w.writtenBy()) && (!w.Looked || !h.Since.IsZero()) {
 			w.Taken = &h
 		}

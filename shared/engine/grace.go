@@ -30,7 +30,7 @@ func newGraceTimer(f Finding, now time.Time) graceTimer {
 }
 
 // refutes reports whether the pass shows that an earlier finding has not stood without a break.
-// It says nothing of what it could not read, or had no cause to.
+// A finding whose resource the pass skipped, or could not read, is never refuted.
 func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 	if f, seen := pass.finding(old.ID); seen {
 		// The owner may have been seen alive by a run that had no reason to look at this finding.
@@ -66,7 +66,7 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 	for _, f := range pass.findings {
 		old, known := stored[f.ID]
 		if !known {
-			// This run, or another since this one's first pass, has reset it.
+			// Its grace has been reset since this run's first pass, by this run or another.
 			delete(p.graceTimers, f.ID)
 		}
 		// Only a whole proof starts a grace. A direct one in a recheck waits on the death's date, and needs no record.
@@ -90,7 +90,7 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 	return p.pruneBacklogs(ctx, pass)
 }
 
-// readGraceTimers reads those that the pass can speak for: in a sweep all of the place's, otherwise the ones that it names.
+// readGraceTimers reads all of the place's in a sweep, and otherwise those of the findings that the pass has judged.
 func (p *placeRun) readGraceTimers(ctx context.Context, pass *Pass) (map[string]graceTimer, error) {
 	if !pass.Sweep {
 		return p.storedGraceTimers(p.name).Get(ctx, pass.idsJudged()...)

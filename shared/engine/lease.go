@@ -99,7 +99,7 @@ func (p *placeRun) readLeases(ctx context.Context, rule, resource string) (map[s
 	return leased(leases), err
 }
 
-// waitForLeases returns the findings that other runs held, and have let go of within the life of one lease.
+// waitForLeases returns the findings whose lease another run has given back. It waits at most as long as a lease lasts.
 func (p *placeRun) waitForLeases(ctx context.Context) (released []*Finding) {
 	const poll = 250 * time.Millisecond
 	giveUp := p.Clock.Now().Add(leaseLife + poll)

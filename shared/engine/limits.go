@@ -47,7 +47,7 @@ func (b budget) applyBudget(ctx context.Context, places []*placeRun, toPay func(
 		return err
 	}
 	if len(gather(places, toPay)) > left {
-		// What the run merely met on its way must not hold up what it came for. Its own event, or a sweep, comes back to it.
+		// Dead targets that only share a group with an event's own must not block it. Their own events, or a sweep, deal with them.
 		for _, p := range places {
 			for _, f := range p.where(func(f *Finding) bool { return toPay(f) && f.incidental }) {
 				p.drop(f)

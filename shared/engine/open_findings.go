@@ -97,7 +97,7 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	return p.storedFindings(p.name).Delete(ctx, closed...)
 }
 
-// readOpenFindings reads those that the run can speak for: in a sweep all of the place's, otherwise the ones that it met.
+// readOpenFindings reads all of the place's in a sweep, and otherwise those of the findings that the run has judged.
 func (p *placeRun) readOpenFindings(ctx context.Context) (map[string]OpenFinding, error) {
 	if !p.focus.Sweep {
 		met := slices.Concat(p.order, slices.Sorted(maps.Keys(p.firstPass.fine)), lists.Map(p.focus.Refs, RefID))
@@ -114,7 +114,8 @@ func (p *placeRun) closes(old OpenFinding) bool {
 		return f.Outcome == Removed
 	}
 	if f, found := pass.finding(old.ID); found {
-		// Unless the request or the budget left it out, its recheck found it fine, or it is ignored.
+		// The first pass found it and the run has dropped it. That closes it if the recheck found it fine or it is ignored,
+		// but not if it was only left out by the request or for the budget's sake.
 		return p.request.asksFor(old.ID) && !f.incidental
 	}
 	unprovable := pass.unconfigured[old.Rule] && old.Action != ""

@@ -30,7 +30,7 @@ type Pass struct {
 	fine, asked map[string]bool
 	// incomplete has the rules that have not seen everything, and complete the resources that they saw all the same.
 	incomplete, complete map[string]bool
-	// skipped has the resources that a rule had no cause to read.
+	// skipped has the resources that a rule did not need to read.
 	skipped map[string]bool
 	// unconfigured has the rules that could prove nothing, for lack of a setting.
 	unconfigured map[string]bool
@@ -138,7 +138,7 @@ func (p *Pass) MarkIncomplete() { p.incomplete[p.rule] = true }
 // MarkComplete exempts from MarkIncomplete a resource that the running rule has judged in full.
 func (p *Pass) MarkComplete(resource string) { p.complete[resourceID(p.rule, resource)] = true }
 
-// MarkSkipped keeps what is stored of a resource that the running rule had no cause to read.
+// MarkSkipped keeps the earlier findings of a resource that the running rule did not need to read.
 func (p *Pass) MarkSkipped(resource string) { p.skipped[resourceID(p.rule, resource)] = true }
 
 // MarkUnconfigured keeps what other runs have proven, when this one lacks the setting that the running rule's proof needs.
@@ -194,7 +194,7 @@ func (p *Pass) Again(signal event.Signal) {
 	p.run.again = append(p.run.again, signal)
 }
 
-// AgainIfRecent is for an event that the provider's reads do not bear out. They may lag; an older event is simply wrong.
+// AgainIfRecent is for an event that the provider's reads contradict. They may lag behind a recent one; an older event is simply wrong.
 func (p *Pass) AgainIfRecent(signal event.Signal) {
 	const longestLag = 5 * time.Minute
 	if p.run.Clock.Now().Sub(signal.Time) < longestLag {

@@ -36,8 +36,8 @@ func (p Pause) String() string {
 	return s
 }
 
-// HasEntry reports whether the pause applies in a place.
-func (p Pause) HasEntry(place string) bool { return p.Account == "" || PlaceHas(place, p.Account) }
+// AppliesIn reports whether the pause applies in a place.
+func (p Pause) AppliesIn(place string) bool { return p.Account == "" || PlaceHas(place, p.Account) }
 
 func pauseRecord(account string) string { return strings.TrimSpace(pauseName + " " + account) }
 

@@ -90,7 +90,8 @@ func (p *placeRun) limitReads(ctx context.Context) (context.Context, context.Can
 	if p.request.Deadline.IsZero() {
 		return ctx, func() {}
 	}
-	// Most of what a sweep reads is in order. What events lead to mostly needs a write, at three more calls for each one read.
+	// A sweep finds little to write, so its reads get three quarters of the time. Most of what an event leads to needs a write,
+	// which takes three more calls, so its reads get one quarter.
 	now := p.Clock.Now()
 	quarter := max(p.request.Deadline.Sub(now)-quietBeforeDeadline, 0) / 4
 	p.focus.Until = now.Add(quarter)

@@ -159,7 +159,7 @@ func cannotProve(item plan.Item, place Place) Finding {
 func (e *Engine) pauseNotes(ctx context.Context, refs []event.Ref) (notes []string) {
 	pauses, _ := e.Pauses(ctx) // the real run reads them again, and says if it cannot
 	for _, pause := range pauses {
-		if slices.ContainsFunc(refs, func(r event.Ref) bool { return pause.HasEntry(r.Place) }) {
+		if slices.ContainsFunc(refs, func(r event.Ref) bool { return pause.AppliesIn(r.Place) }) {
 			notes = append(notes, "a real run would write nothing: "+pause.String())
 		}
 	}

@@ -115,7 +115,7 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 	return x, nil
 }
 
-// findingsAbout takes the fresh findings, and those on record that the look had no cause to judge again.
+// findingsAbout takes the fresh findings, and those on record that the look did not judge again.
 func findingsAbout(ctx context.Context, e *engine.Engine, q *subject, fresh []engine.Finding, looks []look) ([]Explained, error) {
 	pauses, err := e.Pauses(ctx)
 	if err != nil {

@@ -133,7 +133,7 @@ func (t Twins) rivals(keeper Instance) []Instance {
 func (t Twins) clustersObject(keeper Instance) (objection, advice string) {
 	i, c := t.Subject, t.Clusters
 	for _, machine := range c.Unsettled {
-		// A name that is not its keeper's Machine's is a whole pool's, and says nothing of whose the instance is.
+		// If the keeper's Machine has another name than the instances, that name is shared by a whole pool. Then any of its Machines may own this one.
 		poolName := keeper.Claim.Machine != "" && !i.Identity.names(keeper.Claim.Machine)
 		if i.Untagged || i.Identity.names(machine) || poolName {
 			return "the Machine " + machine + " has no provider ID yet, and it may be that Machine's", "Nothing to do until that Machine has an instance, has failed or is deleted."
@@ -142,7 +142,7 @@ func (t Twins) clustersObject(keeper Instance) (objection, advice string) {
 	if !c.FileStandsIn && !keeper.Claim.FromFile {
 		return "", ""
 	}
-	// Only the Machine whose name the instance bears can say that it is not that Machine's.
+	// The file may be partial. It is proof only if it has the Machine that the instance is named after, and that Machine claims the keeper.
 	if !i.Identity.names(keeper.Claim.Machine) {
 		return "a --machines file may list only some Machines, so it cannot show that none is this instance's", "Give the cluster a kubeconfig, or check the instance and terminate it by hand."
 	}

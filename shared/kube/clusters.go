@@ -64,7 +64,7 @@ func (c *Clusters) View() *View {
 	return &View{Clusters: c, clients: map[*endpoint]*connection{}}
 }
 
-// IDs names the clusters that this program can ask, or that the file speaks for.
+// IDs names the clusters that this program can ask, or that the --machines file has Machines of.
 func (v *View) IDs() []string {
 	return lists.SortedSet(append(v.saved.clusters(), v.configured()...))
 }
@@ -73,7 +73,7 @@ func (c *Clusters) configured() []string {
 	return lists.Distinct(lists.Pick(c.endpoints, func(e *endpoint) (string, bool) { return e.ID, !c.sources.leavesOut(e.Kubeconfig) }))
 }
 
-// Has reports whether the cluster is one of IDs, or the file speaks for any.
+// Has reports whether the cluster is one of IDs, or the file covers every cluster.
 func (v *View) Has(id string) bool {
 	return v.saved.covers(id) || slices.ContainsFunc(v.configured(), func(other string) bool { return strings.EqualFold(other, id) })
 }

@@ -42,7 +42,7 @@ func (s *Saved) clusters() []string {
 	return lists.Pick(s.machines, func(m Machine) (string, bool) { return m.Cluster, m.Cluster != "" })
 }
 
-// covers reports whether the file speaks for the cluster. One whose machines name no cluster speaks for any.
+// covers reports whether the file has Machines of the cluster. One whose Machines name no cluster covers them all.
 func (s *Saved) covers(id string) bool {
 	return s != nil && slices.ContainsFunc(s.machines, func(m Machine) bool { return m.Cluster == "" || strings.EqualFold(m.Cluster, id) })
 }

@@ -74,7 +74,7 @@ func later(m, other *Machine, a Address) bool {
 	return m.ID > other.ID
 }
 
-// PassOn records that a read showed the address with another holder, so that no earlier holder's death speaks for it again.
+// PassOn records that a read showed the address with another holder, so that an earlier holder's death no longer counts as proof for it.
 func (l *Ledger) PassOn(a Address, holder string) {
 	for _, m := range l.Holders(a) {
 		if m.ID != holder && !m.alive {
@@ -94,7 +94,7 @@ func (m *Machine) pass(p netip.Prefix, holder string) {
 	m.Passed[p] = holder
 }
 
-// notePassing writes the succession into the old holder's record, which may outlive the new holder's.
+// notePassing records in the old holder's record who took its addresses, since the new holder's record may expire first.
 func (l *Ledger) notePassing(m *Machine) {
 	if m.alive {
 		return

@@ -141,7 +141,7 @@ func (l *Ledger) addStored(records []state.Record) error {
 }
 
 // LoadLatestHolders reads the records of the machines that took these addresses since the last sweep.
-// Without them, a late event for an old holder would speak for an address that has moved on.
+// Without them, a late event for an old holder would be taken as proof about an address that another machine has had since.
 func (l *Ledger) LoadLatestHolders(ctx context.Context, addresses []Address) error {
 	return l.loadLatestHolders(ctx, lists.FlatMap(addresses, func(a Address) []slot {
 		prefixes := covering(a.IP)

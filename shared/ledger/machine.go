@@ -40,7 +40,7 @@ type Machine struct {
 	// Freed is about its addresses in its own network, and FreedElsewhere about the same digits in others.
 	Freed          freedTimes `json:"freed,omitempty"`
 	FreedElsewhere freedTimes `json:"freedElsewhere,omitempty"`
-	// Announced is set while only a launch record speaks for it.
+	// Announced is set while it is known only from a launch record, and no read has shown it.
 	Announced bool `json:"announced,omitempty"`
 	// Confirmed is when a read last showed it alive after it had been unknown, only announced, or missing.
 	Confirmed time.Time `json:"confirmed,omitzero"`

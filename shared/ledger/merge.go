@@ -8,7 +8,7 @@ import (
 	"cloudjanitor/shared/internal/lists"
 )
 
-// edit must come before every change to a record. What the record was tells this run's news from what it merely loaded.
+// edit must come before every change to a record. It keeps a copy, by which a merge tells this run's changes from what it loaded.
 func (m *Machine) edit() {
 	if m.loaded != nil {
 		return

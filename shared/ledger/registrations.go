@@ -17,7 +17,7 @@ const (
 	registrationLag = 5 * time.Minute
 )
 
-// Registration is an event's word that a container points at a target: an address, or an instance by its ID.
+// Registration is what an event says: that a container points at a target, which is an address or an instance's ID.
 // It only says where to look after a death. What the container holds is learned by reading it.
 type Registration struct {
 	Container string    `json:"container"`

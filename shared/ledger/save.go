@@ -23,7 +23,7 @@ func (l *Ledger) Save(ctx context.Context) error {
 	if err == nil {
 		err = l.saveLatestHolders(ctx, gained)
 	}
-	// The mark vouches for the records' listings, so it is written only after them.
+	// The mark says that the records' listings are complete, so it is written only after them.
 	if err == nil {
 		err = l.saveMarks(ctx)
 	}

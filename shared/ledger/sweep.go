@@ -160,7 +160,7 @@ func (l *Ledger) FinishSweep(point ResumePoint, containers int, gone func(contai
 	}
 }
 
-// Unpin lets go of the dead machines that no rule of this run has asked for. Only a sweep that has judged all that could ask may call it.
+// Unpin lets the records of dead machines expire, unless a rule has pinned them in this run. Call it only after a sweep in which every rule that pins has read everything.
 func (l *Ledger) Unpin(inScope func(id string) bool) {
 	for _, m := range l.machines {
 		if m.Pinned && !m.wanted && inScope(m.ID) {

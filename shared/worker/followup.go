@@ -38,7 +38,7 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 		return left, false
 	}
 	left.Hop, left.Depth = maxHops, maxDepth
-	// What no reference led to comes from signals, and counts on from the youngest of those.
+	// A finding that no reference led to came from a signal. Its hops are counted from the fewest that any signal has had.
 	hops, signalHop, depth := map[string]int{}, maxHops, 0
 	for _, work := range from {
 		depth = max(depth, work.Depth)
@@ -102,7 +102,7 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 	return left, lost
 }
 
-// waitInProcess waits here for stranded work, and reports whether it may run. Under steady churn every batch holds a follow-up,
+// waitInProcess waits until unqueued work is due, and reports whether it may run. Under steady churn every batch holds a follow-up,
 // so chains do reach their end, and the deaths in that last batch would otherwise wait for a sweep.
 func (w *Worker) waitInProcess(ctx context.Context, deadline time.Time, left unqueued) bool {
 	// The engine starts no write in the last minute.

@@ -13,7 +13,7 @@ import (
 	"cloudjanitor/shared/ledger"
 )
 
-// judge teaches the ledger the records, and hands over their values. Holders are read after the records:
+// judge stores the records' contents in the ledger, and hands over their values. Holders are read after the records:
 // in the other order, a machine that was launched and named in between would look dead.
 func (l *lister) judge(ctx context.Context, read []readRecord) error {
 	records := l.pass.Ledger
@@ -28,7 +28,7 @@ func (l *lister) judge(ctx context.Context, read []readRecord) error {
 	for _, r := range read {
 		records.Observe(r.container(r.Container), lists.FlatMap(valuesOf(r), Value.Entries))
 	}
-	// With no owner, only a listed zone's value is worth a word, and so a call.
+	// A value with no known owner is reported only in a zone of dns.zones, so elsewhere no call is spent on it.
 	inFocus = slices.DeleteFunc(inFocus, func(v Value) bool {
 		owned := slices.ContainsFunc(v.Entries(), func(e ledger.Entry) bool { return records.Owner(v.Record.Container, e) != nil })
 		return !owned && !l.listed(v.Zone)

@@ -1,0 +1,167 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/ledger"
+)
+
+// loadLedger comes before any read of the cloud. The other way round, a machine launched in between would look unlisted.
+func (v *view) loadLedger(ctx context.Context) error {
+	if v.pass.Sweep {
+		return v.ledger.LoadAll(ctx)
+	}
+	return v.ledger.Load(ctx, v.inFocus()...)
+}
+
+func (v *view) learn(ctx context.Context) {
+	for _, signal := range v.pass.SignalsOf(event.Appeared) {
+		learnLaunch(v.place, v.ledger, signal)
+	}
+	v.learnRegistrations(ctx)
+	if v.pass.Sweep {
+		v.unreadable = v.listAll(ctx)
+	} else {
+		v.unreadable = v.describe(ctx, v.inFocus()...)
+	}
+	if v.unreadable != nil {
+		v.pass.Fail(v.unreadable)
+	}
+	for _, signal := range v.pass.Signals {
+		// EC2's reads can lag behind its events, in both directions.
+		i := v.instances[signal.Resource]
+		behind := signal.Kind == event.Gone && (i.running() || i != nil && i.state == types.InstanceStateNameShuttingDown) ||
+			signal.Kind == event.Appeared && i == nil
+		if behind && v.unreadable == nil {
+			v.pass.AgainIfRecent(signal)
+		}
+	}
+}
+
+// learnRegistrations makes no call to the cloud: a controller can register thousands of targets an hour.
+func (v *view) learnRegistrations(ctx context.Context) {
+	var all []ledger.Registration
+	var groups []string
+	for _, signal := range v.pass.SignalsOf(event.Registered) {
+		all = append(all, ledger.Registration{Container: signal.Resource, Target: signal.Target, At: signal.Time})
+		groups = append(groups, signal.Resource)
+	}
+	if err := v.ledger.NoteRegistrations(ctx, all); err != nil {
+		v.pass.Fail(err, lists.SortedSet(groups)...)
+	}
+}
+
+func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
+	if signal.Launch == nil {
+		return
+	}
+	seen := ledger.Seen{ID: signal.Resource, Name: signal.Launch.Name, Born: signal.Time}
+	for _, h := range signal.Launch.Holdings {
+		seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
+	}
+	// All of its addresses are recorded or none, because a later launch record adds nothing to a machine that has some.
+	if slices.ContainsFunc(seen.Holdings, func(h ledger.Holding) bool { return p.Scope.HasVPC(h.Network) }) {
+		records.Launched(seen)
+	}
+}
+
+func (v *view) listAll(ctx context.Context) (err error) {
+	if v.everyInstance, err = v.describeInstances(ctx, &ec2.DescribeInstancesInput{MaxResults: sdk.Int32(pageSize)}, v.shareHoldings); err != nil {
+		return err
+	}
+	v.pass.Count("instances", len(lists.Where(v.everyInstance, func(i *instance) bool { return v.Scope.HasVPC(i.vpc) })))
+	for _, i := range v.everyInstance {
+		v.recordInstance(i.id, i)
+	}
+	for _, m := range v.ledger.Machines() {
+		if _, listed := v.instances[m.ID]; !listed {
+			v.recordInstance(m.ID, nil)
+		}
+	}
+	return nil
+}
+
+// shareHoldings drops an instance's list of addresses for the ledger's, if they agree. Those lists are most of a sweep's memory.
+func (v *view) shareHoldings(i *instance) {
+	same := func(a, b ledger.Holding) bool {
+		return a.Prefix == b.Prefix && a.Network == b.Network && a.Interface == b.Interface
+	}
+	if m := v.ledger.Machine(i.id); m != nil && slices.EqualFunc(i.holdings, m.Holdings, same) {
+		i.holdings = m.Holdings
+	}
+}
+
+// describe reads the instances that this pass has not read yet.
+func (v *view) describe(ctx context.Context, ids ...string) error {
+	if v.unreadable != nil {
+		return v.unreadable
+	}
+	ids = slices.DeleteFunc(lists.SortedSet(ids), func(id string) bool {
+		_, read := v.instances[id]
+		return read || !isInstanceID(id)
+	})
+	if len(ids) == 0 {
+		return nil
+	}
+	if err := v.ledger.Load(ctx, ids...); err != nil {
+		return err
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		// Termination is final, so a recheck spends no call on it.
+		if m := v.ledger.Machine(id); v.pass.Recheck && m != nil && !m.Died.IsZero() {
+			v.instances[id] = &instance{id: id, state: types.InstanceStateNameTerminated}
+		}
+		return v.instances[id] != nil
+	})
+	found, err := v.instancesByID(ctx, ids)
+	if err != nil {
+		return err
+	}
+	v.pass.Count("instances", len(found))
+	for _, id := range ids {
+		v.recordInstance(id, found[id])
+	}
+	return nil
+}
+
+// refreshHolders reads what became of the machines that the ledger has these addresses on, or that took them since the last sweep.
+func (v *view) refreshHolders(ctx context.Context, addresses []ledger.Address) error {
+	if err := v.ledger.LoadLatestHolders(ctx, addresses); err != nil {
+		return err
+	}
+	return v.describe(ctx, v.ledger.HolderIDs(addresses...)...)
+}
+
+func (v *view) recordInstance(id string, i *instance) {
+	m := v.ledger.Machine(id)
+	if m != nil && !m.Died.IsZero() {
+		// Neither a lagging read nor EC2's forgetting it undoes a termination that was read.
+		i = cmp.Or(i, &instance{id: id})
+		i.state = types.InstanceStateNameTerminated
+	}
+	v.instances[id] = i
+	switch {
+	case i == nil:
+		v.ledger.Unlisted(id)
+	case i.terminated():
+		if _, announced := v.deaths[id]; m != nil || announced {
+			v.ledger.Dead(id, v.deaths[id])
+		}
+	case m != nil || v.Scope.HasVPC(i.vpc):
+		// An instance that is shutting down may already show no addresses.
+		partial := i.state == types.InstanceStateNameShuttingDown || len(i.holdings) == 0
+		m = v.ledger.Alive(ledger.Seen{ID: id, Name: i.tags["Name"], Holdings: i.holdings, Born: i.launched, Partial: partial})
+		v.shareHoldings(i)
+		for _, thing := range i.attached {
+			v.ledger.Attach(m, thing)
+		}
+	}
+}

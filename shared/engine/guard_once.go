@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"strings"
+
+	"cloudjanitor/shared/journal"
+	"cloudjanitor/shared/text"
+)
+
+func (p *placeRun) onlyOnce(f *Finding) GuardResult {
+	last := p.lastRemovals[f.ID]
+	ignore := "add " + f.ID + " to ignore in the configuration."
+	switch {
+	case last.Key == "" || p.newDeath(f, last):
+		return allow("once", "it has not been removed before for this death")
+	case f.Proof != nil && f.Proof.isSecondStep() && f.Proof.After.Key == last.Key && last.PutBack.IsZero():
+		return allow("once", "nobody has taken back the janitor's "+last.Action)
+	case last.Result != journal.Done:
+		return stop("once", Reported, "the repair was tried at "+text.Time(last.Time)+" without effect", "Open a case with the provider, or "+ignore)
+	case !last.NextStep.IsZero():
+		return stop("once", Reported, "the janitor's "+last.Action+" of "+text.Time(last.Time)+" was taken back, so it stays", "Remove it by hand if it is not wanted, or "+ignore)
+	}
+	return stop("once", Reported, "the janitor removed it at "+text.Time(last.Time)+" and it was put back, so it stays",
+		"Remove it by hand if it is not wanted, or "+ignore)
+}
+
+// newDeath reports whether the finding rests on a machine that lived after the last removal, or after its undo.
+// An owner that merely differs is not enough: the janitor may only have learned more about the first one.
+func (p *placeRun) newDeath(f *Finding, last journal.Entry) bool {
+	if f.Proof == nil || f.Owner == "" {
+		return false
+	}
+	if f.Proof.HeldAt.After(last.Time) && f.Proof.HeldAt.After(last.PutBack) {
+		return true
+	}
+	remedy, _ := p.place.Remedy(f.Rule)
+	if remedy.Named == nil || f.Proof.Named == "" || f.Owner == last.Owner {
+		return false
+	}
+	named := remedy.Named(last.Change)
+	return named != "" && !strings.EqualFold(named, f.Proof.Named)
+}
