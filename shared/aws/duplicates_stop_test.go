@@ -132,3 +132,19 @@ func TestAPlanToStopIsNoPermissionToTerminate(t *testing.T) {
 	simtest.Find(t, d.Engine().Apply(t.Context(), plan, nil), engine.WouldRemove, "another action")
 	simtest.Untouched(t, d.Stage)
 }
+
+func TestAStoppedTwinWaitsLongerWhenStopFirstIsRaised(t *testing.T) {
+	d, f := stoppedFirst(t, doubleLaunch(true))
+	d.Config.Duplicates.StopFirst = 3 * day
+	d.Wait(day + time.Hour)
+	simtest.Equal(t, "due", simtest.Find(t, d.Sweep(), engine.Waiting, d.spare.ID).Due, f.Due.Add(2*day))
+	simtest.Equal(t, "written", simtest.Written(d.Stage), []string{d.spare.ID})
+}
+
+func TestATwinThatIsStillStoppingIsNotTerminatedYet(t *testing.T) {
+	d, _ := stoppedFirst(t, doubleLaunch(true))
+	d.spare.State = "stopping"
+	d.Wait(day + time.Hour)
+	simtest.Find(t, d.Sweep(), engine.Waiting, d.spare.ID, "still stopping")
+	simtest.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
+}

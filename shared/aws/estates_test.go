@@ -133,3 +133,23 @@ func TestAnEmptyReplyToAWriteIsNoRemoval(t *testing.T) {
 	w.Fail(t, "DeregisterTargets", 0, sim.Garbled(200, ""))
 	simtest.Find(t, w.Replay(event), engine.Failed, "not AWS's answer")
 }
+
+func TestAGroupThatIsDeletedDuringTheRunCostsTheOthersNothing(t *testing.T) {
+	for _, call := range []string{"DescribeTargetHealth", "DescribeTags"} {
+		w := simtest.NewWeb()
+		other := w.AWS.AddGroup("another", 443, dead)
+		w.Scan()
+		event := w.Kill(w.Doomed)
+		w.Before(t, call, 1, func() { w.AWS.DeleteGroup(other) })
+		simtest.Find(t, w.Replay(event), engine.Removed, w.Group.ARN)
+		simtest.Equal(t, call+": members", w.Group.Members(), []string{live})
+	}
+}
+
+func TestUndoSaysThatTheGroupIsGone(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	f := simtest.Find(t, w.Replay(event), engine.Removed)
+	w.AWS.DeleteGroup(w.Group)
+	undone, _ := w.Engine().Undo(t.Context(), f.ID, false)
+	simtest.Mentions(t, undone.Error, "web no longer exists")
+}

@@ -100,3 +100,38 @@ func TestAClusterThatCannotBeReadStopsOnlyWhatDependsOnIt(t *testing.T) {
 	simtest.Find(t, r, engine.Unknown, "orphan-nodes")
 	simtest.Equal(t, "members", w.Group.Members(), []string{live})
 }
+
+func TestAnIPv6PodRouteIsDeletedByItsOwnDestination(t *testing.T) {
+	s, table, _ := blackholes()
+	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("fd00::/48")}
+	table.Routes["fd00:0:0:1::/64"] = table.Routes["10.244.0.0/24"]
+	s.SweepPastGrace()
+	simtest.Equal(t, "deleted", simtest.Written(s), []string{"fd00:0:0:1::/64"})
+}
+
+func TestARouteToAnotherDeadNodeIsANewRouteAndTheSameOneAgainIsNot(t *testing.T) {
+	s, table, next := blackholes()
+	const destination = "10.244.0.0/24"
+	firstHop := table.Routes[destination]
+	simtest.Find(t, s.SweepPastGrace(), engine.Removed, destination)
+	table.Routes[destination] = firstHop
+	simtest.Find(t, s.SweepPastGrace(), engine.Reported, destination, "put back")
+	table.Routes[destination] = next.Interfaces[0].ID
+	s.AWS.Terminate(next)
+	simtest.Find(t, s.SweepPastGrace(), engine.Removed, destination)
+}
+
+func TestAnInterfaceThatNoKnownControllerMadeIsOnlyReportedHoweverLongItStays(t *testing.T) {
+	w := simtest.NewWeb()
+	w.Config.Enforce = []string{"leaked-interfaces"}
+	w.AWS.DeleteGroup(w.Group)
+	kept := w.Doomed.Interfaces[0]
+	kept.Outlives = true
+	w.Scan()
+	w.Kill(w.Doomed)
+	for range 3 {
+		simtest.Find(t, w.SweepPastGrace(), engine.Reported, kept.ID, "has outlived", w.Doomed.ID)
+		w.Wait(8 * day)
+	}
+	simtest.Untouched(t, w.Stage)
+}

@@ -2,6 +2,7 @@ package aws_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -265,4 +266,11 @@ func TestATerminationThatIsDueReadsEveryGroupAgainAfterItsOwnSweep(t *testing.T)
 	d.Before(t, "DescribeTargetGroups", 2, func() { d.AWS.Groups[60].Register(d.spare.ID, 443) })
 	simtest.Find(t, d.Sweep(), engine.Reported, "service-60")
 	simtest.Untouched(t, d.Stage)
+}
+
+func TestTerminationProtectionThatComesAtTheLastMomentBlocksAndIsNotLifted(t *testing.T) {
+	d := doubleLaunch(true)
+	d.Fail(t, "TerminateInstances", 0, sim.Fault{Status: http.StatusBadRequest, Code: "OperationNotPermitted"})
+	simtest.Find(t, d.SweepPastGrace(), engine.Blocked, d.spare.ID, "never lifts")
+	simtest.Equal(t, "attempts", d.Count("TerminateInstances"), 1)
 }

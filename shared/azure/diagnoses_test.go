@@ -109,3 +109,28 @@ func TestANodeIsAnOrphanOnlyOnA404(t *testing.T) {
 	simtest.Equal(t, "command", simtest.Find(t, r, engine.Reported).Command, "kubectl delete node node-0")
 	simtest.Equal(t, "findings", len(r.Findings), 1)
 }
+
+func TestAFailureWhoseCauseNeverReachesTheLogIsReportedInTheEnd(t *testing.T) {
+	for said, age := range map[string]time.Duration{"gives no cause": 2 * time.Hour, "longer ago than the activity log": 91 * 24 * time.Hour} {
+		s := stage.New().OnAzure()
+		event := failure(s, "SkuNotAvailable", "").Event()
+		s.Azure.Activity = nil
+		s.Wait(age)
+		r := s.Replay(event)
+		simtest.Find(t, r, engine.Reported, said)
+		simtest.Equal(t, "to be handled again", len(r.Again), 0)
+	}
+}
+
+func TestAnActivityLogTooLongForASweepIsSaidToBeCut(t *testing.T) {
+	for entries, cut := range map[int]bool{10: false, 11: true} {
+		s := stage.New().OnAzure()
+		for range entries {
+			failure(s, "SkuNotAvailable", "")
+		}
+		s.PageSize = 1
+		r := s.Scan()
+		simtest.Find(t, r, engine.Reported, "failed 10 times")
+		simtest.Equal(t, "the note", strings.Contains(strings.Join(r.Notes, ""), "only its newest entries"), cut)
+	}
+}

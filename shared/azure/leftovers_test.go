@@ -1,6 +1,7 @@
 package azure_test
 
 import (
+	"net/http"
 	"net/netip"
 	"testing"
 	"time"
@@ -135,4 +136,20 @@ func TestANodeWithoutARouteIsNamedOnlyWhereOthersHaveOne(t *testing.T) {
 	simtest.Equal(t, "findings", len(r.Findings), 1)
 	table.Routes = []sim.Route{{Name: "default", Prefix: "0.0.0.0/0", Hop: "10.240.0.4"}}
 	simtest.Quiet(t, s.Sweep())
+}
+
+func TestANICThatNoKnownControllerMadeIsOnlyReportedWithTheVMThatLeftIt(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAzure()
+	vm := s.Azure.Attach("database", s.Azure.AddNIC("kept", "10.240.0.4"))
+	s.Scan()
+	s.Azure.DeleteVM(vm)
+	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "kept", "has outlived database")
+	simtest.Untouched(t, s)
+}
+
+func TestALockedRouteComesWithTheCommandForWhoeverMayDeleteIt(t *testing.T) {
+	s, _ := kubenet()
+	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
+	s.Fail(t, "routes/delete", 0, sim.Fault{Status: http.StatusConflict, Code: "ScopeLocked"})
+	simtest.Find(t, s.SweepPastGrace(), engine.Blocked, "a lock", "az network route-table route delete", "/routes/stale-1")
 }

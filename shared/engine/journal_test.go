@@ -181,3 +181,23 @@ func TestExplainFindsTheSameStoryByAnyOfItsNames(t *testing.T) {
 	x, _ := explain.Subject(t.Context(), w.Engine(), "10.0.1.50", false)
 	simtest.Equal(t, "what a longer address finds", len(x.Journal)+len(x.Timeline)+len(x.Findings), 0)
 }
+
+func TestAWriteThatCannotBeReadBackFailsAndTheNextRunFindsItMade(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	w.OnChange = func(sim.Change) { w.Intercept = func(sim.Call) *sim.Fault { return new(sim.Denied()) } }
+	simtest.Find(t, w.Replay(event), engine.Failed, "could not be read back")
+	simtest.Equal(t, "results", results(t, w), []journal.Result{journal.Unrecorded})
+	w.Intercept = nil
+	w.Wait(2 * time.Minute)
+	simtest.Quiet(t, w.Sweep())
+	simtest.Equal(t, "results afterwards", results(t, w), []journal.Result{journal.Done})
+}
+
+func TestAnUndoThatIsAcceptedAndHasNoEffectSaysSo(t *testing.T) {
+	w, event := simtest.DeadTarget()
+	f := simtest.Find(t, w.Replay(event), engine.Removed)
+	w.Fail(t, ":RegisterTargets", 1, sim.Fault{Lost: true})
+	undone, _ := w.Engine().Undo(t.Context(), f.ID, false)
+	simtest.Mentions(t, undone.Error, "had no effect")
+	simtest.Equal(t, "restored, and results", []any{undone.Restored, results(t, w)}, []any{false, []journal.Result{journal.Done, journal.NoEffect}})
+}

@@ -86,3 +86,18 @@ func TestWhatTheCloudIsKnownToRefuseDoesNotStarveTheRest(t *testing.T) {
 	w.Wait(63 * time.Minute)
 	simtest.Equal(t, "removed once it is mended", w.Sweep().Count(engine.Removed), 2)
 }
+
+func TestABudgetThatAnotherRunUsesUpMeanwhileBlocksTheWriteAndCostsThePlaceNothing(t *testing.T) {
+	w := simtest.NewWeb()
+	w.Config.Limits.RemovalsPerHour, w.Config.Limits.PerPlace.RemovalsPerHour = 1, new(10)
+	second := w.AWS.Launch("api-0", "10.0.2.11")
+	other := w.AWS.AddGroup("api", 443, second.Address())
+	w.Scan()
+	events := [][]byte{w.Kill(w.Doomed), w.Kill(second)}
+	// Tags are first read in the recheck, after the budget was found to have room.
+	w.Before(t, "DescribeTags", 1, func() { simtest.Find(t, w.Replay(events[1]), engine.Removed, other.ARN) })
+	simtest.Find(t, w.Replay(events[0]), engine.Blocked, "0 of 1 left")
+	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.2.11:443"})
+	status, err := w.Engine().Status(t.Context(), engine.StatusQuery{Configured: true, Wanted: func(string) bool { return true }})
+	simtest.Equal(t, "the place's own budget", []any{err, status.Places[0].Budgets}, []any{nil, []engine.BudgetLeft{{Name: "removals", Left: 9, Limit: 10}}})
+}

@@ -196,3 +196,18 @@ func TestExplainNeverOffersTheUndoOfAnotherAccountsAddress(t *testing.T) {
 		simtest.Equal(t, account+": error, undo and whether it has a write", []any{err, x.Undo, len(x.Journal) > 0}, []any{nil, undo, undo != ""})
 	}
 }
+
+func TestStatusIsNoAllClearForAPlaceThatIsOverdueOrWasNeverSwept(t *testing.T) {
+	w := simtest.NewWeb()
+	w.Scan()
+	w.Wait(3 * time.Hour)
+	for said, query := range map[string]engine.StatusQuery{
+		"its sweep is overdue":                      {Overdue: 2 * time.Hour},
+		"eu-west-1 is in scope, and no sweep of it": {Expected: []string{sim.RegionName, "eu-west-1"}},
+	} {
+		query.Wanted = func(string) bool { return true }
+		status, err := w.Engine().Status(t.Context(), query)
+		simtest.Equal(t, "error, errors and exit status", []any{err, len(status.Errors), status.ExitStatus()}, []any{nil, 1, engine.ExitTrouble})
+		simtest.Mentions(t, strings.Join(status.Errors, ""), said)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/plan"
+	"cloudjanitor/shared/sim"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -102,4 +103,26 @@ func FuzzReadPlan(f *testing.F) {
 		w.Engine().Apply(t.Context(), reviewed, nil)
 		simtest.Untouched(t, w.Stage)
 	})
+}
+
+func TestAPlansItemIsSkippedWithTheReasonWhenItIsIgnoredOrCannotBeRead(t *testing.T) {
+	for said, change := range map[string]func(simtest.Web, plan.Plan){
+		"the configuration ignores it": func(w simtest.Web, p plan.Plan) { w.Config.Ignore = []string{p.Items[0].ID, p.Items[1].ID} },
+		"as a read failed":             func(w simtest.Web, _ plan.Plan) { w.Fail(t, "DescribeTargetHealth", 0, sim.Denied()) },
+	} {
+		w, reviewed, _ := planned(t)
+		change(w, reviewed)
+		r := w.Engine().Apply(t.Context(), reviewed, nil)
+		simtest.Equal(t, "skipped", len(r.Skipped), 2)
+		simtest.Mentions(t, r.Skipped[0].Reason, said)
+		simtest.Untouched(t, w.Stage)
+	}
+}
+
+func TestADryRunSaysThatAPauseWouldStopTheRealOne(t *testing.T) {
+	w, reviewed, _ := planned(t)
+	if _, err := w.Engine().Pause(t.Context(), "an incident"); err != nil {
+		t.Fatal(err)
+	}
+	simtest.Mentions(t, strings.Join(w.Engine().ApplyPart(t.Context(), reviewed, engine.Request{}).Notes, ""), "would write nothing", "an incident")
 }

@@ -51,6 +51,7 @@ func TestNoWriteWhileAnyRecordThatAGuardNeedsIsOutOfReach(t *testing.T) {
 	for _, s := range []refusing{
 		{prefix: "journal"}, {prefix: "open/"}, {prefix: "open/", reads: true}, {prefix: "machine/", reads: true}, {prefix: "claim/", reads: true},
 		{prefix: "seen/", reads: true}, {prefix: "last", reads: true}, {prefix: "control", reads: true},
+		{prefix: "control"}, {prefix: "lease/"}, {prefix: "lease/", reads: true}, {prefix: "backlog", reads: true},
 	} {
 		w, payload := simtest.DeadTarget()
 		s.Store = w.Store
@@ -68,4 +69,20 @@ func TestASweepWhoseFindingsWereNotStoredLetsTheNextSkipNoneOfThem(t *testing.T)
 	e.Run(t.Context(), engine.Request{Signals: e.Everything(), Routine: true})
 	w.Wait(30 * time.Minute)
 	simtest.Find(t, w.SweepOnSchedule(), engine.Reported, "10.0.50.50")
+}
+
+func (s refusing) Swap(ctx context.Context, record state.Record) error {
+	if s.refuses(record.Partition, false) {
+		return errStore
+	}
+	return s.Store.Swap(ctx, record)
+}
+
+func TestADamagedRecordIsAnErrorAndNeverAnAbsentOne(t *testing.T) {
+	for _, value := range []string{"", "null", `{"d":{}}`, `{"v":1,"d":"paused"}`, "\x1f\x8b"} {
+		w, payload := simtest.DeadTarget()
+		simtest.Equal(t, "storing it", w.Store.Put(t.Context(), state.Record{Key: state.Key{Partition: "control", Name: "pause"}, Value: []byte(value)}), nil)
+		simtest.Find(t, w.Replay(payload), engine.Unknown, "cannot read whether the janitor is paused", "control/pause is damaged")
+		simtest.Untouched(t, w.Stage)
+	}
 }

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"fmt"
 	"net/netip"
 	"testing"
 	"time"
@@ -163,4 +164,56 @@ func TestOnlyASweepOfTheSameKindGoesOnFromARecentResumePoint(t *testing.T) {
 	got := []string{l.BeginSweep(ledger.Backends, true).After, l.BeginSweep(ledger.Backends, false).After, l.BeginSweep(ledger.RouteTables, true).After}
 	s.time.Advance(3 * time.Hour)
 	equal(t, "resumed, afresh, another kind, too late", append(got, s.open().BeginSweep(ledger.Backends, true).After), []string{"web", "", "", ""})
+}
+
+func TestAnAddressThatComesBackToAMachineIsItsOwnAgain(t *testing.T) {
+	s := newShelf(t)
+	for _, run := range []step{lives("a"), dies("a"), lives("b"), dies("b"), lives("a"), dies("a")} {
+		s.run(run)
+	}
+	equal(t, "the last holder", idOf(s.open().LastHolder(address(ip))), "a")
+}
+
+func TestOfTwoLaunchesInOneSecondTheOneNotKnownToBeDeadHoldsTheAddress(t *testing.T) {
+	for dead, holder := range map[string]string{"a": "b", "b": "a"} {
+		l := newShelf(t).open()
+		l.Launched(seen("a", ip))
+		l.Launched(seen("b", ip))
+		dies(dead)(l)
+		equal(t, "with "+dead+" dead", idOf(l.LastHolder(address(ip))), holder)
+	}
+}
+
+func TestALaunchRecordThatComesAfterTheDeathStillGivesTheMachineItsTargets(t *testing.T) {
+	s := newShelf(t)
+	for _, run := range []step{dies("a"), sweeps(ledger.Backends), func(l *ledger.Ledger) { l.Launched(seen("a", ip)) }, observes(group("web"), ip)} {
+		s.run(run)
+	}
+	equal(t, "the owner", idOf(s.open().Owner("web", targets(ip)[0])), "a")
+}
+
+func TestAContainerThatASweepDoesNotListIsForgottenOnlyAWeekAfterTheDeath(t *testing.T) {
+	s := newShelf(t)
+	for _, run := range []step{lives("a"), observes(group("web"), ip), dies("a")} {
+		s.run(run)
+	}
+	for _, c := range []struct {
+		wait   time.Duration
+		listed []string
+	}{{6 * 24 * time.Hour, []string{"web"}}, {24 * time.Hour, nil}} {
+		s.time.Advance(c.wait)
+		s.run(func(l *ledger.Ledger) {
+			l.FinishSweep(l.BeginSweep(ledger.Backends, false), 0, func(string) bool { return true })
+		})
+		equal(t, "the containers", s.open().Containers(), c.listed)
+	}
+}
+
+func TestARecordKeepsTheLatestOfVeryManyDisks(t *testing.T) {
+	s := newShelf(t)
+	for n := range 201 {
+		s.run(func(l *ledger.Ledger) { l.Attach(l.Alive(seen("a", ip)), fmt.Sprint("vol-", n)) })
+	}
+	l := s.open()
+	equal(t, "who had the first, the second and the last", []string{idOf(l.LastWith("vol-0")), idOf(l.LastWith("vol-1")), idOf(l.LastWith("vol-200"))}, []string{"", "a", "a"})
 }

@@ -31,6 +31,8 @@ func TestTwoRunsLoseNoneOfEachOthersNewsInEitherOrder(t *testing.T) {
 		"an address that passed on, and a check": {func(l *ledger.Ledger) { alive(l); dies(l) },
 			func(l *ledger.Ledger) { l.PassOn(address(ip), "b") }, func(l *ledger.Ledger) { l.Checked(l.Machine("a"), group("x")) },
 			func(m *ledger.Machine) bool { return m.PassedTo(address(ip).IP) == "b" && len(m.Checked) == 1 }},
+		"absence from a list, and members": {alive, func(l *ledger.Ledger) { l.Unlisted("a") }, func(l *ledger.Ledger) { l.Machine("a").SetMembers([]string{"vm"}) },
+			func(m *ledger.Machine) bool { return !m.Ended.IsZero() && m.Died.IsZero() && len(m.Members) == 1 }},
 		"an address still held, and a pin": {func(l *ledger.Ledger) { alive(l); dies(l) },
 			func(l *ledger.Ledger) { l.Machine("a").StillHeld(address(ip).IP) }, func(l *ledger.Ledger) { l.Machine("a").Pin() },
 			func(m *ledger.Machine) bool { return m.HeldSinceDeath(address(ip).IP) && m.Pinned }},
@@ -96,4 +98,16 @@ func TestASlowSweepDoesNotSetTheMarkBack(t *testing.T) {
 	mark, err := s.open().LastSweep(context.Background())
 	s.must(err)
 	equal(t, "the mark", mark.Began, quick.BeginSweep(ledger.Backends, false).Began)
+}
+
+func TestASlowRunsDeathDoesNotEndAMachineThatWasMadeAgainMeanwhile(t *testing.T) {
+	s := newShelf(t)
+	s.run(lives("a"))
+	slow := s.open()
+	dies("a")(slow)
+	s.run(dies("a"))
+	s.run(lives("a"))
+	s.save(slow)
+	m := s.open().Machine("a")
+	equal(t, "ended and died", []bool{!m.Ended.IsZero(), !m.Died.IsZero()}, []bool{false, false})
 }

@@ -58,11 +58,8 @@ func onAzure() named {
 
 func onBothClouds(t *testing.T, test func(t *testing.T, n named)) {
 	for cloud, scene := range map[string]func() named{"AWS": onAWS, "Azure": onAzure} {
-		n := scene()
-		n.zone.Add("web", n.dead, n.live).TTL = 45
-		n.Config.DNS.Zones = []string{n.zone.ID}
-		simtest.Equal(t, "the configuration", n.Config.Check(), nil)
-		n.Wait(time.Hour)
+		n, record := withRecord(t, scene())
+		record.TTL = 45
 		t.Run(cloud, func(t *testing.T) { test(t, n) })
 	}
 }

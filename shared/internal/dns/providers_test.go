@@ -1,0 +1,99 @@
+package dns_test
+
+import (
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+func withRecord(t *testing.T, n named) (named, *sim.Record) {
+	r := n.zone.Add("web", n.dead, n.live)
+	n.Config.DNS.Zones = []string{n.zone.ID}
+	simtest.Equal(t, "the configuration", n.Config.Check(), nil)
+	n.Wait(time.Hour)
+	return n, r
+}
+
+func TestARecordThatItsProviderLooksAfterIsNeverWritten(t *testing.T) {
+	for name, c := range map[string]struct {
+		scene   func() named
+		arrange func(named, *sim.Record)
+		// reason is empty where there is nothing to report.
+		reason string
+	}{
+		"a health check":     {onAWS, func(_ named, r *sim.Record) { r.HealthCheck = "check" }, "health check"},
+		"Cloud Map's zone":   {onAWS, func(n named, _ *sim.Record) { n.zone.Service = "servicediscovery.amazonaws.com" }, ""},
+		"a private endpoint": {onAzure, func(_ named, r *sim.Record) { r.Metadata["creator"] = "created by private endpoint registry" }, "private endpoint"},
+		"auto-registration":  {onAzure, func(_ named, r *sim.Record) { r.AutoRegistered = true }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n, record := withRecord(t, c.scene())
+			c.arrange(n, record)
+			n.death()
+			if r := n.SweepPastGrace(); c.reason == "" {
+				simtest.Quiet(t, r)
+			} else {
+				simtest.Find(t, r, engine.Reported, c.reason)
+			}
+			simtest.Untouched(t, n.Stage)
+		})
+	}
+}
+
+func TestWeightedSetsOfOneNameAreKeptApartEvenByLetterCase(t *testing.T) {
+	n, blue := withRecord(t, onAWS())
+	other := n.zone.Add("web", n.dead, n.live)
+	blue.Identifier, blue.Weight = "Blue/1", "10"
+	other.Identifier, other.Weight = "blue/1", "90"
+	r := n.death()
+	simtest.Equal(t, "removed", r.Count(engine.Removed), 2)
+	_, err := n.Engine().Undo(t.Context(), simtest.Find(t, r, engine.Removed, "(Blue/1)").ID, false)
+	simtest.Equal(t, "after undo", []any{err, blue.Values, blue.Weight, other.Values, other.Weight}, []any{nil, []string{n.live, n.dead}, "10", []string{n.live}, "90"})
+}
+
+func TestAValueStaysWhileItsZoneIsLinkedToAVPCThatCannotBeRead(t *testing.T) {
+	n, _ := withRecord(t, onAWS())
+	n.zone.VPCs = append(n.zone.VPCs, n.Region("444455556666", sim.RegionName).VPC)
+	simtest.Find(t, n.death(), engine.Reported, "cannot be read from this account")
+	n.SweepPastGrace()
+	simtest.Untouched(t, n.Stage)
+}
+
+func TestARunForOneVPCLeavesTheValuesOfAnother(t *testing.T) {
+	n, _ := withRecord(t, onAWS())
+	other := n.AWS.AddVPC("10.9.0.0/16")
+	n.zone.VPCs = append(n.zone.VPCs, other)
+	n.Scan()
+	n.kill()
+	n.Config.AWS.VPCs = []string{other.ID}
+	simtest.Quiet(t, n.SweepPastGrace())
+	n.Config.AWS.VPCs = nil
+	simtest.Untouched(t, n.Stage)
+	simtest.Find(t, n.Sweep(), engine.Removed, n.dead)
+}
+
+func TestAReplacementUnderTheSameNameKeepsItsValue(t *testing.T) {
+	onBothClouds(t, func(t *testing.T, n named) {
+		n.Scan()
+		event := n.kill()
+		n.Wait(time.Second)
+		if n.Config.AWS != nil {
+			n.AWS.Launch("web-0", n.dead)
+		} else {
+			n.Azure.AddVM("web-0", n.dead)
+		}
+		simtest.Quiet(t, n.ReplaySettled(event))
+		simtest.Quiet(t, n.SweepPastGrace())
+	})
+}
+
+func TestAClaimOnTheApexKeepsItsValue(t *testing.T) {
+	n, record := withRecord(t, onAzure())
+	record.Label = "@"
+	n.zone.Add("@", "heritage=external-dns,external-dns/owner=prod")
+	simtest.Find(t, n.death(), engine.Reported, "external-dns")
+	simtest.Untouched(t, n.Stage)
+}
