@@ -3,6 +3,7 @@ package engine_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -86,6 +87,20 @@ func TestWhatIsNoPlanIsRefusedWithTheCause(t *testing.T) {
 		if _, err := plan.Read(strings.NewReader(data)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("wanted %q, got %v", cause, err)
 		}
+	}
+}
+
+func TestAMistakeInAPlanIsNamedByItsPlaceAndNotByAGoType(t *testing.T) {
+	for data, want := range map[string]string{
+		`[1]`:                        "line 1: not a plan: unexpected JSON array",
+		"{\n\"version\": \"1\"}":     "line 2: not a plan: unexpected JSON string in version",
+		`{"version": 1, "items": 3}`: "not a plan: unexpected JSON number in items",
+		`{"version": 1, "items": [], "created": "soon"}`: `not a plan: "soon" is not a time such as 2026-03-31T12:00:00Z`,
+		`{"version": 1, "items": [{"rule": 3}]}`:         "item 1: unexpected JSON number in rule",
+		`{"version": 1, "items": [{"skip": true}]}`:      `item 1: unknown key "skip"`,
+	} {
+		_, err := plan.Read(strings.NewReader(data))
+		simtest.Equal(t, data, fmt.Sprint(err), want)
 	}
 }
 

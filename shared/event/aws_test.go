@@ -12,6 +12,7 @@ func TestAnAWSEventWithoutASoundIdentityIsAProblem(t *testing.T) {
 		{"aws-eventbridge-terminated", instance, "i-123", `malformed instance ID "i-123"`},
 		{"aws-eventbridge-terminated", instance, instance + `\n`, "malformed instance ID"},
 		{"aws-eventbridge-terminated", `"` + instance + `"`, "7", "unexpected JSON number in instance-id"},
+		{"aws-eventbridge-terminated", `"aws.ec2"`, "7", "unexpected JSON number in source"},
 		{"aws-eventbridge-terminated", account, "1111", "malformed account"},
 		{"aws-eventbridge-terminated", region, "us-east-2.example.com/", "malformed region"},
 		{"aws-eventbridge-terminated", `"state"`, `"x"`, "names no state"},

@@ -2,26 +2,13 @@ package event
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strconv"
 	"time"
+
+	"cloudjanitor/shared/text"
 )
 
-// unmarshal words its errors for someone who has the payload and not the Go types.
-func unmarshal(raw []byte, into any) error {
-	err := json.Unmarshal(raw, into)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if mistyped.Field == "" {
-			return fmt.Errorf("unexpected JSON %s", mistyped.Value)
-		}
-		return fmt.Errorf("unexpected JSON %s in %s", mistyped.Value, mistyped.Field)
-	}
-	if err != nil {
-		return fmt.Errorf("bad JSON: %w", err)
-	}
-	return nil
-}
+func unmarshal(raw []byte, into any) error { return text.JSONError(json.Unmarshal(raw, into)) }
 
 // bestEffort gives as much of a T as raw holds. It is for the parts whose type differs from one sender to the next,
 // where a surprise must not turn an event about something else into a problem.

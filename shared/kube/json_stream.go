@@ -150,7 +150,7 @@ func (s *jsonStream) fault(err error) error {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return malformed{errors.New("it is cut short")}
 	}
-	return malformed{err}
+	return malformed{fmt.Errorf("after byte %d: %w", s.decoder.InputOffset(), err)}
 }
 
 func (s *jsonStream) unexpected(token json.Token, field string) error {

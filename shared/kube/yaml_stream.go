@@ -132,6 +132,8 @@ func (s *yamlStream) fault(err error) error {
 	cause := err.Error()
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
 		cause, _, _ = strings.Cut(wrong.Errors[0], " into ")
+		cause = strings.NewReplacer("cannot unmarshal", "unexpected", "!!int", "number", "!!float", "number", "!!str", "text",
+			"!!bool", "value", "!!seq", "list", "!!map", "keys and values").Replace(cause)
 	}
 	return malformed{errors.New(regexp.MustCompile(`\bline \d+`).ReplaceAllStringFunc(cause, func(place string) string {
 		line, _ := strconv.Atoi(strings.TrimPrefix(place, "line ")) // the pattern admits only digits

@@ -84,45 +84,61 @@ func Read(r io.Reader) (Plan, error) {
 		Version int             `json:"version"`
 		Items   json.RawMessage `json:"items"`
 	}
-	if err := json.Unmarshal(data, &head); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return Plan{}, fmt.Errorf("line %d: not a plan: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-		}
-		return Plan{}, fmt.Errorf("not a plan: %w", err)
-	}
-	switch {
+	switch err := json.Unmarshal(data, &head); {
 	case head.Version > Version:
 		return Plan{}, fmt.Errorf("the plan has version %d and this janitor reads version %d: upgrade it", head.Version, Version)
+	case err != nil:
+		return Plan{}, fmt.Errorf("line %d: not a plan: %w", lineOf(err, data), text.JSONError(err))
 	case head.Version != Version || head.Items == nil:
 		return Plan{}, errors.New("not a plan: it needs a version and items, as `janitor scan --out` writes them")
 	}
-	var plan Plan
-	strict := json.NewDecoder(bytes.NewReader(data))
-	// A reviewer who adds "skip": true must hear that it means nothing.
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&plan); err != nil {
+	var whole struct {
+		Plan
+		Items []json.RawMessage `json:"items"`
+	}
+	if err := text.DecodeStrictly(data, &whole); err != nil {
 		return Plan{}, fmt.Errorf("not a plan: %w", err)
 	}
-	for i := range plan.Items {
-		item := &plan.Items[i]
-		rules, err := config.RuleNames([]string{item.Rule})
-		if err != nil {
+	whole.Plan.Items = make([]Item, len(whole.Items))
+	for i, raw := range whole.Items {
+		if whole.Plan.Items[i], err = readItem(raw); err != nil {
 			return Plan{}, fmt.Errorf("item %d: %w", i+1, err)
 		}
-		if len(rules) == 0 || item.Place == "" || item.Resource == "" {
-			return Plan{}, fmt.Errorf("item %d: it needs a rule, a place and a resource", i+1)
-		}
-		item.Rule = rules[0]
-		item.ID = strings.ToLower(item.ID)
-		item.Action = strings.ToLower(item.Action)
-		item.Place = strings.ToLower(item.Place)
-		item.Owner = strings.ToLower(item.Owner)
-		if strings.HasPrefix(item.Place, string(event.AWS)) {
-			item.Item = strings.ToLower(item.Item)
-			if !strings.HasPrefix(item.Resource, "arn:") {
-				return Plan{}, fmt.Errorf("item %d: its resource is not an ARN; letter case matters in one", i+1)
-			}
+	}
+	return whole.Plan, nil
+}
+
+func lineOf(err error, data []byte) int {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = wrong.Offset
+	}
+	return 1 + bytes.Count(data[:offset], []byte("\n"))
+}
+
+func readItem(raw []byte) (item Item, err error) {
+	// A reviewer who adds "skip": true must hear that it means nothing.
+	if err := text.DecodeStrictly(raw, &item); err != nil {
+		return item, err
+	}
+	rules, err := config.RuleNames([]string{item.Rule})
+	if err != nil {
+		return item, err
+	}
+	if len(rules) == 0 || item.Place == "" || item.Resource == "" {
+		return item, errors.New("it needs a rule, a place and a resource")
+	}
+	item.Rule = rules[0]
+	for _, field := range []*string{&item.ID, &item.Action, &item.Place, &item.Owner} {
+		*field = strings.ToLower(*field)
+	}
+	if strings.HasPrefix(item.Place, string(event.AWS)) {
+		item.Item = strings.ToLower(item.Item)
+		if !strings.HasPrefix(item.Resource, "arn:") {
+			return item, errors.New("its resource is not an ARN; letter case matters in one")
 		}
 	}
-	return plan, nil
+	return item, nil
 }

@@ -12,6 +12,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/text"
 )
 
 // The manual commands.
@@ -41,9 +42,7 @@ func ParseManual(payload []byte) (m Manual, is bool, err error) {
 	if is = bytes.Contains(payload, []byte(`"command"`)) && json.Unmarshal(payload, &probe) == nil && probe.Command != nil; !is {
 		return m, false, nil
 	}
-	strict := json.NewDecoder(bytes.NewReader(payload))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&m); err != nil {
+	if err := text.DecodeStrictly(payload, &m); err != nil {
 		return m, true, fmt.Errorf("the request is not valid (%w); its keys are command, apply, since, only and enforce", err)
 	}
 	switch {

@@ -55,6 +55,7 @@ func TestARequestsMistakeIsNamed(t *testing.T) {
 	for request, want := range map[string]string{
 		`{"command": "undo"}`:                      "undo",
 		`{"command": "scan", "aply": true}`:        "aply",
+		`{"command": "scan", "apply": "yes"}`:      "(unexpected JSON string in apply)",
 		`{"command": "scan", "since": "7d"}`:       "since",
 		`{"command": "scan", "only": []}`:          "only",
 		`{"command": "scan", "enforce": ["dead"]}`: "dead",
