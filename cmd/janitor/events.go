@@ -48,7 +48,7 @@ func (a *app) read(ctx context.Context, paths []string) (saved, error) {
 			file.Close()
 			all.Signals = append(all.Signals, decoded.Signals...)
 			all.Refs = append(all.Refs, decoded.Refs...)
-			all.Ignored = all.Ignored + decoded.Ignored
+			all.Ignored += decoded.Ignored
 			for _, problem := range decoded.Problems {
 				all.Errors = append(all.Errors, name+": "+problem.Error())
 			}

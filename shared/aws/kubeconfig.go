@@ -63,7 +63,7 @@ func EKS(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
 	if err != nil {
 		return kube.Access{}, Explain(err)
 	}
-	if out.Cluster == nil || out.Cluster.Endpoint == nil || out.Cluster.CertificateAuthority == nil {
+	if out.Cluster == nil || sdk.ToString(out.Cluster.Endpoint) == "" || out.Cluster.CertificateAuthority == nil {
 		return kube.Access{}, fmt.Errorf("the EKS cluster %s has no endpoint yet", name)
 	}
 	ca, err := base64.StdEncoding.DecodeString(sdk.ToString(out.Cluster.CertificateAuthority.Data))

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (e *Engine) Pause(ctx context.Context, reason string) (pauses []Pause, err 
 		e.storedPauses().Add(&batch, pauseRecord(account), p, time.Time{})
 	}
 	if err := batch.Put(ctx); err != nil {
-		return nil, fmt.Errorf("the janitor is not paused: %w", err)
+		return nil, fmt.Errorf("the janitor is not paused: %w", errors.Unwrap(err))
 	}
 	return pauses, nil
 }
@@ -76,7 +77,7 @@ func (e *Engine) Resume(ctx context.Context) (lifted []Pause, err error) {
 	lifted = lists.Where(all, func(p Pause) bool { return slices.Contains(e.accountsOrAll(), p.Account) })
 	names := lists.Map(lifted, func(p Pause) string { return pauseRecord(p.Account) })
 	if err := e.storedPauses().Delete(ctx, names...); err != nil {
-		return nil, fmt.Errorf("the janitor is still paused: %w", err)
+		return nil, fmt.Errorf("the janitor is still paused: %w", errors.Unwrap(err))
 	}
 	return lifted, nil
 }

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -85,4 +86,10 @@ func TestADamagedRecordIsAnErrorAndNeverAnAbsentOne(t *testing.T) {
 		simtest.Find(t, w.Replay(payload), engine.Unknown, "cannot read whether the janitor is paused", "control/pause is damaged")
 		simtest.Untouched(t, w.Stage)
 	}
+}
+
+func TestAPauseThatCannotBeStoredSaysThatTheJanitorIsNotPaused(t *testing.T) {
+	w := simtest.NewWeb()
+	_, err := w.EngineOn(w.World, refusing{Store: w.Store, prefix: "control"}).Pause(t.Context(), "")
+	simtest.Equal(t, "the error", fmt.Sprint(err), "the janitor is not paused: "+errStore.Error())
 }

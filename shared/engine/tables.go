@@ -28,7 +28,7 @@ func (e *Engine) storedRefusals(place string) record.Table[lastRefusal] {
 }
 
 func (e *Engine) storedLeases(place string) record.Table[[]lease] {
-	return table[[]lease](e, "lease/"+place, "which run is writing")
+	return table[[]lease](e, "lease/"+place, "the leases")
 }
 
 func (e *Engine) storedWatches(place string) record.Table[watched] {

@@ -102,7 +102,7 @@ func (l *Lambda) query(values, after item) (page []item, last item) {
 	for _, name := range names {
 		it := partition[name]
 		page = append(page, it)
-		bytes = bytes + it.size()
+		bytes += it.size()
 		if bytes >= 1<<20 {
 			last = item{"pk": it["pk"], "sk": it["sk"]}
 			break
