@@ -53,7 +53,7 @@ func (a *app) pause() *cobra.Command {
 			where, until := "", "janitor resume"
 			if len(e.Accounts) > 0 {
 				where = " in " + strings.Join(e.Accounts, ", ")
-				until = until + " --account " + strings.Join(e.Accounts, ",")
+				until += " --account " + strings.Join(e.Accounts, ",")
 			}
 			said := "Paused. No janitor that uses the state " + location + " starts a write" + where + " until " + until + "."
 			return a.say(pauseState{State: location, Paused: true, Pause: &pauses[0]}, said+unknownAccounts(cmd.Context(), e))

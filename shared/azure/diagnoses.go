@@ -115,7 +115,7 @@ func quota(id armid.ID, c event.Cause) (diagnosis, bool) {
 	}
 	usage = append(usage, "--subscription", id.Subscription, "--output", "table")
 	if region := regexp.MustCompile(`(?i)Location: (\w+)`).FindStringSubmatch(c.Message); region != nil && d.quota != "" {
-		d.quota = d.quota + " in " + strings.ToLower(region[1])
+		d.quota += " in " + strings.ToLower(region[1])
 		usage = append(usage, "--location", region[1])
 		d.advice += " To see it, run " + text.Command(usage...) + "."
 	} else {

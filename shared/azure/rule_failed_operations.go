@@ -107,8 +107,9 @@ func lookUpCause(ctx context.Context, v *view, signal event.Signal, add func(fai
 		return signal
 	}
 	// One deployment's writes share a correlation ID.
+	sought := operationKey(signal.Failure.Operation, signal.Resource)
 	for _, logged := range log.signals {
-		if logged.Failure != nil && len(logged.Failure.Causes) > 0 && operationKey(logged.Failure.Operation, logged.Resource) == operationKey(signal.Failure.Operation, signal.Resource) {
+		if logged.Failure != nil && len(logged.Failure.Causes) > 0 && operationKey(logged.Failure.Operation, logged.Resource) == sought {
 			return logged
 		}
 	}

@@ -131,7 +131,7 @@ func (a Address) unattributed() Verdict {
 func (a Address) unlessItAnswers(v Verdict) Verdict {
 	if a.Answers != "" {
 		v.Kind, v.Direct = Wait, false
-		v.Reason = v.Reason + ", but the target is " + a.Answers + ", so something may answer there"
+		v.Reason += ", but the target is " + a.Answers + ", so something may answer there"
 		v.Advice = "Nothing to do: the janitor goes on once its health checks fail."
 	}
 	return v

@@ -84,7 +84,8 @@ func (t Twins) tagged() (Verdict, Instance) {
 	if difference := i.differs(keeper); difference != "" && len(sameIdentity) == 1 {
 		return report(shares+", but "+difference, byHand).with(claims(keepers)...), keeper
 	}
-	return Verdict{Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed"}.with(claims(keepers)...).with("both have " + i.Identity.Words), keeper
+	verdict := Verdict{Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed"}
+	return verdict.with(claims(keepers)...).with("both have " + i.Identity.Words), keeper
 }
 
 func (t Twins) untagged() (Verdict, Instance) {

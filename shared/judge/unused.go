@@ -28,7 +28,7 @@ func (u Unused) Verdict() Verdict {
 	v := report(u.What+" is attached to nothing", u.Caution+" If it is not wanted, run "+u.Delete+".")
 	switch {
 	case u.Last.gone():
-		v.Reason = v.Reason + "; it was left by " + u.Last.Label + ", which " + u.Last.State
+		v.Reason += "; it was left by " + u.Last.Label + ", which " + u.Last.State
 		v.Machine = u.Last.Label
 	case u.Last.Fate == Exists:
 		v.Reason += "; it was last on " + u.Last.Label + ", which still exists"
