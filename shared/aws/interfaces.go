@@ -57,8 +57,9 @@ func interfacesBy[Item any](ctx context.Context, p *place, name string, values [
 	})
 }
 
-func (p *place) interfaceIDs(ctx context.Context, name string, values ...string) ([]string, error) {
-	return interfacesBy(ctx, p, name, values, func(n types.NetworkInterface) []string { return []string{sdk.ToString(n.NetworkInterfaceId)} })
+func (p *place) interfaceIDs(ctx context.Context, name string, values ...string) (map[string]bool, error) {
+	ids, err := interfacesBy(ctx, p, name, values, func(n types.NetworkInterface) []string { return []string{sdk.ToString(n.NetworkInterfaceId)} })
+	return lists.Set(ids, func(id string) string { return id }), err
 }
 
 func holdingsOf(n types.NetworkInterface) holdings {

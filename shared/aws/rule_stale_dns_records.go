@@ -138,7 +138,7 @@ func (h hostedZones) DescribePublic(ctx context.Context, ip netip.Addr, last *le
 	facts := judge.PublicValue{IP: ip, Owner: h.owner(last.ID)}
 	facts.Ours = slices.ContainsFunc(elastic, func(a types.Address) bool { return sdk.ToString(a.PublicIp) == ip.String() })
 	if err == nil && !facts.Ours {
-		var holders []string
+		var holders map[string]bool
 		holders, err = h.interfaceIDs(ctx, "addresses.association.public-ip", ip.String())
 		facts.Ours = len(holders) > 0
 	}

@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -52,7 +51,7 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 		for _, r := range t.routes {
 			facts := judge.Route{Destination: r.Destination, PodCIDRs: pods}
 			// A stopped instance's route is a blackhole too.
-			if !slices.Contains(existing, r.Interface) && (r.Instance == "" || v.owner(r.Instance).Fate != judge.Exists) {
+			if !existing[r.Interface] && (r.Instance == "" || v.owner(r.Instance).Fate != judge.Exists) {
 				facts.Dead = "it leads to " + r.hop() + ", which no longer exists, so its traffic is dropped"
 			}
 			prior, _ := json.Marshal(r) // strings always encode

@@ -111,7 +111,6 @@ func (v *view) targetsOf(ctx context.Context, arn string) ([]target, error) {
 	return registered(rows), err
 }
 
-// targetsWithDraining includes the targets that are draining.
 func (v *view) targetsWithDraining(ctx context.Context, arn string) ([]target, error) {
 	return v.targets.Get(arn, func() ([]target, error) { return v.readTargets(ctx, arn) })
 }

@@ -87,7 +87,7 @@ func (v *view) lastOwner(ctx context.Context, in ledger.Container, perNetwork []
 	return last, where, nil
 }
 
-// hasOwner reports whether the ledger has any of the meanings down to a machine that is not known to live.
+// hasOwner reports whether the ledger has the item, in any of its networks, down to a machine that is not known to live.
 func (v *view) hasOwner(in ledger.Container, perNetwork []ledger.Entry) bool {
 	return slices.ContainsFunc(perNetwork, func(e ledger.Entry) bool { return v.ledger.Owner(in.ID, e) != nil })
 }

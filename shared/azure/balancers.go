@@ -11,7 +11,6 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
-	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -107,11 +106,10 @@ func newPool(id armid.ID, from *armnetwork.BackendAddressPool) pool {
 // allBalancers lists those in scope. Each comes with its pools, so one call serves any number of them.
 func (v *view) allBalancers(ctx context.Context) ([]balancer, error) {
 	return v.balancers.Get(struct{}{}, func() ([]balancer, error) {
-		all, err := listInScope[*armnetwork.LoadBalancer](ctx, v, "Microsoft.Network/loadBalancers")
-		return lists.Pick(all, func(lb *armnetwork.LoadBalancer) (balancer, bool) {
+		return listInScope(ctx, v, "Microsoft.Network/loadBalancers", func(lb *armnetwork.LoadBalancer) (balancer, bool) {
 			id, inScope := v.inScope(value(lb.ID))
 			return newBalancer(id, lb), inScope
-		}), err
+		})
 	})
 }
 

@@ -34,32 +34,32 @@ func listByCause(v *view, failures []event.Signal, add func(failureCandidate)) {
 		if groups[key] == nil {
 			groups[key] = &failureGroup{attempts: map[string]bool{}, resources: map[string]bool{}}
 		}
-		t := groups[key]
-		if !signal.Time.Before(t.latest.Time) {
-			t.diagnosis, t.latest = d, signal
+		g := groups[key]
+		if !signal.Time.Before(g.latest.Time) {
+			g.diagnosis, g.latest = d, signal
 		}
 		// The same attempt can come as an event and again from the log.
-		t.attempts[resource+strings.ToLower(cmp.Or(signal.Failure.Correlation, fmt.Sprint(n)))] = true
-		t.resources[resource] = true
+		g.attempts[resource+strings.ToLower(cmp.Or(signal.Failure.Correlation, fmt.Sprint(n)))] = true
+		g.resources[resource] = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		add(groups[key].candidate(v))
 	}
 }
 
-func (t *failureGroup) candidate(v *view) failureCandidate {
-	id, _ := v.here(t.latest.Resource)
-	failure := t.latest.Failure
-	c := failureCandidate{Thing: thing(id, t.cause), Evidence: []string{"Azure said: " + t.said}}
-	c.Facts = failedOperation{operation: failure.Operation, attempts: len(t.attempts), diagnosis: t.diagnosis}
-	if len(t.resources) > 1 {
-		c.Thing = engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the subscription's quotas", Item: t.quota, Subjects: slices.Sorted(maps.Keys(t.resources))}
+func (g *failureGroup) candidate(v *view) failureCandidate {
+	id, _ := v.here(g.latest.Resource)
+	failure := g.latest.Failure
+	c := failureCandidate{Thing: thing(id, g.cause), Evidence: []string{"Azure said: " + g.said}}
+	c.Facts = failedOperation{operation: failure.Operation, attempts: len(g.attempts), diagnosis: g.diagnosis}
+	if len(g.resources) > 1 {
+		c.Thing = engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the subscription's quotas", Item: g.quota, Subjects: slices.Sorted(maps.Keys(g.resources))}
 		names := lists.Map(c.Subjects, armid.ShortName)
 		c.Facts.resources = len(names)
 		c.Evidence = append(c.Evidence, "the resources are "+text.List(names))
 	}
-	if !t.latest.Time.IsZero() {
-		c.Evidence = append(c.Evidence, "the latest failure was at "+text.Time(t.latest.Time))
+	if !g.latest.Time.IsZero() {
+		c.Evidence = append(c.Evidence, "the latest failure was at "+text.Time(g.latest.Time))
 	}
 	if failure.Caller != "" {
 		c.Evidence = append(c.Evidence, "the caller was "+failure.Caller)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // page is one of any collection. An empty page may still have a next one.
@@ -50,12 +52,17 @@ func listAll[Item any](ctx context.Context, p *place, resourceType, version stri
 
 // listInScope lists a type of network resource in the subscription or, with resourceGroups set, in each of those.
 // A group may be in another subscription, so it is the engine that says when one is in none.
-func listInScope[Item any](ctx context.Context, v *view, resourceType string) (all []Item, err error) {
+// Each page is converted as it arrives, so that the SDK's large models are never all held at once.
+func listInScope[Model, Item any](ctx context.Context, v *view, resourceType string, convert func(Model) (Item, bool)) (all []Item, err error) {
+	readUnder := func(parent string) ([]Item, error) {
+		first := urlOf(v.raw, "/subscriptions/"+v.subscription+parent+"/providers/"+resourceType, networkAPI)
+		return everyPage(ctx, pages[Model](v.raw, first), func(p page[Model]) []Item { return lists.Pick(p.Value, convert) })
+	}
 	if len(v.Scope.ResourceGroups) == 0 {
-		return listAll[Item](ctx, v.place, resourceType, networkAPI)
+		return readUnder("")
 	}
 	for _, group := range v.Scope.ResourceGroups {
-		items, err := list[Item](ctx, v.raw, "/subscriptions/"+v.subscription+"/resourceGroups/"+group+"/providers/"+resourceType, networkAPI)
+		items, err := readUnder("/resourceGroups/" + group)
 		if a, _ := answerIn(err); err != nil && !a.has("ResourceGroupNotFound") {
 			return nil, err
 		}

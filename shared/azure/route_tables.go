@@ -51,11 +51,10 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 }
 
 func (v *view) listRouteTables(ctx context.Context) ([]routeTable, error) {
-	all, err := listInScope[*armnetwork.RouteTable](ctx, v, "Microsoft.Network/routeTables")
-	return lists.Pick(all, func(t *armnetwork.RouteTable) (routeTable, bool) {
+	return listInScope(ctx, v, "Microsoft.Network/routeTables", func(t *armnetwork.RouteTable) (routeTable, bool) {
 		id, inScope := v.inScope(value(t.ID))
 		return newRouteTable(id, t), inScope
-	}), err
+	})
 }
 
 // readRouteTable gives a table without routes if it is gone.

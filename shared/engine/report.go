@@ -79,7 +79,13 @@ func (r Report) ExitStatus() int {
 
 // Count returns how many findings have the outcome.
 func (r Report) Count(outcome Outcome) int {
-	return len(lists.Where(r.Findings, func(f Finding) bool { return f.Outcome == outcome }))
+	n := 0
+	for _, f := range r.Findings {
+		if f.Outcome == outcome {
+			n++
+		}
+	}
+	return n
 }
 
 // Add appends the results of a later run.
@@ -177,7 +183,7 @@ func (r *Report) tidy() {
 		return cmp.Or(cmp.Compare(slices.Index(rank, a.Outcome), slices.Index(rank, b.Outcome)),
 			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Place, b.Place), cmp.Compare(a.Name, b.Name))
 	})
-	r.Errors = lists.Distinct(append([]string{}, r.Errors...))
+	r.Errors = lists.Distinct(append([]string{}, r.Errors...)) // never nil, so that it is [] in JSON
 	r.Notes = lists.Distinct(r.Notes)
 	r.MonthlyCost = MonthlyCost(r.Findings)
 }

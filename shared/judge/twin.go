@@ -59,7 +59,7 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 		"nothing claims "+t.Subject.ID+", and no third instance is like them"), keeper
 }
 
-// SameIdentity are the running instances, outside fleets, that have the subject's identity.
+// SameIdentity returns the running instances, outside fleets, that have the subject's identity.
 func (t Twins) SameIdentity() []Instance {
 	return lists.Where(t.Others, func(o Instance) bool {
 		return o.Running && !o.InFleet && o.Identity.Exists() && o.Identity == t.Subject.Identity

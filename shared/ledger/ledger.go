@@ -74,6 +74,12 @@ func (l *Ledger) storedMachines() record.Table[Machine] { return table[Machine](
 // storedHolders points each newly taken address at its machine.
 func (l *Ledger) storedHolders() record.Table[string] { return table[string](l, "claim/"+l.place) }
 
+func (l *Ledger) storedNotes() record.Table[[]string] { return table[[]string](l, "note/"+l.place) }
+
+func (l *Ledger) storedRegistrations() record.Table[[]Registration] {
+	return table[[]Registration](l, "registered/"+l.place)
+}
+
 // Machine returns a loaded record, or nil.
 func (l *Ledger) Machine(id string) *Machine { return l.machines[id] }
 

@@ -50,7 +50,7 @@ func (l *Ledger) NoteRegistrations(ctx context.Context, all []Registration) erro
 			byName[name] = append(byName[name], r)
 		}
 	}
-	return table[[]Registration](l, "registered/"+l.place).Update(ctx, slices.Sorted(maps.Keys(byName)), func(name string, stored *[]Registration) (time.Time, bool) {
+	return l.storedRegistrations().Update(ctx, slices.Sorted(maps.Keys(byName)), func(name string, stored *[]Registration) (time.Time, bool) {
 		*stored = slices.DeleteFunc(*stored, l.lapsed)
 		isNews := false
 		for _, r := range byName[name] {
@@ -67,7 +67,7 @@ func (l *Ledger) NoteRegistrations(ctx context.Context, all []Registration) erro
 
 // Registrations returns, for each of the machines, the containers that events have named for it and that no sweep has read since.
 func (l *Ledger) Registrations(ctx context.Context, machines []*Machine) (map[*Machine][]string, error) {
-	stored, err := table[[]Registration](l, "registered/"+l.place).Get(ctx, lists.FlatMap(machines, registrationNames)...)
+	stored, err := l.storedRegistrations().Get(ctx, lists.FlatMap(machines, registrationNames)...)
 	return lists.ToMap(machines, func(m *Machine) (*Machine, []string) {
 		all := lists.FlatMap(registrationNames(m), func(name string) []Registration { return stored[name] })
 		return m, lists.Distinct(lists.Pick(all, func(r Registration) (string, bool) { return r.Container, l.mayPointAt(r, m) }))
