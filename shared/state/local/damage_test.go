@@ -29,6 +29,12 @@ func edited(t *testing.T, path string, edit func(*bolt.Tx) error) []byte {
 	return contents(t, path)
 }
 
+func flipped(file []byte, at int) []byte {
+	file = slices.Clone(file)
+	file[at] ^= 1
+	return file
+}
+
 func TestAFileThatCannotBeReadIsRefusedAndLeftAlone(t *testing.T) {
 	s := open(t, t.TempDir())
 	must(t, s.Put(t.Context(), shuffled(500)...))
@@ -37,11 +43,13 @@ func TestAFileThatCannotBeReadIsRefusedAndLeftAlone(t *testing.T) {
 		file []byte
 		want string
 	}{
-		"empty":       {nil, "damaged"},
-		"short text":  {[]byte("notes"), "damaged"},
-		"long text":   {bytes.Repeat([]byte("notes\n"), 20_000), "damaged"},
-		"cut short":   {good[:2*headers], "damaged"},
-		"overwritten": {slices.Concat(good[:headers], bytes.Repeat([]byte{0xa5}, len(good)-headers)), "damaged"},
+		"empty":        {nil, "damaged"},
+		"short text":   {[]byte("notes"), "damaged"},
+		"long text":    {bytes.Repeat([]byte("notes\n"), 20_000), "damaged"},
+		"cut short":    {good[:2*headers], "damaged"},
+		"overwritten":  {slices.Concat(good[:headers], bytes.Repeat([]byte{0xa5}, len(good)-headers)), "damaged"},
+		"one header":   {flipped(good, fieldsAt+48), "header page"},
+		"other header": {flipped(good, headers/2+fieldsAt+48), "header page"},
 		"another program's": {edited(t, filepath.Join(t.TempDir(), "other"), func(tx *bolt.Tx) error {
 			_, err := tx.CreateBucket([]byte("other"))
 			return err

@@ -87,6 +87,9 @@ func (s *Store) attempt(mode access, work func(*bolt.Bucket) error) (err error) 
 			err = closeErr
 		}
 	}()
+	if err := checkHeaders(file, db.Info().PageSize); err != nil {
+		return err
+	}
 	return run(db, file, mode, work)
 }
 
