@@ -60,7 +60,8 @@ type Finding struct {
 
 	// Owner is the machine on which the finding rests. Grace starts again when it changes.
 	Owner string `json:"-"`
-	// Written says that this run changed the cloud for it: it is removed, or a first step has been taken.
+	// Written says that this run changed the cloud for it. Its outcome can be other than removed: after a first step,
+	// when a new holder came during the write, or when the write could not be read back.
 	Written bool `json:"-"`
 	// Subjects are further resources whose events lead here.
 	Subjects []string      `json:"-"`
@@ -74,6 +75,8 @@ type Finding struct {
 	unattributed bool
 	// leased says that it waits for another run.
 	leased bool
+	// postponed says that the run did not look at it, for lack of time.
+	postponed bool
 }
 
 // FindingID is stable across runs, and across the letter case of Azure's IDs.
@@ -97,6 +100,9 @@ func findingID(f *Finding) string { return f.ID }
 
 // OverBudget reports whether it is the budget that blocks the finding.
 func (f Finding) OverBudget() bool { return f.overBudget && f.Outcome == Blocked }
+
+// TakenAway reports whether this run removed the thing, whatever the outcome says. A first step, which leaves it waiting, is no removal.
+func (f Finding) TakenAway() bool { return f.Written && f.Outcome != Waiting }
 
 // Ref points at the finding, for a recheck, a follow-up or a plan.
 func (f Finding) Ref() event.Ref {

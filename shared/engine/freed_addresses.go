@@ -82,7 +82,9 @@ func (p *placeRun) lookAfterWrites(ctx context.Context, remedy Remedy, written [
 	taken := lists.ToMap(list, func(w *watched) (ledger.Address, *Holder) { return w.Address, w.Taken })
 	for _, e := range written {
 		if holder := taken[e.Address]; holder != nil {
-			*p.findings[e.ID] = p.reuseAfterRemoval(e, *holder, true)
+			raced := p.reuseAfterRemoval(e, *holder, true)
+			raced.Written, raced.Proof = true, p.findings[e.ID].Proof
+			*p.findings[e.ID] = raced
 		}
 	}
 }

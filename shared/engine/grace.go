@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"cloudjanitor/shared/internal/lists"
@@ -33,8 +35,11 @@ func newGraceTimer(f Finding, now time.Time) graceTimer {
 // A finding whose resource the pass skipped, or could not read, is never refuted.
 func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 	if f, seen := pass.finding(old.ID); seen {
+		if f.Outcome == Unknown || f.postponed {
+			return false
+		}
 		// The owner may have been seen alive by a run that had no reason to look at this finding.
-		return f.Outcome != Unknown && (f.Proof == nil || f.Owner != old.Owner || f.Proof.HeldAt.After(old.First))
+		return f.Proof == nil || f.Owner != old.Owner || f.Proof.HeldAt.After(old.First)
 	}
 	if pass.fine[old.ID] {
 		return true
@@ -62,7 +67,8 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 	}
 
 	now := p.Clock.Now()
-	var batch record.Batch
+	var started record.Batch
+	renewed := map[string]graceTimer{}
 	for _, f := range pass.findings {
 		old, known := stored[f.ID]
 		if !known {
@@ -73,21 +79,36 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 		if f.Proof == nil || f.Proof.NeedsRecheck || f.Proof.direct && pass.Recheck {
 			continue
 		}
-		next := newGraceTimer(f, now)
-		if known {
+		switch next := newGraceTimer(f, now); {
+		case !known:
+			p.storedGraceTimers(p.name).Add(&started, f.ID, next, now.Add(graceTimerLife))
+		case now.Sub(old.Renewed) > graceTimerLife/2 || old.Network != next.Network:
 			next.First = old.First
-		}
-		if now.Sub(old.Renewed) > graceTimerLife/2 || old.Network != next.Network {
-			p.storedGraceTimers(p.name).Add(&batch, f.ID, next, now.Add(graceTimerLife))
+			renewed[f.ID] = next
 		}
 	}
 	if err := p.storedGraceTimers(p.name).Delete(ctx, lapsed...); err != nil {
 		return err
 	}
-	if err := batch.Put(ctx); err != nil || !pass.Sweep {
+	if err := started.Put(ctx); err != nil {
+		return err
+	}
+	if err := p.renewGraceTimers(ctx, renewed); err != nil || !pass.Sweep {
 		return err
 	}
 	return p.pruneBacklogs(ctx, pass)
+}
+
+// renewGraceTimers writes only the timers that are still as they were read. Another run may have just reset one.
+func (p *placeRun) renewGraceTimers(ctx context.Context, renewed map[string]graceTimer) error {
+	return p.storedGraceTimers(p.name).Update(ctx, slices.Sorted(maps.Keys(renewed)), func(id string, stored *graceTimer) (time.Time, bool) {
+		if !stored.First.Equal(renewed[id].First) {
+			delete(p.graceTimers, id)
+			return time.Time{}, false
+		}
+		*stored = renewed[id]
+		return stored.Renewed.Add(graceTimerLife), true
+	})
 }
 
 // readGraceTimers reads all of the place's in a sweep, and otherwise those of the findings that the pass has judged.

@@ -59,18 +59,18 @@ func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Find
 		case err != nil:
 			f.conclude(Unknown, "the guards could not be checked: "+message(err), "Fix the state and run again.")
 		default:
-			p.guard(f)
+			p.guard(pass, f)
 		}
 	}
 }
 
 // guard asks every guard that looks at one finding alone. The first that objects gives the outcome.
-func (p *placeRun) guard(f *Finding) {
+func (p *placeRun) guard(pass *Pass, f *Finding) {
 	f.Guards = []GuardResult{p.scope(f), p.onlyOnce(f), protection(f)}
 	if f.Proof.isSecondStep() {
 		f.Guards = append(f.Guards, p.interval(f))
 	}
-	f.Guards = append(f.Guards, p.wait(f), readiness(f), p.enforcement(f))
+	f.Guards = append(f.Guards, p.wait(f), readiness(pass, f), p.enforcement(f))
 	i := slices.IndexFunc(f.Guards, func(d GuardResult) bool { return !d.Passed })
 	if i < 0 {
 		f.conclude(due, "", "")
@@ -95,9 +95,13 @@ func protection(f *Finding) GuardResult {
 	return allow("protection", "nothing protects it")
 }
 
-func readiness(f *Finding) GuardResult {
-	if f.Proof.Later != "" {
+func readiness(pass *Pass, f *Finding) GuardResult {
+	switch {
+	case f.Proof.Later != "":
 		return stop("readiness", Waiting, f.Proof.Later, judge.LaterRun)
+	case f.Proof.NeedsRecheck && pass.Recheck:
+		// No read comes after the recheck, so what it left out, such as the tags, would never be read.
+		return stop("readiness", Waiting, "the recheck could not make every read that its proof needs", judge.LaterRun)
 	}
 	return allow("readiness", "the resource is not busy")
 }

@@ -118,7 +118,7 @@ func (p *Pass) Unknown(t Thing, err error) {
 // Postpone leaves a thing that the run has no time for to a follow-up.
 func (p *Pass) Postpone(t Thing) {
 	f := p.newFinding(t).as(Waiting, "the run had no time left to read "+t.Name, judge.LaterRun)
-	f.Due = p.run.Clock.Now()
+	f.Due, f.postponed = p.run.Clock.Now(), true
 	p.add(f)
 }
 

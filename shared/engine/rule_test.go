@@ -1,71 +1,48 @@
 package engine_test
 
 import (
-	"context"
 	"testing"
+	"time"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
-	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/sim/simtest"
 )
 
-// oneRule is a real place whose only rule lists one candidate, with its verdict as its facts.
-type oneRule struct {
-	engine.Place
-	name      string
-	candidate engine.Candidate[judge.Verdict]
-	outside   bool
-}
-
-func (r oneRule) Remedy(string) (engine.Remedy, bool) { return engine.Remedy{}, true }
-func (r oneRule) InScope(journal.Change) bool         { return !r.outside }
-
-// onePlace is a real cloud, with the given place for its own.
-type onePlace struct {
-	engine.Cloud
-	place engine.Place
-}
-
-func (c onePlace) PlacesIn(engine.Directory) ([]engine.Place, error) {
-	return []engine.Place{c.place}, nil
-}
-
-func (r oneRule) RunRules(ctx context.Context, pass *engine.Pass) {
-	engine.Rules[oneRule, oneRule]{engine.Rule[oneRule, oneRule, judge.Verdict]{
-		Name: r.name, Judge: func(v judge.Verdict) judge.Verdict { return v },
-		List: func(_ context.Context, r oneRule, add func(engine.Candidate[judge.Verdict])) error {
-			add(r.candidate)
-			return nil
-		},
-	}}.Run(ctx, r, pass)
-}
-
 func TestNothingThatARuleForgetsLeadsToAWrite(t *testing.T) {
 	for why, c := range map[string]struct {
-		change  func(*oneRule)
+		change  func(*fakePlace)
 		outcome engine.Outcome
 	}{
-		"grace":                        {func(*oneRule) {}, engine.Waiting},
-		"no verdict":                   {func(r *oneRule) { r.candidate.Facts = judge.Verdict{} }, engine.Unknown},
-		"that it may give":             {func(r *oneRule) { r.name = "orphan-nodes" }, engine.Unknown},
-		"its tags were not read":       {func(r *oneRule) { r.candidate.Tags = nil }, engine.Unknown},
-		"the thing has the tag":        {func(r *oneRule) { r.candidate.Tags[0].Values = map[string]string{"Janitor:Protect ": ""} }, engine.Blocked},
-		"outside the configured scope": {func(r *oneRule) { r.outside = true }, engine.Reported},
+		"grace":                        {func(*fakePlace) {}, engine.Waiting},
+		"no verdict":                   {func(p *fakePlace) { p.candidate.Facts = judge.Verdict{} }, engine.Unknown},
+		"that it may give":             {func(p *fakePlace) { p.rule = "orphan-nodes" }, engine.Unknown},
+		"its tags were not read":       {func(p *fakePlace) { p.candidate.Tags = nil }, engine.Unknown},
+		"the thing has the tag":        {func(p *fakePlace) { p.candidate.Tags[0].Values = map[string]string{"Janitor:Protect ": ""} }, engine.Blocked},
+		"outside the configured scope": {func(p *fakePlace) { p.outside = true }, engine.Reported},
 	} {
-		w := simtest.NewWeb()
-		e := w.Engine()
-		places, err := e.Places(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		rule := oneRule{Place: places[0], name: "dead-targets", candidate: engine.Candidate[judge.Verdict]{
-			Thing: engine.Thing{Resource: "thing", Item: "item"}, Facts: judge.Verdict{Kind: judge.Remove}, Tags: []engine.Tags{{Of: "the thing"}},
-			Proof: engine.Proof{Change: journal.Change{Address: ledger.Address{Network: w.AWS.VPC.ID}}},
-		}}
-		c.change(&rule)
-		e.Clouds = []engine.Cloud{onePlace{e.Clouds[0], rule}}
-		simtest.Find(t, e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true}), c.outcome, why)
+		p := newFakePlace(t)
+		c.change(p)
+		simtest.Find(t, p.sweep(), c.outcome, why)
 	}
+}
+
+func TestAProofThatTheRecheckLeavesPartialIsNotWritten(t *testing.T) {
+	p := newFakePlace(t)
+	p.candidate.Facts.Direct, p.candidate.Tags = true, nil
+	p.candidate.Proof.NeedsRecheck, p.candidate.Proof.Died = true, p.time.Now().Add(-time.Hour)
+	simtest.Find(t, p.sweep(), engine.Waiting, "could not make every read")
+	simtest.Equal(t, "writes", p.writes, 0)
+}
+
+func TestAWriteThatRacedANewHolderIsCountedAndCanBeUndone(t *testing.T) {
+	p := newFakePlace(t)
+	p.startGrace()
+	p.onWrite = func() { p.holder = engine.Holder{ID: "i-2"} }
+	r := p.sweep()
+	f := simtest.Find(t, r, engine.Reported, "just as i-2 took")
+	simtest.Equal(t, "whether it counts as a removal", f.TakenAway(), true)
+	simtest.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
+	simtest.Mentions(t, report.Total(r), "1 removal made")
 }

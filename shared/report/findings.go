@@ -175,6 +175,9 @@ func Total(r engine.Report) string {
 	case parts == "":
 		total = "Nothing stale was found"
 	}
+	if n := len(lists.Where(r.Findings, engine.Finding.TakenAway)); n > r.Count(engine.Removed) {
+		total += "; " + text.Count(n, "removal") + " made in all"
+	}
 	if len(r.Skipped) > 0 {
 		total += fmt.Sprintf("; %d skipped", len(r.Skipped))
 	}

@@ -33,12 +33,12 @@ func (w *Worker) publish(ctx context.Context, report engine.Report) {
 	for _, f := range report.Findings {
 		w.Log.Info("finding", "id", f.ID, "rule", f.Rule, "resource", f.Resource, "item", f.Item, "outcome", f.Outcome,
 			"reason", f.Reason, "evidence", f.Evidence, "advice", f.Advice, "place", f.Place, "new", news[f.ID])
-		switch {
-		case f.Outcome == engine.Removed:
+		if f.TakenAway() {
 			totals.Removed++
-		case f.Outcome.Troubled():
+		}
+		if f.Outcome.Troubled() {
 			totals.Unfinished++
-		default:
+		} else if f.Outcome != engine.Removed {
 			totals.Left++
 		}
 		if f.OverBudget() {
@@ -97,7 +97,7 @@ func (w *Worker) news(ctx context.Context, findings []engine.Finding) (map[strin
 	now := w.Engine.Clock.Now()
 	for _, f := range lasting {
 		last := before[f.ID]
-		if news[f.ID] = last.Outcome != f.Outcome || last.Owner != f.Owner; news[f.ID] || now.Sub(last.At) > toldLife/2 {
+		if news[f.ID] = f.Written || last.Outcome != f.Outcome || last.Owner != f.Owner; news[f.ID] || now.Sub(last.At) > toldLife/2 {
 			stored.Add(remember, f.ID, told{f.Outcome, f.Owner, now}, now.Add(toldLife))
 		}
 	}

@@ -1,0 +1,51 @@
+package engine_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/judge"
+	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/state"
+)
+
+// afterTimersAreRead is a store that lets another run in once, just after a sweep has read the grace timers.
+type afterTimersAreRead struct {
+	state.Store
+	meanwhile func()
+}
+
+func (s *afterTimersAreRead) List(ctx context.Context, r state.Range) ([]state.Record, error) {
+	records, err := s.Store.List(ctx, r)
+	if meanwhile := s.meanwhile; meanwhile != nil && strings.HasPrefix(r.Partition, "seen/") {
+		s.meanwhile = nil
+		meanwhile()
+	}
+	return records, err
+}
+
+func TestRenewingAGraceDoesNotBringBackOneThatAnotherRunHasReset(t *testing.T) {
+	p := newFakePlace(t)
+	p.sweep()
+	p.time.Advance(8 * 24 * time.Hour)
+	p.store = &afterTimersAreRead{p.store, func() {
+		p.candidate.Facts.Kind = judge.Fine
+		simtest.Quiet(t, p.sweep())
+		p.candidate.Facts.Kind = judge.Remove
+	}}
+	simtest.Find(t, p.sweep(), engine.Waiting, "the grace")
+	simtest.Find(t, p.sweep(), engine.Waiting, "the grace")
+	simtest.Equal(t, "writes", p.writes, 0)
+}
+
+func TestARunThatPostponesAFindingResetsNoGrace(t *testing.T) {
+	p := newFakePlace(t)
+	p.startGrace()
+	p.postpones = true
+	simtest.Find(t, p.sweep(), engine.Waiting, "no time left")
+	p.postpones = false
+	simtest.Find(t, p.sweep(), engine.Removed)
+}
