@@ -28,12 +28,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
-    Description: Terminate proven duplicate instances. This cannot be undone.
-  StopDuplicatesFirst:
-    Type: String
-    Default: "false"
-    AllowedValues: ["false", "true"]
-    Description: Recommended with EnforceDuplicateInstances. Stop a duplicate, and terminate it only after 24 hours, or duplicates.stopFirst if that is set.
+    Description: Stop proven duplicate instances, and terminate them after duplicates.stopFirst, which is 24 hours unless it is set.
   EnforceLeakedInterfaces:
     Type: String
     Default: "false"
@@ -158,8 +153,6 @@ Conditions:
   # generated from the catalogue: aws-conditions
   DeadTargets: !Equals [!Ref EnforceDeadTargets, "true"]
   DuplicateInstances: !Equals [!Ref EnforceDuplicateInstances, "true"]
-  StopFirst: !Equals [!Ref StopDuplicatesFirst, "true"]
-  DuplicateInstancesStopFirst: !And [!Condition DuplicateInstances, !Condition StopFirst]
   LeakedInterfaces: !Equals [!Ref EnforceLeakedInterfaces, "true"]
   StaleRoutes: !Equals [!Ref EnforceStaleRoutes, "true"]
   StaleDnsRecords: !Equals [!Ref EnforceStaleDnsRecords, "true"]
@@ -233,7 +226,6 @@ Resources:
           JANITOR_REGIONS: !Join [",", !Ref Regions]
           JANITOR_ORGANIZATION_ROLE: !If [CoversOrganization, !If [HasMembers, !Ref MemberRoleName, cloud-janitor], ""]
           JANITOR_ORGANIZATION_UNITS: !Join [",", !Ref OrganizationUnits]
-          JANITOR_STOP_FIRST: !If [StopFirst, 24h, 0s]
           JANITOR_QUEUE_URL: !Ref Queue
           JANITOR_TOPIC_ARN: !Ref Topic
           JANITOR_TOPIC_FORMAT: !Ref TopicFormat
@@ -270,12 +262,13 @@ Resources:
                 Action:
                   - cloudtrail:LookupEvents
                   - ec2:DescribeRegions
-                  - ec2:DescribeInstanceAttribute
+                  - ec2:DescribeInstanceTypes
                   - ec2:DescribeInstances
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribeRouteTables
                   - ec2:DescribeSpotInstanceRequests
                   - ec2:DescribeSubnets
+                  - elasticloadbalancing:DescribeLoadBalancers
                   - elasticloadbalancing:DescribeTags
                   - elasticloadbalancing:DescribeTargetGroups
                   - elasticloadbalancing:DescribeTargetHealth
@@ -312,42 +305,49 @@ Resources:
                 - DeadTargets
                 - Sid: DeadTargets
                   Effect: Allow
-                  Action: elasticloadbalancing:DeregisterTargets
+                  Action:
+                    - elasticloadbalancing:DeregisterTargets
                   Resource: !Sub arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:targetgroup/*
                 - !Ref AWS::NoValue
               - !If
                 - DuplicateInstances
                 - Sid: DuplicateInstances
                   Effect: Allow
-                  Action: ec2:TerminateInstances
+                  Action:
+                    - ec2:TerminateInstances
+                    - ec2:StopInstances
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
                 - !Ref AWS::NoValue
               - !If
-                - DuplicateInstancesStopFirst
-                - Sid: StopFirst
+                - DuplicateInstances
+                - Sid: ReadForDuplicateInstances
                   Effect: Allow
-                  Action: ec2:StopInstances
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Action:
+                    - ec2:DescribeInstanceAttribute
+                  Resource: "*"
                 - !Ref AWS::NoValue
               - !If
                 - LeakedInterfaces
                 - Sid: LeakedInterfaces
                   Effect: Allow
-                  Action: ec2:DeleteNetworkInterface
+                  Action:
+                    - ec2:DeleteNetworkInterface
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
                 - !Ref AWS::NoValue
               - !If
                 - StaleRoutes
                 - Sid: StaleRoutes
                   Effect: Allow
-                  Action: ec2:DeleteRoute
+                  Action:
+                    - ec2:DeleteRoute
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:route-table/*
                 - !Ref AWS::NoValue
               - !If
                 - StaleDnsRecordsOnZones
                 - Sid: StaleDnsRecords
                   Effect: Allow
-                  Action: route53:ChangeResourceRecordSets
+                  Action:
+                    - route53:ChangeResourceRecordSets
                   Resource: !Ref DnsZones
                   Condition:
                     ForAllValues:StringEquals:
@@ -823,7 +823,7 @@ Resources:
         ]}
 
 Outputs:
-  # janitor --stack reads State, RoleArn, Enforced, Included, StopFirst, OrganizationRole and the queues.
+  # janitor --stack reads State, RoleArn, Enforced, Included, OrganizationRole and the queues.
   State:
     Description: The state, as --state takes it. The table outlives the stack.
     Value: !Sub dynamodb://${Table}
@@ -852,9 +852,6 @@ Outputs:
         - !If [RunsOrphanDisks, orphan-disks, ""]
         - !If [RunsIdleAddresses, idle-addresses, ""]
         # end of the generated part
-  StopFirst:
-    Description: How long a duplicate stays stopped before it is terminated, unless the configuration says.
-    Value: !If [StopFirst, 24h, 0s]
   OrganizationRole:
     Condition: CoversOrganization
     Description: The name of the janitor's role in the organization's other accounts.

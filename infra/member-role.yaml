@@ -38,12 +38,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
-    Description: Terminate proven duplicate instances. This cannot be undone.
-  StopDuplicatesFirst:
-    Type: String
-    Default: "false"
-    AllowedValues: ["false", "true"]
-    Description: Recommended with EnforceDuplicateInstances. Stop a duplicate, and terminate it only after 24 hours, or duplicates.stopFirst if that is set.
+    Description: Stop proven duplicate instances, and terminate them after duplicates.stopFirst, which is 24 hours unless it is set.
   EnforceLeakedInterfaces:
     Type: String
     Default: "false"
@@ -85,8 +80,6 @@ Conditions:
   # generated from the catalogue: aws-conditions
   DeadTargets: !Equals [!Ref EnforceDeadTargets, "true"]
   DuplicateInstances: !Equals [!Ref EnforceDuplicateInstances, "true"]
-  StopFirst: !Equals [!Ref StopDuplicatesFirst, "true"]
-  DuplicateInstancesStopFirst: !And [!Condition DuplicateInstances, !Condition StopFirst]
   LeakedInterfaces: !Equals [!Ref EnforceLeakedInterfaces, "true"]
   StaleRoutes: !Equals [!Ref EnforceStaleRoutes, "true"]
   StaleDnsRecords: !Equals [!Ref EnforceStaleDnsRecords, "true"]
@@ -130,12 +123,13 @@ Resources:
                 Action:
                   - cloudtrail:LookupEvents
                   - ec2:DescribeRegions
-                  - ec2:DescribeInstanceAttribute
+                  - ec2:DescribeInstanceTypes
                   - ec2:DescribeInstances
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribeRouteTables
                   - ec2:DescribeSpotInstanceRequests
                   - ec2:DescribeSubnets
+                  - elasticloadbalancing:DescribeLoadBalancers
                   - elasticloadbalancing:DescribeTags
                   - elasticloadbalancing:DescribeTargetGroups
                   - elasticloadbalancing:DescribeTargetHealth
@@ -172,42 +166,49 @@ Resources:
                 - DeadTargets
                 - Sid: DeadTargets
                   Effect: Allow
-                  Action: elasticloadbalancing:DeregisterTargets
+                  Action:
+                    - elasticloadbalancing:DeregisterTargets
                   Resource: !Sub arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:targetgroup/*
                 - !Ref AWS::NoValue
               - !If
                 - DuplicateInstances
                 - Sid: DuplicateInstances
                   Effect: Allow
-                  Action: ec2:TerminateInstances
+                  Action:
+                    - ec2:TerminateInstances
+                    - ec2:StopInstances
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
                 - !Ref AWS::NoValue
               - !If
-                - DuplicateInstancesStopFirst
-                - Sid: StopFirst
+                - DuplicateInstances
+                - Sid: ReadForDuplicateInstances
                   Effect: Allow
-                  Action: ec2:StopInstances
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Action:
+                    - ec2:DescribeInstanceAttribute
+                  Resource: "*"
                 - !Ref AWS::NoValue
               - !If
                 - LeakedInterfaces
                 - Sid: LeakedInterfaces
                   Effect: Allow
-                  Action: ec2:DeleteNetworkInterface
+                  Action:
+                    - ec2:DeleteNetworkInterface
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
                 - !Ref AWS::NoValue
               - !If
                 - StaleRoutes
                 - Sid: StaleRoutes
                   Effect: Allow
-                  Action: ec2:DeleteRoute
+                  Action:
+                    - ec2:DeleteRoute
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:route-table/*
                 - !Ref AWS::NoValue
               - !If
                 - StaleDnsRecordsOnZones
                 - Sid: StaleDnsRecords
                   Effect: Allow
-                  Action: route53:ChangeResourceRecordSets
+                  Action:
+                    - route53:ChangeResourceRecordSets
                   Resource: !Ref DnsZones
                   Condition:
                     ForAllValues:StringEquals:
@@ -262,6 +263,14 @@ Resources:
                   Effect: Allow
                   Action: ec2:StartInstances
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                # Without this, EC2 accepts the start of an instance whose volumes use a customer's key, and then stops it again.
+                - Sid: UndoDuplicateInstancesWithEncryptedVolumes
+                  Effect: Allow
+                  Action: kms:CreateGrant
+                  Resource: !Sub arn:${AWS::Partition}:kms:*:*:key/*
+                  Condition:
+                    Bool: {"kms:GrantIsForAWSResource": "true"}
+                    StringLike: {"kms:ViaService": "ec2.*"}
                 - Sid: UndoStaleRoutes
                   Effect: Allow
                   Action: ec2:CreateRoute

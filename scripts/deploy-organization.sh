@@ -70,7 +70,7 @@ deploy_set() {
 # The member role grants what the stack's own role does, so it takes the stack's parameters for the rules.
 member_parameters() {
   jq -c --arg janitor "$(output RoleArn)" --arg name "$role" --arg operator "$operator" '
-    [.Parameters[] | select(.ParameterKey | test("^(Enforce|Include).|^(StopDuplicatesFirst|DnsZones|EksClusters|Organization)$")) | {ParameterKey, ParameterValue}] +
+    [.Parameters[] | select(.ParameterKey | test("^(Enforce|Include).|^(DnsZones|EksClusters|Organization)$")) | {ParameterKey, ParameterValue}] +
     ({JanitorRoleArn: $janitor, RoleName: $name, OperatorArn: $operator} | to_entries | map({ParameterKey: .key, ParameterValue: .value}))' <<<"$described"
 }
 

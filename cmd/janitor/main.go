@@ -49,8 +49,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		Short: "Clean up what dead machines leave behind in AWS and Azure",
 		Long: `Janitor cleans up what dead machines leave behind in AWS and Azure: targets,
 backend pool entries, duplicate instances, interfaces, routes and DNS values.
-Nothing in the cloud changes without --apply, or the commands clean, apply
-and undo.
+Nothing in the cloud changes without --apply, or the commands clean, apply,
+remove and undo.
 
 Exit status: 0 nothing stale is left; 2 something is left; 1 bad usage or input,
 or something could not be read or written.`,
@@ -65,7 +65,7 @@ or something could not be read or written.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.demo(), a.clean(), a.showStatus(), a.scan(), a.replay(), a.backfill(), a.apply(), a.decode(),
+	root.AddCommand(a.demo(), a.clean(), a.showStatus(), a.scan(), a.replay(), a.backfill(), a.apply(), a.remove(), a.decode(),
 		a.explain(), a.log(), a.undo(), a.pause(), a.resume(), a.doctor(), a.version())
 	root.SetArgs(args)
 	root.SetOut(a.out)

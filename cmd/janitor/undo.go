@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,11 +17,13 @@ import (
 
 func (a *app) undo() *cobra.Command {
 	var w sweeping
-	var force bool
+	var options engine.UndoOptions
+	var yes bool
 	var since, run string
 	cmd := &cobra.Command{
 		Use: "undo ID...", Short: "Put back what the janitor removed",
-		Long: "Undo puts back what the janitor removed, exactly as it was, and the janitor then\nleaves it alone. It goes on past one that fails, and works while paused.",
+		Long: "Undo puts back what the janitor removed, exactly as it was, and the janitor then\nleaves it alone. It goes on past one that fails, and works while paused.\n" +
+			"On a terminal it asks before --since or --run.",
 		Example: `  janitor undo 3f2a9c41d07e --stack janitor
   janitor undo --since 2h --rule dead-targets --stack janitor`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -29,7 +32,7 @@ func (a *app) undo() *cobra.Command {
 				return errors.New("undo takes either findings' IDs, as janitor log shows them, or --since or --run, which --rule can narrow")
 			}
 			if len(args) > 0 {
-				if which.IDs, err = config.FindingIDs("undo", strings.Split(strings.Join(args, ","), ",")); err != nil {
+				if which.IDs, err = findingIDs(cmd, args); err != nil {
 					return err
 				}
 			}
@@ -43,21 +46,54 @@ func (a *app) undo() *cobra.Command {
 				return err
 			}
 			which.Rules = request.Rules
-			results, err := s.engine.UndoAll(cmd.Context(), which, force)
+			if len(args) == 0 && !options.DryRun && !yes && a.canAsk() {
+				if agreed, err := s.askBeforeUndo(cmd.Context(), &which); err != nil || !agreed {
+					return err
+				}
+			}
+			results, err := s.engine.UndoAll(cmd.Context(), which, options)
 			if err != nil {
 				return err
 			}
-			if len(which.IDs) == 1 {
+			if len(args) > 0 && len(which.IDs) == 1 {
 				return a.printUndone(results[0])
 			}
-			return a.printAllUndone(results, s.location)
+			return a.printAllUndone(results, s.location, options.DryRun)
 		},
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "even if a stranger holds the address, or a tag protects")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "make every check, and write nothing")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "even if a stranger holds the address, or a tag protects")
 	cmd.Flags().StringVar(&since, "since", "", "all removals since: 90m, 7d, 2w or a date")
 	cmd.Flags().StringVar(&run, "run", "", "all removals of the run with this `ID`")
 	w.addRules(cmd)
 	return cmd
+}
+
+// askBeforeUndo narrows which to the removals that it shows, so that none made while the question stands is undone unseen.
+func (s *session) askBeforeUndo(ctx context.Context, which *engine.Removals) (agreed bool, err error) {
+	removals, err := s.engine.ToUndo(ctx, *which)
+	if err != nil || len(removals) == 0 {
+		return err == nil, err
+	}
+	which.IDs = nil
+	var lines []string
+	for _, r := range removals {
+		which.IDs = append(which.IDs, r.ID)
+		lines = append(lines, text.Time(r.Time)+"  "+r.Action+" "+text.Title(r.Name, r.Item)+", in "+text.Place(r.Place))
+	}
+	if s.ask(ctx, func(p *report.Page) { p.List("TO UNDO", lines) }, "Undo "+text.Count(len(removals), "removal")+"?") {
+		return true, nil
+	}
+	s.status = engine.ExitLeftOver
+	return false, s.say(undoReport{Version: 1, Results: []engine.Undone{}, Errors: []string{}}, "Nothing was changed.")
+}
+
+// undoReport is the JSON answer to an undo of several removals.
+type undoReport struct {
+	Version int             `json:"version"`
+	Results []engine.Undone `json:"results"`
+	Errors  []string        `json:"errors"`
 }
 
 func (a *app) printUndone(undone engine.Undone) error {
@@ -82,7 +118,7 @@ func (a *app) printUndone(undone engine.Undone) error {
 	})
 }
 
-func (a *app) printAllUndone(results []engine.Undone, location string) error {
+func (a *app) printAllUndone(results []engine.Undone, location string, dryRun bool) error {
 	var back []string
 	failures := []string{}
 	for _, undone := range results {
@@ -93,21 +129,22 @@ func (a *app) printAllUndone(results []engine.Undone, location string) error {
 		}
 	}
 	total := fmt.Sprintf("%d of %s are back.", len(back), text.Count(len(results), "removal"))
+	yes, no := "Back", "Not back"
+	if dryRun {
+		yes, no = "Would be back", "Would not be back"
+		total = fmt.Sprintf("%d of %s would be back. This was a dry run, so nothing was changed.", len(back), text.Count(len(results), "removal"))
+	}
 	if len(results) == 0 {
 		total = "The journal in " + location + " has no such removal in scope that is still to be undone."
 	}
-	return a.print(struct {
-		Version int             `json:"version"`
-		Results []engine.Undone `json:"results"`
-		Errors  []string        `json:"errors"`
-	}{1, results, failures}, func(p *report.Page) {
-		p.List("BACK", back)
+	return a.print(undoReport{1, results, failures}, func(p *report.Page) {
+		p.List(strings.ToUpper(yes), back)
 		p.Most = 0
-		p.List("NOT BACK", failures)
+		p.List(strings.ToUpper(no), failures)
 		p.Heading(total)
 	}, func(m *report.Markdown) {
 		m.Paragraph(total)
-		m.List("Back", back)
-		m.List("Not back", failures)
+		m.List(yes, back)
+		m.List(no, failures)
 	})
 }

@@ -101,6 +101,8 @@ func exercise(t *testing.T, l *lambdatest.Lambda, regions ...*sim.Region) {
 		r.AddRouteTable(map[string]string{"10.128.0.0/24": node.Interfaces[0].ID})
 		r.Launch("twin", "10.0.2.10").Spot = "one-time"
 		r.Launch("twin", "10.0.2.11").Tags["janitor:claimed"] = "yes"
+		r.Launch("stoppable", "10.0.3.10")
+		r.Launch("stoppable", "10.0.3.11").Tags["janitor:claimed"] = "yes"
 		r.AddZone("internal.example", r.VPC).Add("api", node.Address(), "10.0.2.11")
 		r.AddZone("example.com").Add("api", r.AddElasticIP("203.0.113.7", node).Address)
 		r.AddVolume(100, node)
@@ -114,7 +116,7 @@ func exercise(t *testing.T, l *lambdatest.Lambda, regions ...*sim.Region) {
 	}
 	l.Drain()
 	for _, payload := range [][]byte{l.AWS.Schedule(), []byte(`{"command": "backfill", "apply": true}`)} {
-		l.Wait(time.Hour)
+		l.Wait(25 * time.Hour)
 		l.Send(payload)
 		l.Drain()
 	}
@@ -156,6 +158,10 @@ func made(s *stack, l *lambdatest.Lambda, account string) (requests []request) {
 		case "sns:Publish":
 			key := properties[struct{ KmsMasterKeyID string }](s, "Topic").KmsMasterKeyID
 			requests = append(requests, request{action: "kms:GenerateDataKey", resource: key}, request{action: "kms:Decrypt", resource: key})
+		case "ec2:StartInstances":
+			requests = append(requests, request{action: "kms:CreateGrant", resource: "arn:aws:kms:us-east-2:" + account + ":key/of-its-volumes", keys: map[string]string{
+				"kms:ViaService": "ec2.us-east-2.amazonaws.com", "kms:GrantIsForAWSResource": "true",
+			}})
 		case "secretsmanager:GetSecretValue":
 			requests = append(requests, request{action: "kms:Decrypt", resource: "the secret's key", keys: map[string]string{
 				"kms:ViaService": "secretsmanager.us-east-2.amazonaws.com", "kms:EncryptionContext:SecretARN": r.Resource,

@@ -97,7 +97,7 @@ func (s *stack) applies(st statement, r request) bool {
 			switch operator {
 			case "Null":
 				applies = applies && present == (wanted[0] == "false")
-			case "StringEquals":
+			case "StringEquals", "Bool":
 				applies = applies && present && slices.Contains(wanted, value)
 			case "ForAllValues:StringEquals":
 				applies = applies && !slices.ContainsFunc(strings.Fields(value), func(one string) bool { return !slices.Contains(wanted, one) })

@@ -23,7 +23,7 @@ func TestByDefaultTheRoleCanChangeOnlyTheStacksOwnResources(t *testing.T) {
 }
 
 func TestIAMRefusesToStopOrTerminateAProtectedInstanceOrAnAutoScalingMember(t *testing.T) {
-	on := parameters{"EnforceDuplicateInstances": "true", "StopDuplicatesFirst": "true"}
+	on := parameters{"EnforceDuplicateInstances": "true"}
 	for _, s := range []*stack{deploy(t, janitorTemplate, on), deployMember(t, on)} {
 		for tag, want := range map[string]bool{"Name": true, engine.ProtectTag: false, "aws:autoscaling:groupName": false} {
 			instance := "arn:aws:ec2:eu-west-1:" + s.values["AWS::AccountId"] + ":instance/i-1"

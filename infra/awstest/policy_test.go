@@ -75,7 +75,6 @@ func TestTheOperatorGainsWhatUndoAndDoctorCallAndNothingElse(t *testing.T) {
 	for _, rule := range writers() {
 		given[parameterOf(rule.Name)] = "true"
 	}
-	given["StopDuplicatesFirst"] = "true"
 	s := deploy(t, janitorTemplate, with(given, everyOption()))
 	l := s.lambda()
 	r := l.Region(member, sim.RegionName)
@@ -91,9 +90,9 @@ func TestTheOperatorGainsWhatUndoAndDoctorCallAndNothingElse(t *testing.T) {
 	deployMember(t, with(given, parameters{"OperatorArn": operatorRole})).fits(made(s, l, member))
 }
 
-func TestOneParameterGrantsTheStopAndMakesTheJanitorUseIt(t *testing.T) {
+func TestTheRulesParameterGrantsTheStopThatComesFirstByDefault(t *testing.T) {
 	for config, stopped := range map[string]time.Duration{plainConfig: 24 * time.Hour, "{podCIDRs: [10.128.0.0/14], duplicates: {stopFirst: 3d}}": 72 * time.Hour} {
-		s := deploy(t, janitorTemplate, parameters{"EnforceDuplicateInstances": "true", "StopDuplicatesFirst": "true", "Config": config})
+		s := deploy(t, janitorTemplate, parameters{"EnforceDuplicateInstances": "true", "Config": config})
 		l := s.lambda()
 		exercise(t, l, l.AWS)
 		twin := stoppableTwin(l, l.AWS, "worker")
@@ -109,9 +108,6 @@ func TestOneParameterGrantsTheStopAndMakesTheJanitorUseIt(t *testing.T) {
 			t.Errorf("after %s the twin is still there", stopped)
 		}
 		s.fits(append(made(s, l, sim.Account), byLambda(s, false)...))
-		if got := s.output("StopFirst"); got != l.Env["JANITOR_STOP_FIRST"] {
-			t.Errorf("--stack would read %q", got)
-		}
 	}
 }
 
@@ -120,7 +116,7 @@ func operate(t *testing.T, l *lambdatest.Lambda) {
 	l.OnAWS().Config.AWS.Roles = []string{memberRole}
 	l.Config.DNS.Zones = []string{sim.ZoneID(member, 0)}
 	e := l.EngineOn(l, dynamo.New(sim.AWSConfig(l), "Table", l.Time))
-	entries, err := e.Journal(context.Background(), l.Time.Now().AddDate(0, 0, -1))
+	entries, err := e.Journal(context.Background(), l.Time.Now().AddDate(0, 0, -7))
 	must(t, err)
 	for _, entry := range entries {
 		// Some cannot be undone, and EC2 refuses the route to a dead node. Only the calls matter here.
@@ -148,6 +144,9 @@ func TestBothRolesGrantTheActionsThatTheCatalogueNames(t *testing.T) {
 			}
 			if undo := rule.AWS.Write.Undo; undo != "" {
 				operating = append(operating, undo)
+			}
+			if rule.AWS.Write.UndoStarts {
+				operating = append(operating, "kms:CreateGrant")
 			}
 		}
 		for _, rule := range enforced {

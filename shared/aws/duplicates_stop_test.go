@@ -54,7 +54,7 @@ func TestAStoppedTwinThatAnyoneTakesBackIsNeverTerminated(t *testing.T) {
 			d.Wait(time.Hour)
 			takeBack(d, f.ID)
 			d.Wait(day)
-			simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "so it stays")
+			simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "started")
 			simtest.Equal(t, "stops and terminations", []int{d.Count("StopInstances"), d.Count("TerminateInstances")}, []int{1, 0})
 		})
 	}
@@ -68,8 +68,30 @@ func TestAnUndoThatComesWhileItIsStillStoppingSavesItAllTheSame(t *testing.T) {
 	}
 	d.spare.State = "stopped"
 	d.Wait(day)
-	d.SweepPastGrace()
+	simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "but it is stopped", "janitor undo")
 	simtest.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
+}
+
+func TestAnUndoOfAStopIsDoneOnlyWhenTheInstanceRuns(t *testing.T) {
+	d, f := stoppedFirst(t, doubleLaunch(true))
+	d.spare.KeyDenied = true
+	undone, err := d.Engine().Undo(t.Context(), f.ID, false)
+	if err == nil || undone.Restored {
+		t.Fatalf("a start that fell back to stopped gave %+v", undone)
+	}
+	simtest.Mentions(t, err.Error(), "did not start", "kms:CreateGrant")
+	d.spare.KeyDenied = false
+	began := d.Time.Now()
+	if undone, err = d.Engine().Undo(t.Context(), f.ID, false); err != nil || !undone.Restored || d.Time.Now().Sub(began) < 20*time.Second {
+		t.Errorf("after %s a start that works gave %+v, %v", d.Time.Now().Sub(began), undone, err)
+	}
+}
+
+func TestATwinWithAnyInstanceStoreIsNotStopped(t *testing.T) {
+	d := doubleLaunch(true)
+	d.Config.Duplicates.StopFirst, d.spare.Type, d.keeper.Type = day, "i4i.4xlarge", "i4i.4xlarge"
+	simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "instance store", "terminate-instances")
+	simtest.Untouched(t, d.Stage)
 }
 
 func TestTheTimeThatAStopPromisedIsKeptWhenTheSettingIsLowered(t *testing.T) {

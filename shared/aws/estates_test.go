@@ -107,6 +107,7 @@ func TestAReplyThatIsNotAWSsOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
 		"GetCallerIdentity": {targets}, "DescribeInstances": {targets, twins}, "DescribeNetworkInterfaces": {targets, twins}, "DescribeSubnets": {targets},
 		"DescribeTargetGroups": {targets, twins}, "DescribeTargetHealth": {targets, twins}, "DescribeTags": {targets},
 		"DescribeRouteTables": {twins}, "DescribeInstanceAttribute": {twins}, "DescribeSpotInstanceRequests": {twins},
+		"DescribeLoadBalancers": {twins},
 	}
 	for call, builders := range scenes {
 		faults := append(sim.ForeignReplies(), sim.Garbled(200, "<"+call+"Response/>"), sim.Garbled(200, "<DescribeVpcsResponse></DescribeVpcsResponse>"))

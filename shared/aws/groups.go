@@ -17,6 +17,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
 const (
@@ -27,6 +28,7 @@ const (
 // group is a target group of addresses or instances.
 type group struct {
 	arn, vpc  string
+	port      int32
 	balancers []string
 }
 
@@ -55,6 +57,8 @@ type target struct {
 // outside reports whether the target is registered as beyond its VPC: in a peer, or on premises.
 func (t target) outside() bool { return sdk.ToString(t.Zone) == "all" }
 
+func (t target) healthy() bool { return t.health == types.TargetHealthStateEnumHealthy }
+
 func (t target) item() string {
 	id := t.ID
 	if t.ip.IsValid() {
@@ -73,7 +77,23 @@ func (t target) entry(g group) ledger.Entry {
 	if t.outside() {
 		return ledger.Entry{Item: t.item()}
 	}
-	return ledger.Entry{Item: t.item(), Address: ledger.Address{Network: g.vpc, IP: t.ip}}
+	port := sdk.ToInt32(t.Port)
+	return ledger.Entry{Item: t.item(), Address: ledger.Address{Network: g.vpc, IP: t.ip}, Port: port, OnGroupsPort: port == g.port}
+}
+
+// deregisterCommand is the provider's own.
+func (t target) deregisterCommand(region, group string) string {
+	spelt := "Id=" + t.ID
+	if t.Port != nil {
+		spelt += fmt.Sprint(",Port=", *t.Port)
+	}
+	if t.Zone != nil {
+		spelt += ",AvailabilityZone=" + *t.Zone
+	}
+	if t.QuicServerID != nil {
+		spelt += ",QuicServerId=" + *t.QuicServerID
+	}
+	return text.Command("aws", "elbv2", "deregister-targets", "--region", region, "--target-group-arn", group, "--targets", spelt)
 }
 
 func (t target) description() types.TargetDescription {
@@ -83,7 +103,7 @@ func (t target) description() types.TargetDescription {
 func groupsOf(page *elb.DescribeTargetGroupsOutput) []group {
 	return lists.Pick(page.TargetGroups, func(g types.TargetGroup) (group, bool) {
 		ofMachines := g.TargetType == types.TargetTypeEnumIp || g.TargetType == types.TargetTypeEnumInstance
-		return group{arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), balancers: g.LoadBalancerArns}, ofMachines
+		return group{arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), port: sdk.ToInt32(g.Port), balancers: g.LoadBalancerArns}, ofMachines
 	})
 }
 

@@ -68,9 +68,9 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 		return err
 	}
 	// Findings are stored after the ledger. If the run dies in between, no machine's record would lead the next sweep to these.
-	ownerless := v.pass.ResourcesWithOwnerless()
+	offTheLedger := v.pass.ResourcesOffTheLedger()
 	for _, g := range read {
-		if ownerless[g.arn] {
+		if offTheLedger[g.arn] {
 			point.ReadAgain(g.vpc)
 		}
 	}

@@ -27,7 +27,7 @@ func TestBackfillLooksBeyondItsWindowForTheLaunchOfWhatDiedInIt(t *testing.T) {
 		w.Scan()
 		r, _ := backfill(t.Context(), w)
 		if simtest.Find(t, r, outcome, dead); outcome == engine.Reported {
-			simtest.Mentions(t, strings.Join(r.Notes, "\n"), w.Doomed.ID, "1 item could not be attributed", "--unattributed remove")
+			simtest.Mentions(t, strings.Join(r.Notes, "\n"), w.Doomed.ID, "1 item could not be attributed", "janitor remove")
 		}
 	}
 }
@@ -49,8 +49,8 @@ func TestAnInterruptedBackfillGoesOnAndKeepsToCloudTrailsRate(t *testing.T) {
 	w.Wait(time.Minute)
 	r, _ = backfill(t.Context(), w)
 	simtest.Find(t, r, engine.Removed, w.Doomed.ID)
-	// Nine pages of launches and one of terminations, and the one that overlaps at the place where it stopped. A throttled call would add a retry.
-	if calls := w.Count("LookupEvents"); calls > 11 {
+	// Nine pages of launches and one each of terminations and registrations, and the one that overlaps where it stopped. A throttled call would add a retry.
+	if calls := w.Count("LookupEvents"); calls > 12 {
 		t.Errorf("%d look-ups", calls)
 	}
 }

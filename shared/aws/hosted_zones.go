@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strings"
@@ -29,12 +30,14 @@ type hostedZones struct {
 func (h hostedZones) Lists(key string) bool { return !strings.HasPrefix(key, "/") }
 
 func (h hostedZones) Zones(ctx context.Context) ([]dns.Zone, error) {
-	return everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}), func(page *route53.ListHostedZonesOutput) []dns.Zone {
+	zones, err := everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}), func(page *route53.ListHostedZonesOutput) []dns.Zone {
 		return lists.Map(page.HostedZones, func(z types.HostedZone) dns.Zone {
 			id := path.Base(sdk.ToString(z.Id))
 			return dns.Zone{Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone)}
 		})
 	})
+	h.zoneUnread = cmp.Or(h.zoneUnread, err)
+	return zones, err
 }
 
 func (h hostedZones) ZoneOf(resource string) (dns.Zone, bool) {
@@ -49,6 +52,7 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 		return zone, nil
 	}
 	if err != nil {
+		h.zoneUnread = cmp.Or(h.zoneUnread, Explain(err))
 		return zone, Explain(err)
 	}
 	inScope := false
@@ -68,9 +72,15 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 
 func (h hostedZones) Records(ctx context.Context, zone dns.Zone) ([]dns.Record, error) {
 	pages := route53.NewListResourceRecordSetsPaginator(h.route53(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.Key})
-	return everyPage(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []dns.Record {
-		return lists.Map(page.ResourceRecordSets, func(set types.ResourceRecordSet) dns.Record { return h.newRecord(zone.Key, &set) })
+	records, err := everyPage(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []dns.Record {
+		return lists.Map(page.ResourceRecordSets, func(set types.ResourceRecordSet) dns.Record {
+			r := h.newRecord(zone.Key, &set)
+			h.noteNamed(r.Name, set)
+			return r
+		})
 	})
+	h.zoneUnread = cmp.Or(h.zoneUnread, err)
+	return records, err
 }
 
 func (h hostedZones) Record(ctx context.Context, resource string) (dns.Record, error) {

@@ -65,3 +65,27 @@ func (p *place) attribute(ctx context.Context, id string, name types.InstanceAtt
 	out, err := p.ec2().DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &id, Attribute: name})
 	return out, Explain(err)
 }
+
+// cannotStop names the kind of instance that it is, if that kind cannot be stopped without loss. A stop erases any instance store.
+func (d *duplicates) cannotStop(ctx context.Context, i *instance) (string, error) {
+	switch {
+	case i.spotRequest != "":
+		return "a one-time Spot instance", nil
+	case i.instanceStore:
+		return "an instance with an instance-store root", nil
+	}
+	hasStore, err := d.hasStore.Get(i.shape.Type, func() (bool, error) {
+		out, err := d.ec2().DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(i.shape.Type)}})
+		if err != nil {
+			return false, Explain(err)
+		}
+		if len(out.InstanceTypes) != 1 || out.InstanceTypes[0].InstanceStorageSupported == nil {
+			return false, fmt.Errorf("ec2:DescribeInstanceTypes did not say whether %s has an instance store", i.shape.Type)
+		}
+		return *out.InstanceTypes[0].InstanceStorageSupported, nil
+	})
+	if !hasStore {
+		return "", err
+	}
+	return "an instance of the type " + i.shape.Type + ", which has an instance store,", nil
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -22,7 +23,12 @@ type instance struct {
 	tags    map[string]string
 	// launched is the first launch, and started the latest start. EC2's LaunchTime is the latter.
 	launched, started time.Time
-	holdings          []ledger.Holding
+	// shutDown is when a terminated instance began to shut down, if EC2 says.
+	shutDown time.Time
+	primary  netip.Addr
+	holdings []ledger.Holding
+	// adopted are the interfaces that a CNI made for another instance.
+	adopted []string
 	// attached are its public addresses, and the volumes that would outlive it.
 	attached    []string
 	shape       judge.Shape
@@ -31,8 +37,12 @@ type instance struct {
 	batched, managed      bool
 	spotRequest           string
 	lateVolume, elasticIP string
+	secondInterface       string
+	// devices are the names of its volumes' devices.
+	devices []string
 	// forwards says that its source/destination check is off.
 	forwards, instanceStore bool
+	hasCNI, byTerraform     bool
 }
 
 func (i *instance) running() bool    { return i != nil && i.state == types.InstanceStateNameRunning }
@@ -50,6 +60,13 @@ func (i *instance) stopped() bool {
 
 func (i *instance) inFleet() bool { return i.managed || judge.InFleet(i.tags) }
 
+func (i *instance) isNode() bool { return i.hasCNI || judge.TaggedAsNode(i.tags) }
+
+// startedAgain allows for the moment between a launch and the attachment of its interface. A stop and a start take longer.
+func (i *instance) startedAgain() bool {
+	return !i.launched.IsZero() && i.started.After(i.launched.Add(launchVolumes))
+}
+
 func (i *instance) hasTag(key string) bool {
 	for other := range i.tags {
 		if key != "" && strings.EqualFold(other, key) {
@@ -57,17 +74,6 @@ func (i *instance) hasTag(key string) bool {
 		}
 	}
 	return false
-}
-
-// cannotStop names the kind of instance that it is, if that kind cannot be stopped.
-func (i *instance) cannotStop() string {
-	switch {
-	case i.spotRequest != "":
-		return "a one-time Spot instance"
-	case i.instanceStore:
-		return "an instance with an instance-store root"
-	}
-	return ""
 }
 
 func (i *instance) addresses() []netip.Addr {
@@ -88,30 +94,23 @@ func newInstance(r types.Reservation, in types.Instance) *instance {
 	if in.State != nil {
 		i.state = in.State.Name
 	}
+	if i.terminated() {
+		i.shutDown = transitionTime(sdk.ToString(in.StateTransitionReason))
+	}
+	i.primary, _ = netip.ParseAddr(sdk.ToString(cmp.Or(in.PrivateIpAddress, in.Ipv6Address)))
+	i.byTerraform = strings.HasPrefix(sdk.ToString(in.ClientToken), "terraform-")
 	if in.IamInstanceProfile != nil {
 		i.shape.Profile = sdk.ToString(in.IamInstanceProfile.Arn)
 	}
 	groups := lists.Map(in.SecurityGroups, func(g types.GroupIdentifier) string { return sdk.ToString(g.GroupId) })
 	i.shape.SecurityGroups = strings.Join(lists.SortedSet(groups), ",")
 	for _, n := range in.NetworkInterfaces {
-		if a := n.Attachment; a != nil && sdk.ToInt32(a.DeviceIndex) == 0 && sdk.ToInt32(a.NetworkCardIndex) == 0 {
-			i.launched = sdk.ToTime(a.AttachTime).UTC()
-		}
-		for _, a := range associations(n) {
-			// EC2 merely lends the address that it gives at the launch.
-			if sdk.ToString(a.IpOwnerId) != "amazon" {
-				i.elasticIP = cmp.Or(i.elasticIP, sdk.ToString(cmp.Or(a.PublicIp, a.CarrierIp, a.CustomerOwnedIp)))
-			}
-			if ip := sdk.ToString(a.PublicIp); ip != "" {
-				i.attached = append(i.attached, ip)
-			}
-		}
-		for _, p := range instanceAddresses(n) {
-			i.holdings = append(i.holdings, ledger.Holding{Network: sdk.ToString(n.VpcId), Prefix: p, Interface: sdk.ToString(n.NetworkInterfaceId)})
-		}
+		i.addInterface(n)
 	}
+	ledger.MarkAdditional(i.holdings)
 	i.holdings = slices.Clone(i.holdings) // without the room that append has left
 	for _, b := range in.BlockDeviceMappings {
+		i.devices = append(i.devices, unique.Make(sdk.ToString(b.DeviceName)).Value())
 		if b.Ebs != nil && sdk.ToString(b.DeviceName) != sdk.ToString(in.RootDeviceName) && sdk.ToTime(b.Ebs.AttachTime).After(i.launched.Add(launchVolumes)) {
 			i.lateVolume = sdk.ToString(b.Ebs.VolumeId)
 		}
@@ -120,6 +119,42 @@ func newInstance(r types.Reservation, in types.Instance) *instance {
 		}
 	}
 	return i
+}
+
+func (i *instance) addInterface(n types.InstanceNetworkInterface) {
+	id, description := sdk.ToString(n.NetworkInterfaceId), sdk.ToString(n.Description)
+	if a := n.Attachment; a != nil && sdk.ToInt32(a.DeviceIndex) == 0 && sdk.ToInt32(a.NetworkCardIndex) == 0 {
+		i.launched = sdk.ToTime(a.AttachTime).UTC()
+	} else {
+		i.secondInterface = id
+	}
+	if judge.MadeByCNI(description) {
+		// One that was made for another instance does not make this one a node.
+		if strings.Contains(description, i.id) {
+			i.hasCNI = true
+		} else {
+			i.adopted = append(i.adopted, id)
+		}
+	}
+	for _, a := range associations(n) {
+		// EC2 merely lends the address that it gives at the launch.
+		if sdk.ToString(a.IpOwnerId) != "amazon" {
+			i.elasticIP = cmp.Or(i.elasticIP, sdk.ToString(cmp.Or(a.PublicIp, a.CarrierIp, a.CustomerOwnedIp)))
+		}
+		if ip := sdk.ToString(a.PublicIp); ip != "" {
+			i.attached = append(i.attached, ip)
+		}
+	}
+	for _, p := range instanceAddresses(n) {
+		i.holdings = append(i.holdings, ledger.Holding{Network: sdk.ToString(n.VpcId), Prefix: p, Interface: id})
+	}
+}
+
+// transitionTime reads "User initiated (2026-03-02 04:00:00 GMT)". It is zero for any other form.
+func transitionTime(reason string) time.Time {
+	_, rest, _ := strings.Cut(reason, "(")
+	at, _ := time.Parse("2006-01-02 15:04:05 GMT)", rest)
+	return at
 }
 
 func associations(n types.InstanceNetworkInterface) []*types.InstanceNetworkInterfaceAssociation {

@@ -54,6 +54,7 @@ func (l *lookAlikes) factsOf(i *instance) judge.Instance {
 	return judge.Instance{
 		ID: i.id, Label: i.label(), Identity: l.identityOf(i), Untagged: len(i.tags) == 0, Running: i.running(),
 		InFleet: i.inFleet(), InBatch: i.batched || l.inBatch[i.id], Launched: i.launched, Started: i.started, Shape: i.shape,
+		Devices: i.devices, ByTerraform: i.byTerraform, Tags: i.tags,
 	}
 }
 

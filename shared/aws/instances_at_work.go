@@ -10,6 +10,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
@@ -20,16 +21,32 @@ import (
 // manyGroups is the most that an event reads for a twin before its termination is due.
 const manyGroups = 100
 
-// readWork reads the signs of work, the cheapest first, for as long as the instance still looks idle.
+// work has the signs that EC2's own record of the instance shows.
+func (i *instance) work() judge.Work {
+	return judge.Work{ElasticIP: i.elasticIP, LateVolume: i.lateVolume, SecondInterface: i.secondInterface, StartedAgain: i.startedAgain(), Forwards: i.forwards}
+}
+
+func (t target) asWork(group string) judge.Target {
+	return judge.Target{Name: text.Title(shortName(group), t.item()), State: string(t.health)}
+}
+
+// readWork reads the signs of work, the cheapest first, for as long as the instance still looks idle, and has the ledger remember them.
 // whole is false if the target groups were left unread.
 func (d *duplicates) readWork(ctx context.Context, i *instance, w *judge.Work, idle func() bool) (whole bool, err error) {
-	w.ElasticIP, w.LateVolume, w.Forwards = i.elasticIP, i.lateVolume, i.forwards
-	census, err := d.readCensus(ctx)
-	if node, joined := census.Node(i.id, i.addresses()); joined {
-		w.Node = node.Name
+	m, err := d.recordOf(ctx, i)
+	if err != nil {
+		return true, err
+	}
+	defer func() { m.NoteWork(w.Lasting()) }()
+	w.Earlier, w.DNSName = m.Worked, d.recordNaming(i, m)
+	if idle() && d.zoneUnread != nil {
+		return true, fmt.Errorf("a DNS zone that may name it could not be read: %w", d.zoneUnread)
+	}
+	if idle() {
+		w.Route, err = d.routeTo(ctx, i)
 	}
 	if err == nil && idle() {
-		w.Route, err = d.routeTo(ctx, i)
+		w.Classic, err = d.classicBalancerOf(ctx, i)
 	}
 	if err == nil && idle() && i.spotRequest != "" {
 		w.PersistentSpot, err = d.ifPersistent(ctx, i.spotRequest)
@@ -39,6 +56,33 @@ func (d *duplicates) readWork(ctx context.Context, i *instance, w *judge.Work, i
 	}
 	w.Targets, whole, err = d.registrations(ctx, i)
 	return whole, err
+}
+
+// recordOf also serves an instance that only a search for look-alikes has shown.
+func (d *duplicates) recordOf(ctx context.Context, i *instance) (*ledger.Machine, error) {
+	if err := d.ledger.Load(ctx, i.id); err != nil {
+		return nil, err
+	}
+	if d.recordInstance(i.id, i); d.ledger.Machine(i.id) == nil {
+		return nil, fmt.Errorf("EC2 does not say which VPC %s is in", i.id)
+	}
+	return d.ledger.Machine(i.id), nil
+}
+
+// classicBalancerOf names a Classic load balancer that lists the instance.
+func (d *duplicates) classicBalancerOf(ctx context.Context, i *instance) (string, error) {
+	byInstance, err := d.classicMembers.Get(struct{}{}, func() (map[string]string, error) {
+		members := map[string]string{}
+		pages := classic.NewDescribeLoadBalancersPaginator(d.classic(), &classic.DescribeLoadBalancersInput{PageSize: sdk.Int32(groupPage)})
+		return members, eachPage(ctx, pages, func(page *classic.DescribeLoadBalancersOutput) {
+			for _, b := range page.LoadBalancerDescriptions {
+				for _, member := range b.Instances {
+					members[sdk.ToString(member.InstanceId)] = sdk.ToString(b.LoadBalancerName)
+				}
+			}
+		})
+	})
+	return byInstance[i.id], err
 }
 
 // routeTo names a route, to any destination, whose next hop is the instance.
@@ -95,7 +139,7 @@ func (d *duplicates) registrations(ctx context.Context, i *instance) (found []ju
 				return nil, false, err
 			}
 			if is {
-				found = append(found, judge.Target{Name: text.Title(shortName(g.arn), t.item()), State: string(t.health)})
+				found = append(found, t.asWork(g.arn))
 			}
 		}
 	}

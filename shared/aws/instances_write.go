@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
 const (
@@ -75,8 +77,11 @@ func terminating(p *place) engine.Remedy {
 			i := found[c.Item]
 			return map[string]bool{c.ID: i.present() && (c.Action != stopAction || !i.stopped())}, err
 		},
+		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
+			return engine.Look{}, p.checkStartable(ctx, c)
+		},
 		Restores: func(c journal.Change) bool { return c.Action == stopAction },
-		Restore:  p.startAgain,
+		Restore:  p.startAgain, AwaitRestore: p.awaitRunning,
 	}
 }
 
@@ -93,21 +98,49 @@ func (p *place) stillTwins(ctx context.Context, changes []journal.Change) (engin
 	}
 	twin, keeper := found[c.Item], found[before.Keeper]
 	twinAsItWas := twin.present() && twin.running() == before.Running && !startedSince(c, twin) &&
-		maps.Equal(twin.tags, before.Tags) && twin.elasticIP == "" && twin.lateVolume == ""
+		maps.Equal(twin.tags, before.Tags) && twin.work().Lasting() == ""
 	keeperAsItWas := keeper.running() && maps.Equal(keeper.tags, before.KeeperTags)
 	return engine.Look{Changed: !twinAsItWas || !keeperAsItWas}, nil
 }
 
-// startAgain ignores protect tags: whoever adds one to a stopped duplicate wants it kept.
-func (p *place) startAgain(ctx context.Context, c journal.Change) error {
+// checkStartable ignores protect tags: whoever adds one to a stopped duplicate wants it kept.
+func (p *place) checkStartable(ctx context.Context, c journal.Change) error {
 	found, err := p.instancesByID(ctx, []string{c.Item})
 	if err == nil && !found[c.Item].present() {
 		err = errors.New("the instance has been terminated")
 	}
-	if err != nil {
-		return engine.NotAttempted(err)
+	return err
+}
+
+// awaitRunning waits out pending. EC2 accepts a start that it cannot finish, and the instance then falls back to stopped.
+func (p *place) awaitRunning(ctx context.Context, c journal.Change) error {
+	const longest, poll = 10 * time.Minute, 3 * time.Second
+	began, wasPending := p.Clock.Now(), false
+	for {
+		found, err := p.instancesByID(ctx, []string{c.Item})
+		i, waited := found[c.Item], p.Clock.Now().Sub(began)
+		switch {
+		case err != nil:
+			return fmt.Errorf("whether it is running could not be read: %w", err)
+		case i.running():
+			return nil
+		case !i.present():
+			return errors.New("the instance has been terminated")
+		case i.stopped() && (wasPending || waited > readLag):
+			return errors.New("it did not start, and is stopped. If its volumes use a KMS key of your own, whoever starts it needs kms:CreateGrant " +
+				"on that key. The janitor will not terminate it now")
+		case waited > longest:
+			return fmt.Errorf("it is still %s after %s; run undo again to go on waiting", i.state, text.Duration(longest))
+		}
+		wasPending = wasPending || !i.stopped()
+		if err := p.Clock.Sleep(ctx, poll); err != nil {
+			return err
+		}
 	}
-	_, err = p.ec2().StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{c.Item}})
+}
+
+func (p *place) startAgain(ctx context.Context, c journal.Change) error {
+	_, err := p.ec2().StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{c.Item}})
 	if isCode(err, "IncorrectInstanceState") {
 		return &engine.Refusal{Err: Explain(err), Advice: "The janitor will not terminate it now. Run undo again once it has finished stopping."}
 	}

@@ -112,12 +112,12 @@ func (p *place) holdersOf(ctx context.Context, ips []netip.Addr) (holdings, erro
 	return append(v4, v6...), nil
 }
 
-// named fills in the Name tags of the holders that are instances.
+// named fills in, for the holders that are instances, what tells a replacement from a stranger.
 func (p *place) named(ctx context.Context, holders []engine.Holder) ([]engine.Holder, error) {
 	found, err := p.instancesByID(ctx, lists.Pick(holders, func(h engine.Holder) (string, bool) { return h.ID, isInstanceID(h.ID) }))
 	for i, h := range holders {
 		if in := found[h.ID]; in != nil {
-			holders[i].Name = in.tags["Name"]
+			holders[i].Name, holders[i].Primary, holders[i].InFleet = in.tags["Name"], in.primary, in.inFleet()
 		}
 	}
 	return holders, err

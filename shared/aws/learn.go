@@ -51,7 +51,7 @@ func (v *view) learnRegistrations(ctx context.Context) {
 	var all []ledger.Registration
 	var groups []string
 	for _, signal := range v.pass.SignalsOf(event.Registered) {
-		all = append(all, ledger.Registration{Container: signal.Resource, Target: signal.Target, At: signal.Time})
+		all = append(all, registrationIn(signal))
 		groups = append(groups, signal.Resource)
 	}
 	if err := v.ledger.NoteRegistrations(ctx, all); err != nil {
@@ -59,14 +59,23 @@ func (v *view) learnRegistrations(ctx context.Context) {
 	}
 }
 
+func registrationIn(signal event.Signal) ledger.Registration {
+	return ledger.Registration{Container: signal.Resource, Target: signal.Target, Port: signal.Port, At: signal.Time}
+}
+
 func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
 	if signal.Launch == nil {
 		return
 	}
-	seen := ledger.Seen{ID: signal.Resource, Name: signal.Launch.Name, Born: signal.Time}
-	for _, h := range signal.Launch.Holdings {
-		seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
+	launch := signal.Launch
+	seen := ledger.Seen{
+		ID: signal.Resource, Name: launch.Name, Born: signal.Time, Primary: launch.Primary, Requested: launch.Requested, Node: launch.Node, InFleet: launch.InFleet,
 	}
+	for _, h := range launch.Holdings {
+		seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
+		seen.Primary = cmp.Or(seen.Primary, h.Prefix.Addr())
+	}
+	ledger.MarkAdditional(seen.Holdings)
 	// All of its addresses are recorded or none, because a later launch record adds nothing to a machine that has some.
 	if slices.ContainsFunc(seen.Holdings, func(h ledger.Holding) bool { return p.Scope.HasVPC(h.Network) }) {
 		records.Launched(seen)
@@ -91,10 +100,7 @@ func (v *view) listAll(ctx context.Context) (err error) {
 
 // shareHoldings drops an instance's list of addresses for the ledger's, if they agree. Those lists are most of a sweep's memory.
 func (v *view) shareHoldings(i *instance) {
-	same := func(a, b ledger.Holding) bool {
-		return a.Prefix == b.Prefix && a.Network == b.Network && a.Interface == b.Interface
-	}
-	if m := v.ledger.Machine(i.id); m != nil && slices.EqualFunc(i.holdings, m.Holdings, same) {
+	if m := v.ledger.Machine(i.id); m != nil && slices.EqualFunc(i.holdings, m.Holdings, ledger.Holding.SameAs) {
 		i.holdings = m.Holdings
 	}
 }
@@ -153,12 +159,18 @@ func (v *view) recordInstance(id string, i *instance) {
 		v.ledger.Unlisted(id)
 	case i.terminated():
 		if _, announced := v.deaths[id]; m != nil || announced {
-			v.ledger.Dead(id, v.deaths[id])
+			m = v.ledger.Dead(id, v.deaths[id])
+			m.NoteShutDown(i.shutDown)
+			m.NoteRoles(i.isNode(), i.inFleet())
 		}
 	case m != nil || v.Scope.HasVPC(i.vpc):
 		// An instance that is shutting down may already show no addresses.
 		partial := i.state == types.InstanceStateNameShuttingDown || len(i.holdings) == 0
-		m = v.ledger.Alive(ledger.Seen{ID: id, Name: i.tags["Name"], Holdings: i.holdings, Born: i.launched, Partial: partial})
+		m = v.ledger.Alive(ledger.Seen{
+			ID: id, Name: i.tags["Name"], Holdings: i.holdings, Interfaces: i.adopted, Born: i.launched, Partial: partial,
+			Primary: i.primary, Node: i.isNode(), InFleet: i.inFleet(),
+		})
+		m.NoteWork(i.work().Lasting())
 		v.shareHoldings(i)
 		for _, thing := range i.attached {
 			v.ledger.Attach(m, thing)

@@ -135,3 +135,30 @@ func TestAnInterfaceThatNoKnownControllerMadeIsOnlyReportedHoweverLongItStays(t 
 	}
 	simtest.Untouched(t, w.Stage)
 }
+
+func TestALooseInterfaceThatSomebodyHasPutToUseIsOnlyReported(t *testing.T) {
+	for why, use := range map[string]func(*stage.Stage, *sim.Interface){
+		"Elastic IP": func(_ *stage.Stage, n *sim.Interface) { n.PublicIP, n.Elastic = "203.0.113.7", true },
+		"once attached to": func(s *stage.Stage, n *sim.Interface) {
+			adopter := s.AWS.Launch("firewall", "10.0.1.11")
+			s.AWS.Attach(n, adopter)
+			s.Scan()
+			s.AWS.Detach(n)
+			s.Scan()
+			s.AWS.Terminate(adopter)
+			for range 3 {
+				s.Scan()
+				s.Wait(8 * day)
+			}
+		},
+	} {
+		s := stage.New("leaked-interfaces").OnAWS()
+		node := s.AWS.Launch("worker-0", "10.0.1.10")
+		kept, leaked := s.AWS.LeakInterface(node, "10.0.2.10"), s.AWS.LeakInterface(node, "10.0.2.11")
+		use(s, kept)
+		s.AWS.Terminate(node)
+		simtest.Find(t, s.Replay(s.AWS.StateChange(node, "terminated")), engine.Waiting, leaked.ID, "delete-network-interface")
+		simtest.Find(t, s.SweepPastGrace(), engine.Reported, kept.ID, why)
+		simtest.Equal(t, "written", simtest.Written(s), []string{leaked.ID})
+	}
+}

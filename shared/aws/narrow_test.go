@@ -42,7 +42,7 @@ func TestANarrowScanVouchesForTheGroupsThatItDidRead(t *testing.T) {
 	w.Scan()
 	w.Config.AWS.VPCs = nil
 	late.Register(dead, 80)
-	simtest.Find(t, w.SweepPastGrace(), engine.Reported, "late", "no dead machine is known")
+	simtest.Find(t, w.SweepPastGrace(), engine.Reported, "late", "added after")
 }
 
 func TestANarrowScanResetsNoOtherGrace(t *testing.T) {

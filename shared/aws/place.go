@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53"
@@ -24,10 +26,10 @@ import (
 
 type rule[Facts any] = engine.Rule[*view, *place, Facts]
 
-// rules run in this order. dead-targets is first, since it reads the target groups for the others.
+// rules run in this order. duplicate-instances follows those whose reads can show an instance at work: its targets, Nodes and DNS records.
 func rules() engine.Rules[*view, *place] {
 	return engine.Rules[*view, *place]{
-		deadTargets(), duplicateInstances(), leakedInterfaces(), staleRoutes(), orphanNodes(), orphanDisks(), idleAddresses(), staleDNSRecords(),
+		deadTargets(), leakedInterfaces(), staleRoutes(), orphanNodes(), staleDNSRecords(), duplicateInstances(), orphanDisks(), idleAddresses(),
 	}
 }
 
@@ -38,8 +40,10 @@ type place struct {
 	account, region string
 	config          sdk.Config
 	// Clients are made at first use: of a thousand accounts, an event concerns one.
-	ec2 func() *ec2.Client
-	elb func() *elb.Client
+	ec2        func() *ec2.Client
+	elb        func() *elb.Client
+	classic    func() *classic.Client
+	cloudTrail func() *cloudtrail.Client
 }
 
 // member is an account with what its regions share.
@@ -73,7 +77,13 @@ func newPlace(options *Options, of *member, region string) *place {
 	p := &place{Options: options, member: of, account: of.ID, region: region, config: of.SDK}
 	p.config.Region = region
 	p.ec2 = sync.OnceValue(func() *ec2.Client { return ec2.NewFromConfig(paced(p.config, pace.New(p.Clock, p.CallsPerSecond))) })
-	p.elb = sync.OnceValue(func() *elb.Client { return elb.NewFromConfig(paced(p.config, pace.New(p.Clock, p.CallsPerSecond))) })
+	// Both generations of load balancer draw on one quota.
+	balancing := sync.OnceValue(func() sdk.Config { return paced(p.config, pace.New(p.Clock, p.CallsPerSecond)) })
+	p.elb = sync.OnceValue(func() *elb.Client { return elb.NewFromConfig(balancing()) })
+	p.classic = sync.OnceValue(func() *classic.Client { return classic.NewFromConfig(balancing()) })
+	p.cloudTrail = sync.OnceValue(func() *cloudtrail.Client {
+		return cloudtrail.NewFromConfig(paced(p.config, pace.Even(p.Clock, min(lookupsPerSecond, p.CallsPerSecond))))
+	})
 	return p
 }
 

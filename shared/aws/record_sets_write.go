@@ -14,6 +14,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
 )
@@ -41,6 +42,10 @@ func removingValues(p *place) engine.Remedy {
 	return engine.Remedy{
 		// One record to a batch: a batch is all or nothing, and one that Route 53 protects would fail the rest.
 		Together: 20, Most: mostValues, Lag: readLag, LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Restore: p.restoreValue,
+		Left: func(changes []journal.Change) int {
+			_, rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
+			return len(rest.ResourceRecords)
+		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			r, err := p.readRecord(ctx, changes[0].Resource)
 			return dns.Present(r, changes), err
@@ -51,6 +56,9 @@ func removingValues(p *place) engine.Remedy {
 			look.Tags = dns.Protection(tags, dns.Record{})
 			if err == nil {
 				look.Held, err = p.heldByPrefix(ctx, c)
+			}
+			if err == nil {
+				_, err = p.setToRestoreInto(ctx, c)
 			}
 			return look, err
 		},
@@ -81,22 +89,32 @@ func (p *place) whoHoldsInLinkedVPCs(ctx context.Context, changes []journal.Chan
 	return all, nil
 }
 
+// withoutValues returns the set as the recheck read it, and as the changes would leave it.
+func withoutValues(changes []journal.Change) (read, rest types.ResourceRecordSet, err error) {
+	err = json.Unmarshal(changes[0].Snapshot, &read)
+	rest = read
+	rest.ResourceRecords = lists.Where(read.ResourceRecords, func(r types.ResourceRecord) bool { return !dns.Removes(changes, sdk.ToString(r.Value)) })
+	return read, rest, err
+}
+
 func (p *place) removeValues(ctx context.Context, changes []journal.Change) error {
-	var read types.ResourceRecordSet
-	if err := json.Unmarshal(changes[0].Snapshot, &read); err != nil {
+	read, rest, err := withoutValues(changes)
+	if err != nil {
 		return engine.NotAttempted(err)
 	}
-	rest := read
-	rest.ResourceRecords = slices.DeleteFunc(slices.Clone(read.ResourceRecords), func(r types.ResourceRecord) bool { return dns.Removes(changes, sdk.ToString(r.Value)) })
 	key, _ := parseRecordKey(changes[0].Resource)
 	return p.swapSet(ctx, key.zone, read, rest)
 }
 
-// swapSet is a compare-and-swap: a batch is all or nothing, and its DELETE fails unless it repeats the set exactly. An UPSERT would overwrite another's edit.
-func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.ResourceRecordSet) error {
+// swapBatch is a compare-and-swap: a batch is all or nothing, and its DELETE fails unless it repeats the set exactly. An UPSERT would overwrite another's edit.
+func swapBatch(read, wanted types.ResourceRecordSet) *types.ChangeBatch {
 	batch := []types.Change{{Action: types.ChangeActionDelete, ResourceRecordSet: &read}, {Action: types.ChangeActionCreate, ResourceRecordSet: &wanted}}
 	batch = slices.DeleteFunc(batch, func(c types.Change) bool { return len(c.ResourceRecordSet.ResourceRecords) == 0 })
-	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: &types.ChangeBatch{Changes: batch}}, onceRoute53)
+	return &types.ChangeBatch{Changes: batch}
+}
+
+func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.ResourceRecordSet) error {
+	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted)}, onceRoute53)
 	invalid, refused := errors.AsType[*types.InvalidChangeBatch](err)
 	if !refused {
 		return refusal(err)
@@ -117,13 +135,11 @@ func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
 	}
 	key, _ := parseRecordKey(c.Resource)
 	return engine.AfterConflicts(func() error {
-		switch now, err := p.readSet(ctx, key); {
+		switch now, err := p.setToRestoreInto(ctx, c); {
 		case err != nil:
 			return engine.NotAttempted(err)
 		case now == nil:
 			return p.swapSet(ctx, key.zone, types.ResourceRecordSet{}, removed.Set)
-		case now.AliasTarget != nil:
-			return engine.NotAttempted(errors.New("the record is now an alias"))
 		case slices.Contains(p.newRecord(key.zone, now).Values, c.Address.IP):
 			return nil
 		default:
@@ -132,4 +148,19 @@ func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
 			return p.swapSet(ctx, key.zone, *now, wanted)
 		}
 	})
+}
+
+// setToRestoreInto returns nil for a set that is to be made again.
+func (p *place) setToRestoreInto(ctx context.Context, c journal.Change) (*types.ResourceRecordSet, error) {
+	key, _ := parseRecordKey(c.Resource)
+	switch now, err := p.readSet(ctx, key); {
+	case err != nil:
+		return nil, err
+	case now == nil:
+		return nil, dns.MayRecreate(c)
+	case now.AliasTarget != nil:
+		return nil, errors.New("the record is now an alias")
+	default:
+		return now, nil
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
+	"cloudjanitor/shared/text"
 )
 
 // route is a route to an instance or an interface.
@@ -97,4 +98,12 @@ func (p *place) createRoute(ctx context.Context, c journal.Change) error {
 		return &engine.Refusal{Err: fmt.Errorf("EC2 accepts no route to %s, which no longer exists", was.hop()), Advice: "Create the route to the node that now serves " + c.Item + "."}
 	}
 	return refusal(err)
+}
+
+func deleteRouteCommand(region, table string, destination netip.Prefix) string {
+	flag := "--destination-cidr-block"
+	if destination.Addr().Is6() {
+		flag = "--destination-ipv6-cidr-block"
+	}
+	return text.Command("aws", "ec2", "delete-route", "--region", region, "--route-table-id", table, flag, destination.String())
 }

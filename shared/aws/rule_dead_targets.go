@@ -6,7 +6,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
@@ -67,17 +66,14 @@ func finalVerdict(c addressCandidate) judge.Kind {
 func describeTarget(ctx context.Context, v *view, t suspectTarget, holders holderLookup) addressCandidate {
 	c := holders.facts(ctx, t.pointer)
 	c.Thing = t.thing(t.item(), c.Owner)
-	c.Subjects = v.ledger.HolderIDs(t.address)
+	c.Subjects = v.ledger.HolderIDs(t.Address)
 	c.Incidental = v.incidental[c.Owner]
-	c.Facts.RemoveUnattributed = v.pass.Config.Unattributed == config.Remove
-	if t.health == types.TargetHealthStateEnumHealthy || t.health == types.TargetHealthStateEnumInitial {
+	v.pass.AddRequest(&c.Facts, c.Thing, t.deregisterCommand(v.region, t.arn))
+	if t.healthy() || t.health == types.TargetHealthStateEnumInitial {
 		c.Facts.Answers = string(t.health)
-	}
-	if c.Facts.Replaced() {
-		v.ledger.Disown(t.owner, t.arn, t.item())
 	}
 	c.Evidence = append(c.Evidence, "the target's health is "+string(t.health))
 	prior, _ := json.Marshal(t.target) // strings and a number always encode
-	c.Proof.Change = journal.Change{Address: t.address, Prior: prior}
+	c.Proof.Change = journal.Change{Address: t.Address, Prior: prior}
 	return c
 }

@@ -96,7 +96,7 @@ func TestAnAddressThatPassedThroughOtherHandsHasNoOwner(t *testing.T) {
 	task := w.AWS.AddInterface(w.AWS.VPC, dead)
 	w.Sweep()
 	task.Deleted = w.Time.Now()
-	simtest.Find(t, w.Replay(event), engine.Reported, "no dead machine is known")
+	simtest.Find(t, w.Replay(event), engine.Reported, "had it last")
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -155,7 +155,7 @@ func TestFreeAddressesWithoutAnOwnerGoOnlyWhenAskedAndNeverOutsideTheVPC(t *test
 	w.Group.Register("10.0.50.50", 443)
 	w.Group.Register("192.168.7.7", 443).Zone = "all"
 	r := w.SweepPastGrace()
-	simtest.Find(t, r, engine.Reported, "10.0.50.50", "unattributed: remove")
+	simtest.Find(t, r, engine.Reported, "10.0.50.50", "janitor remove")
 	simtest.Equal(t, "findings", len(r.Findings), 1)
 	w.Config.Unattributed = config.Remove
 	w.SweepPastGrace()

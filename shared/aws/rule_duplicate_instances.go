@@ -16,11 +16,13 @@ import (
 	"cloudjanitor/shared/text"
 )
 
+const duplicateRule = "duplicate-instances"
+
 type duplicateCandidate = engine.Candidate[judge.Duplicate]
 
 func duplicateInstances() rule[judge.Duplicate] {
 	return rule[judge.Duplicate]{
-		Name: "duplicate-instances", On: []event.Kind{event.Appeared, event.Changed},
+		Name: duplicateRule, On: []event.Kind{event.Appeared, event.Changed},
 		List: listDuplicates, Judge: judge.Duplicate.Verdict, Remedy: terminating,
 	}
 }
@@ -32,6 +34,9 @@ type duplicates struct {
 	census   memo.Reads[struct{}, kube.Census]
 	userData memo.Reads[string, string]
 	nextHops memo.Reads[string, map[string]string]
+	// classicMembers maps instances to a Classic load balancer, and hasStore says whether a type has an instance store.
+	classicMembers memo.Reads[struct{}, map[string]string]
+	hasStore       memo.Reads[string, bool]
 }
 
 func listDuplicates(ctx context.Context, v *view, add func(duplicateCandidate)) error {
@@ -69,12 +74,18 @@ func (d *duplicates) thing(i *instance) engine.Thing {
 	return engine.Thing{Resource: d.arn("ec2", "instance/"+i.id), Name: i.label(), Item: i.id, Subjects: []string{i.id}}
 }
 
+func (d *duplicates) terminateCommand(i *instance) string {
+	return text.Command("aws", "ec2", "terminate-instances", "--region", d.region, "--instance-ids", i.id)
+}
+
 // addFacts reads only as far as the answer can matter. stop is the journal's entry, if the janitor has stopped the instance.
 func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *instance, stop *journal.Entry) (err error) {
 	if stop != nil {
-		c.Facts = judge.Duplicate{StoppedAt: stop.Time, StartedSince: startedSince(stop.Change, i), Undo: d.pass.Command("undo", stop.ID)}
+		c.Facts = judge.Duplicate{StoppedAt: stop.Time, Undo: d.pass.Command("undo", stop.ID)}
+		c.Facts.UndoAsked, c.Facts.StartedSince = !stop.PutBack.IsZero(), startedSince(stop.Change, i)
 	}
-	if c.Facts.StartedSince || stop == nil && (!i.running() || i.inFleet() || i.batched) {
+	c.Facts.Terminate = d.terminateCommand(i)
+	if c.Facts.StartedSince || c.Facts.UndoAsked || stop == nil && (!i.running() || i.inFleet() || i.batched) {
 		return nil
 	}
 	alike, err := d.lookAlikesOf(ctx, i)
@@ -95,23 +106,27 @@ func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *ins
 
 // addProof looks for every sign of work in a twin and, if there is none, for what protects it.
 func (d *duplicates) addProof(ctx context.Context, c *duplicateCandidate, i, keeper *instance, stop *journal.Entry) error {
-	c.Proof = engine.Proof{Interval: d.pass.Config.Duplicates.StopFirst, After: stop, Sources: d.Sources()}
-	work, action := &judge.Work{Stopped: stop != nil}, terminateAction
+	c.Proof = engine.Proof{Interval: d.pass.Config.Duplicates.StopFirst, After: stop, Sources: d.Sources(), ByHand: c.Facts.Terminate}
+	work, action := new(i.work()), terminateAction
+	work.Node = d.nodeOf(ctx, i)
 	if stop != nil {
-		work.FailedBefore = priorOf(stop.Change).Failing
+		work.Stopped, work.FailedBefore = true, priorOf(stop.Change).Failing
 	}
 	c.Facts.Work = work
-	idle := func() bool { return c.Facts.Verdict().Kind == judge.Remove }
+	idle := func() bool { verdict := c.Facts.Verdict(); return verdict.Kind == judge.Remove || verdict.LacksSetting }
 	whole, err := d.readWork(ctx, i, work, idle)
-	// Added last: a sign of work, or a persistent request, matters more to whoever then decides by hand.
-	if stop == nil && c.Proof.Interval > 0 {
-		action, work.CannotStop = stopAction, i.cannotStop()
+	// Read last: a sign of work, or a persistent request, matters more to whoever then decides by hand.
+	if err == nil && idle() && stop == nil && c.Proof.Interval > 0 {
+		action = stopAction
+		work.CannotStop, err = d.cannotStop(ctx, i)
 	}
 	if err != nil || !idle() {
 		return err
 	}
 	c.Owner, c.Facts.GroupsUnread, c.Proof.NeedsRecheck = keeper.id, !whole, !whole
 	switch {
+	case c.Facts.NotCompared != "":
+		return nil
 	case !whole && d.pass.Recheck:
 		c.Proof.Later = "every target group of the region must be read first, and this run has too little time left; the command line has no such limit"
 	case i.state == types.InstanceStateNameStopping:
@@ -123,14 +138,26 @@ func (d *duplicates) addProof(ctx context.Context, c *duplicateCandidate, i, kee
 	return d.addProtection(ctx, c, i)
 }
 
+// nodeOf gives the instance's name as a Node. It follows a read of the clusters that has worked.
+func (d *duplicates) nodeOf(ctx context.Context, i *instance) string {
+	census, _ := d.readCensus(ctx)
+	node, _ := census.Node(i.id, i.addresses())
+	return node.Name
+}
+
 // twinFacts spends a cluster's read, or one of user data, only where the answer can matter.
 func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instance) (judge.Twins, error) {
-	t := judge.Twins{Subject: d.factsOf(i), ClaimTag: d.pass.Config.Duplicates.ClaimTag, Now: d.Clock.Now()}
+	t := judge.Twins{Subject: d.factsOf(i), ClaimTag: d.pass.Config.Duplicates.ClaimTag, Now: d.Clock.Now(), Terminate: d.terminateCommand(i)}
 	if len(alike) == 0 {
 		return t, nil
 	}
-	t.Others = lists.Map(alike, d.factsOf)
-	if err := d.addUserData(ctx, &t); err != nil {
+	t.Others, t.Subject.Tags = lists.Map(alike, d.factsOf), d.pass.WithoutProtection(i.tags)
+	if !d.pass.MayReadForWrite() {
+		t.NotCompared = "that may hold secrets, so a function reads it only while this rule is enforced"
+	} else if err := d.addUserData(ctx, &t); Denied(err) && !d.pass.Config.Enforces(duplicateRule) {
+		// A member role that only reports is not granted the read.
+		t.NotCompared, t.Others, t.Subject.UserData = "this role may not read it (ec2:DescribeInstanceAttribute)", lists.Map(alike, d.factsOf), ""
+	} else if err != nil {
 		return t, err
 	}
 	if verdict, _ := judge.Twin(t); verdict.Kind == judge.Fine {
@@ -141,6 +168,7 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instan
 		return t, err
 	}
 	t.Subject.Claim = d.claimOn(i, census)
+	d.ledger.Machine(i.id).NoteWork(judge.Work{Node: d.nodeOf(ctx, i)}.Lasting())
 	t.Clusters = judge.Clusters{FileSaved: census.FileSaved, FileStandsIn: census.FileStandsIn}
 	for n, other := range alike {
 		t.Others[n].Claim = d.claimOn(other, census)
@@ -201,7 +229,6 @@ func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i 
 	machines, err := d.clusters.Machines(ctx, own[0])
 	if err == nil && machines.Installed && machines.Saved.IsZero() {
 		facts.DisownedBy = own[0]
-		facts.Terminate = text.Command("aws", "ec2", "terminate-instances", "--region", d.region, "--instance-ids", i.id)
 	}
 	return err
 }

@@ -26,8 +26,10 @@ func byMachine() double {
 }
 
 // doubleLaunch has the older instance as the spare one. With claim, the keeper has the claim tag.
+// Nothing is stopped first, so that one write shows the decision.
 func doubleLaunch(claim bool) double {
 	s := stage.New("duplicate-instances").OnAWS()
+	s.Config.Duplicates.StopFirst = 0
 	d := double{Stage: s, spare: s.AWS.Launch("worker-a", "10.0.1.10")}
 	s.Wait(2 * time.Second)
 	if d.keeper = s.AWS.Launch("worker-a", "10.0.1.11"); claim {
@@ -114,7 +116,7 @@ func TestADoubtfulTwinIsLeftToAPerson(t *testing.T) {
 		"route to pl-0abc":          {engine.Reported, func(d double) { d.AWS.AddRouteTable(map[string]string{"pl-0abc": d.spare.Interfaces[0].ID}) }},
 		"Elastic IP 203.0.113.7":    {engine.Reported, func(d double) { d.spare.Interfaces[0].PublicIP, d.spare.Interfaces[0].Elastic = "203.0.113.7", true }},
 		"source/destination check":  {engine.Reported, func(d double) { d.spare.Forwards = true }},
-		"attached after":            {engine.Reported, func(d double) { d.spare.LateVolume = true }},
+		"attached after":            {engine.Reported, func(d double) { d.spare.LateVolume, d.keeper.LateVolume = true, true }},
 		"persistent Spot":           {engine.Reported, func(d double) { d.spare.Spot = "persistent" }},
 		"the Node not-ready":        {engine.Reported, func(d double) { d.WithCluster().Cluster.AddNode("not-ready", d.spare.ProviderID(), false) }},
 		"the Node by-address":       {engine.Reported, func(d double) { d.WithCluster().Cluster.AddNode("by-address", "", true).Address = d.spare.Address() }},

@@ -1,8 +1,10 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -35,10 +37,11 @@ type deletedInterface struct {
 type interfaceCandidate = engine.Candidate[judge.Interface]
 
 func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandidate)) error {
-	makers, lastOn := judge.KnownMakers(), v.interfacesOfTheDead()
+	makers, lastOn, isLoose := judge.KnownMakers(), v.interfacesOfTheDead(), map[string]bool{}
 	available := []string{string(types.NetworkInterfaceStatusAvailable)}
 	loose, err := interfacesBy(ctx, v.place, "status", available, func(n types.NetworkInterface) []interfaceCandidate {
 		v.pass.Count("looseInterfaces", 1)
+		isLoose[sdk.ToString(n.NetworkInterfaceId)] = true
 		if c := describeInterface(v, n, makers, lastOn); v.ownsLoose(n) && isInstanceID(c.Owner) && v.concerns(c.Thing) {
 			return []interfaceCandidate{c}
 		}
@@ -47,10 +50,19 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 	if err == nil {
 		err = v.describe(ctx, lists.Map(loose, func(c interfaceCandidate) string { return c.Owner })...)
 	}
+	if err == nil && len(loose) > 0 && !v.pass.Recheck {
+		// Any instance may have taken one over. A recheck follows a pass that has looked.
+		err = v.ledger.LoadAll(ctx)
+	}
 	if err != nil {
 		return err
 	}
+	usedBy := v.usersOf(isLoose)
 	for _, c := range loose {
+		if other := slices.IndexFunc(usedBy[c.Item], func(m *ledger.Machine) bool { return m.ID != c.Owner }); other >= 0 {
+			usedBy[c.Item][other].Pin()
+			c.Facts.WasOn = usedBy[c.Item][other].Label()
+		}
 		m := v.ledger.Machine(c.Owner)
 		c.Facts.Owner = v.owner(c.Owner)
 		c.Proof.HeldAt = m.HeldAt(ledger.Address{})
@@ -60,6 +72,22 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 		add(c)
 	}
 	return nil
+}
+
+// usersOf maps loose interfaces to the machines that the ledger has seen them on. A sweep keeps those records for as long as that matters.
+func (v *view) usersOf(isLoose map[string]bool) map[string][]*ledger.Machine {
+	users := map[string][]*ledger.Machine{}
+	for _, m := range v.ledger.Machines() {
+		for _, id := range lists.Distinct(append(lists.Map(m.Holdings, func(h ledger.Holding) string { return h.Interface }), m.Interfaces...)) {
+			if isLoose[id] {
+				users[id] = append(users[id], m)
+			}
+		}
+		if v.pass.Sweep && !m.Ended.IsZero() {
+			m.NoteInterfacesLeft(isLoose)
+		}
+	}
+	return users
 }
 
 // interfacesOfTheDead maps interfaces to the machines that had them to the end, unless another has had them since.
@@ -88,7 +116,21 @@ func describeInterface(v *view, n types.NetworkInterface, makers judge.Makers, l
 		c.Evidence = []string{"it is available, and its description is " + sdk.ToString(n.Description), "the marks of " + made.Words + " on it name " + made.Machine}
 	}
 	c.Facts.Delete = text.Command("aws", "ec2", "delete-network-interface", "--region", v.region, "--network-interface-id", id)
+	c.Proof.ByHand = c.Facts.Delete
+	c.Facts.ElasticIP = elasticIPOf(n)
 	return c
+}
+
+// elasticIPOf is for an interface that is attached to nothing, which can have no other kind of public address.
+func elasticIPOf(n types.NetworkInterface) string {
+	association := n.Association
+	for _, a := range n.PrivateIpAddresses {
+		association = cmp.Or(association, a.Association)
+	}
+	if association == nil {
+		return ""
+	}
+	return sdk.ToString(cmp.Or(association.PublicIp, association.CarrierIp, association.CustomerOwnedIp))
 }
 
 // ownsLoose also requires this account: a VPC's owner sees the interfaces of other accounts, but not their instances.

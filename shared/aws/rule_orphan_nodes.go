@@ -35,6 +35,9 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 		// A provider ID names no account. An instance that this one has never listed may be alive in another.
 		home := v.Scope.OneAccount() || slices.ContainsFunc(ids, func(id string) bool { return v.instances[id] != nil })
 		for i, n := range nodes {
+			if v.instances[ids[i]].present() {
+				v.ledger.Machine(ids[i]).NoteWork(judge.Work{Node: n.Name}.Lasting())
+			}
 			if v.instances[ids[i]] != nil || v.ledger.Machine(ids[i]) != nil || home && !n.Ready {
 				add(engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: judge.Node{Name: n.Name, ProviderID: n.ProviderID, Machine: v.owner(ids[i])}})
 			}

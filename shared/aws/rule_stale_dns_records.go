@@ -23,6 +23,7 @@ func staleDNSRecords() rule[dns.Facts] {
 			if v.unreadable != nil {
 				return v.unreadable
 			}
+			defer v.noteNamedAtWork()
 			return dns.List(ctx, hostedZones{v, map[string][]linkedVPC{}}, v.pass, v.deadInFocus(), add)
 		},
 	}
@@ -42,12 +43,9 @@ func (h hostedZones) Describe(ctx context.Context, values []dns.Value) []address
 	candidates := make([]addressCandidate, len(values))
 	for i, value := range values {
 		c := addressCandidate{Facts: judge.Address{Outside: errs[i] == nil}, Unread: errs[i]}
-		if p := pointers[i]; p.address.IP.IsValid() {
+		if p := pointers[i]; p.Address.IP.IsValid() {
 			c = holders.facts(ctx, p)
-			c.Subjects = h.ledger.HolderIDs(p.address)
-			if c.Facts.Replaced() {
-				h.ledger.Disown(p.owner, value.Record.Container, value.IP.String())
-			}
+			c.Subjects = h.ledger.HolderIDs(p.Address)
 			if c.Unread == nil && c.Facts.Holder.Label == "" && !c.Facts.Outside {
 				c.Unread = h.addOtherNetworks(ctx, &c, value, p)
 			}
@@ -58,28 +56,20 @@ func (h hostedZones) Describe(ctx context.Context, values []dns.Value) []address
 }
 
 // pointerOf gives the zero pointer for a value that lies in no linked VPC in scope.
-func (h hostedZones) pointerOf(ctx context.Context, value dns.Value) (p pointer, err error) {
-	entries, alive := value.Entries(), pointer{}
-	for _, e := range entries {
-		owner, last := h.ledger.Owner(value.Record.Container, e), h.ledger.LastHolder(e.Address)
-		if last != nil && last.Alive() {
-			alive.address = e.Address
-		}
-		if owner != nil && (p.owner == nil || owner.Ended.After(p.owner.Ended)) {
-			p = pointer{address: e.Address, owner: owner}
-		}
-	}
+func (h hostedZones) pointerOf(ctx context.Context, value dns.Value) (pointer, error) {
+	entries, container := value.Entries(), value.Record.Container
+	e, whose := h.ledger.WhoseAmong(container, entries)
 	switch {
-	case p.owner != nil && h.Scope.HasVPC(p.address.Network), p.owner == nil && alive.address.IP.IsValid():
-		return cmp.Or(p, alive), nil
-	case p.owner != nil:
+	case whose.Last != nil && whose.Last.Alive() && whose.Owner == nil, e.Address.IP.IsValid() && h.Scope.HasVPC(e.Address.Network):
+		return pointer{container, e, whose}, nil
+	case e.Address.IP.IsValid():
 		return pointer{}, nil
 	}
 	for _, e := range entries {
 		if network, err := h.vpc(ctx, e.Address.Network); err != nil {
 			return pointer{}, err
 		} else if network.contains(value.IP) && h.Scope.HasVPC(e.Address.Network) {
-			return pointer{address: e.Address}, nil
+			return pointer{container, e, whose}, nil
 		}
 	}
 	return pointer{}, nil
@@ -87,9 +77,9 @@ func (h hostedZones) pointerOf(ctx context.Context, value dns.Value) (p pointer,
 
 // addOtherNetworks looks for a holder in the zone's other VPCs. Their ranges may overlap, and a record does not say which VPC it means.
 func (h hostedZones) addOtherNetworks(ctx context.Context, c *addressCandidate, value dns.Value, p pointer) error {
-	containing := []linkedVPC{{p.address.Network, h.region}}
+	containing := []linkedVPC{{p.Address.Network, h.region}}
 	for _, link := range h.links[value.Zone.Key] {
-		if link.ID == p.address.Network {
+		if link.ID == p.Address.Network {
 			continue
 		}
 		there, a := h.inRegion(link.Region), ledger.Address{Network: link.ID, IP: value.IP}
@@ -100,7 +90,7 @@ func (h hostedZones) addOtherNetworks(ctx context.Context, c *addressCandidate, 
 		if network.owner != h.account {
 			c.Facts.Doubt = cmp.Or(c.Facts.Doubt, judge.Obstacle{
 				Why:    "the zone is also linked to " + link.ID + " in " + link.Region + ", which cannot be read from this account",
-				Advice: "Check that nothing there has the address, and remove the value by hand. If that VPC is deleted, take it off the zone.",
+				Advice: "If that VPC is deleted, take it off the zone.",
 			})
 			continue
 		}
@@ -110,20 +100,26 @@ func (h hostedZones) addOtherNetworks(ctx context.Context, c *addressCandidate, 
 		holders, err := there.holdersNear(ctx, network, a)
 		if holder, held := holders.find(a); err != nil || held {
 			c.Facts.Holder = (judge.Holder{Label: holder.Label() + " in " + link.ID})
-			if held && p.owner != nil {
-				p.owner.HeldElsewhere(value.IP)
+			if held && p.Owner != nil {
+				p.Owner.HeldElsewhere(value.IP)
 			}
 			return err
 		}
 		containing = append(containing, link)
 		c.Evidence = append(c.Evidence, "no interface in "+link.ID+", to which the zone is linked too, holds "+value.IP.String())
 	}
-	if p.owner != nil {
-		c.Proof.Died = h.ledger.FreeEverywhere(p.owner, value.IP)
+	if p.Owner != nil {
+		c.Proof.SettleFrom(h.ledger.FreeElsewhere(p.Owner, value.IP))
 	}
 	var err error
-	c.Proof.Change, err = removalOf(value, p.address, containing)
+	c.Proof.Change, err = removalOf(value, p.Address, containing)
 	return err
+}
+
+// RemoveCommand repeats the set exactly, so that it fails if the record has changed since.
+func (h hostedZones) RemoveCommand(value dns.Value) string {
+	key, _ := parseRecordKey(value.Record.Resource)
+	return changeCommand(key.zone, value)
 }
 
 func (h hostedZones) FormerPublic(context.Context) (map[netip.Addr]*ledger.Machine, error) {

@@ -59,7 +59,7 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.Destination.String(), Owner: r.hop()},
 				Facts: facts, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(t.size, "route")},
 				Proof: engine.Proof{
-					Named: r.hop(), HeldAt: v.ledger.Machine(r.Instance).HeldAt(ledger.Address{}),
+					ByHand: deleteRouteCommand(v.region, t.id, r.Destination), Named: r.hop(), HeldAt: v.ledger.Machine(r.Instance).HeldAt(ledger.Address{}),
 					Change: journal.Change{Address: ledger.Address{Network: t.vpc}, Prior: prior},
 				},
 			})

@@ -33,7 +33,8 @@ func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTar
 			}
 			e := t.entry(g)
 			if v.pass.Sweep || len(v.pointedAt(e)) > 0 || v.pass.Asked(g.arn, e.Item) {
-				all = append(all, suspectTarget{g, t, pointer{address: ledger.Address{Network: g.vpc, IP: t.ip}, instance: e.Machine}})
+				e.Address.Network = g.vpc
+				all = append(all, suspectTarget{g, t, pointer{containerID: g.arn, Entry: e}})
 				ids = append(ids, e.Machine)
 				if t.ip.IsValid() && !v.pass.Sweep {
 					addresses = append(addresses, e.Address)
@@ -53,16 +54,25 @@ func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTar
 	if err := v.describe(ctx, append(ids, v.ledger.HolderIDs(addresses...)...)...); err != nil {
 		return nil, err
 	}
-	for _, g := range groups {
+	if v.pass.ReadsHistory() {
+		if err := v.lookUpRegistrations(ctx, all); err != nil {
+			return nil, err
+		}
+	}
+	err := v.ledger.Observe(ctx, lists.Map(groups, func(g group) ledger.Contents {
 		targets, _ := v.targetsOf(ctx, g.arn)
-		v.ledger.Observe(g.container(), lists.Map(targets, func(t target) ledger.Entry { return t.entry(g) }))
+		return ledger.Contents{Container: g.container(), Entries: lists.Map(targets, func(t target) ledger.Entry { return t.entry(g) })}
+	})...)
+	if err != nil {
+		return nil, err
 	}
 
 	var suspects []suspectTarget
 	for _, t := range all {
+		v.noteServing(t)
 		switch {
 		case v.pass.Recheck && !v.pass.Asked(t.arn, t.item()):
-		case v.isAccountedFor(&t):
+		case v.isAccountedFor(&t) && !v.pass.IsRequested(t.arn, t.item()):
 			v.pass.Fine(t.arn, t.item())
 		default:
 			suspects = append(suspects, t)
@@ -77,12 +87,24 @@ func (v *view) isAccountedFor(t *suspectTarget) bool {
 		if v.instances[t.ID].terminated() {
 			v.ledger.Dead(t.ID, v.deaths[t.ID])
 		}
-		t.owner = v.ledger.Machine(t.ID)
+		t.Owner = v.ledger.Machine(t.ID)
+		t.Last = t.Owner
 		return v.owner(t.ID).Fate == judge.Exists
 	}
-	t.owner = v.ledger.Owner(t.arn, t.entry(t.group))
-	last := v.ledger.LastHolder(t.address)
-	return t.owner == nil && last != nil && last.Alive()
+	t.Whose = v.ledger.Whose(t.arn, t.Entry)
+	return t.Owner == nil && t.Last != nil && t.Last.Alive()
+}
+
+// noteServing remembers a healthy target of any instance, since nothing says yet which will later be taken for a twin.
+func (v *view) noteServing(t suspectTarget) {
+	if !t.healthy() {
+		return
+	}
+	for _, m := range v.pointedAt(t.Entry) {
+		if m.Alive() && m.Worked == "" {
+			m.NoteWork(judge.Work{Targets: []judge.Target{t.asWork(t.arn)}}.Lasting())
+		}
+	}
 }
 
 // pointedAt returns the loaded machines that an entry may be for.

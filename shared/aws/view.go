@@ -36,6 +36,11 @@ type view struct {
 	// incidental are the terminated instances that the pass has met in groups which it read for others.
 	incidental map[string]bool
 
+	// namedInDNS maps the addresses and host names in the zones that the pass has read to a record that has each.
+	// zoneUnread is the first failure to read one.
+	namedInDNS map[string]string
+	zoneUnread error
+
 	allGroups memo.Reads[struct{}, []group]
 	targets   memo.Reads[string, []target]
 	vpcs      memo.Reads[string, vpc]
@@ -43,7 +48,10 @@ type view struct {
 }
 
 func newView(p *place, pass *engine.Pass) *view {
-	return &view{place: p, pass: pass, ledger: pass.Ledger, clusters: p.Clusters.View(), instances: map[string]*instance{}, deaths: engine.Deaths(pass.Signals)}
+	return &view{
+		place: p, pass: pass, ledger: pass.Ledger, clusters: p.Clusters.View(), deaths: engine.Deaths(pass.Signals),
+		instances: map[string]*instance{}, namedInDNS: map[string]string{},
+	}
 }
 
 // inFocus names the instances that the signals and references are about.
@@ -64,7 +72,7 @@ func (v *view) owner(id string) judge.Owner {
 	owner := judge.Owner{Fate: judge.Exists, Label: id}
 	m := v.ledger.Machine(id)
 	if m != nil {
-		owner.Label, owner.Name = m.Label(), m.Name
+		owner.Label = m.Label()
 	}
 	switch i, read := v.instances[id]; {
 	case read && i == nil && v.ledger.EndedLongAgo(m):

@@ -3,7 +3,6 @@ package azure
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
@@ -17,7 +16,7 @@ type addressCandidate = engine.Candidate[judge.Address]
 func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetwork []ledger.Entry) (c addressCandidate, containing []string) {
 	c.Facts.IP = perNetwork[0].Address.IP
 	who, where, err := v.lastOwner(ctx, in, perNetwork)
-	c.Facts.Owner, c.Unread = who.facts(), err
+	c.Facts.Owner, c.Facts.Unowned, c.Unread = who.facts(), who.whose.Unowned, err
 	if err != nil {
 		return c, nil
 	}
@@ -47,8 +46,8 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetw
 				holder = v.inventory(ctx).held[e.Address]
 			}
 			holder = cmp.Or(holder, unseenHolder())
-			if e.Address == where {
-				v.noteHolder(&c.Facts, in, entry{Address: e.Address}, who, holder)
+			if e.Address == where || who.death == nil {
+				v.noteHolder(&c.Facts, in.ID, e, who, holder)
 				return c, nil
 			}
 			// It is given no name, since a namesake elsewhere is no replacement.
@@ -60,34 +59,29 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetw
 		}
 	}
 	c.Facts.Outside, c.Proof.Change.Address = len(containing) == 0 && c.Facts.Doubt.Why == "", where
+	if len(containing) > 0 {
+		v.noteFree(&c.Proof, in.ID, ledger.Entry{Item: perNetwork[0].Item, Address: where}, who)
+	}
 	if who.death != nil {
-		c.Proof.Died = v.ledger.FreeEverywhere(who.Machine, where.IP)
-		c.Proof.HeldAt = who.HeldAt(where)
-		c.Proof.OwnerName = who.label
+		c.Proof.SettleFrom(v.ledger.FreeElsewhere(who.Machine, where.IP))
 	}
 	return c, containing
 }
 
 // lastOwner returns the machine that the item was made for, with its address: one that exists if there is one, or else the last to die.
-func (v *view) lastOwner(ctx context.Context, in ledger.Container, perNetwork []ledger.Entry) (last owner, where ledger.Address, err error) {
+func (v *view) lastOwner(ctx context.Context, in ledger.Container, perNetwork []ledger.Entry) (owner, ledger.Address, error) {
+	// A machine that this run has not seen may exist all the same, and is then the one that is meant.
 	for _, e := range perNetwork {
-		m := v.ledger.Owner(in.ID, e)
-		if _, held := v.seenHolding(e.Address); m == nil || !held && m != v.ledger.LastHolder(e.Address) {
-			continue
-		}
-		who := onRecord(m, e.Address)
-		id, _ := armid.Parse(m.ID)
-		if who.death, err = v.gone(ctx, id); err != nil || who.death == nil {
+		_, held := v.seenHolding(e.Address)
+		if who, err := v.ownerOnRecord(ctx, v.ledger.Whose(in.ID, e), e.Address, held); err != nil || who.death == nil && who.label != "" {
 			return who, e.Address, err
 		}
-		if last.death == nil || who.Died.After(last.Died) {
-			last, where = who, e.Address
-		}
 	}
-	return last, where, nil
-}
-
-// hasOwner reports whether the ledger has the item, in any of its networks, down to a machine that is not known to live.
-func (v *view) hasOwner(in ledger.Container, perNetwork []ledger.Entry) bool {
-	return slices.ContainsFunc(perNetwork, func(e ledger.Entry) bool { return v.ledger.Owner(in.ID, e) != nil })
+	e, whose := v.ledger.WhoseAmong(in.ID, perNetwork)
+	_, held := v.seenHolding(e.Address)
+	who, err := v.ownerOnRecord(ctx, whose, e.Address, held)
+	if who.death == nil {
+		e = ledger.Entry{}
+	}
+	return who, e.Address, err
 }

@@ -121,11 +121,20 @@ func TestAnUndoneEntryStaysWhenItsInstanceLivesAndDiesAgainAtAnotherAddress(t *t
 	simtest.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
 }
 
-func TestAnotherNodesEntryOnARemovedAddressIsANewEntry(t *testing.T) {
+func TestAnEntryThatComesBackGoesAgainOnlyIfItsNodeWasSeenAliveSince(t *testing.T) {
 	p, event := deletedSet()
 	p.Replay(event)
-	p.pool.Join("aks-new-29012786-vmss00000z", dead) // a node that came and went between two runs
-	simtest.Find(t, p.SweepPastGrace(), engine.Removed, "vmss00000z")
+	p.pool.Join("aks-new-29012786-vmss00000z", dead)
+	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "vmss00000z", "put back")
+
+	p, event = deletedSet()
+	p.Replay(event)
+	p.Wait(time.Minute)
+	node := p.Azure.ScaleOut(p.Azure.Sets[0], dead)
+	p.pool.Join(node.Node, dead)
+	p.Scan()
+	p.Azure.DeleteVM(node)
+	simtest.Find(t, p.SweepPastGrace(), engine.Removed, node.Node)
 }
 
 func TestAnEventThatShowsAHopAliveResetsItsRoutesGrace(t *testing.T) {

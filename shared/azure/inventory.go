@@ -16,6 +16,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -65,6 +66,9 @@ type nic struct {
 	// machine is the key of the attached VM or instance, and node its name.
 	machine, node string
 	addresses     []nicAddress
+	// primary is its machine's own address, if this is that machine's primary NIC. ofNode says that its tags are a Kubernetes node's.
+	primary netip.Addr
+	ofNode  bool
 	// loose is set for a NIC that is attached to nothing and belongs to no service.
 	loose *armnetwork.Interface
 }
@@ -72,6 +76,8 @@ type nic struct {
 type nicAddress struct {
 	ledger.Address
 	subnet string
+	// static and additional are as in ledger.Holding.
+	static, additional bool
 }
 
 func newNIC(n *armnetwork.Interface, set *scaleSet) nic {
@@ -92,18 +98,29 @@ func newNIC(n *armnetwork.Interface, set *scaleSet) nic {
 	case props.VirtualMachine == nil && props.PrivateEndpoint == nil && props.PrivateLinkService == nil && len(props.HostedWorkloads) == 0:
 		made.loose = n
 	}
-	for _, config := range props.IPConfigurations {
+	made.ofNode = set != nil || judge.TaggedAsNode(plain(n.Tags))
+	// With one configuration, or one NIC, Azure need not say that it is the primary.
+	primary := max(0, slices.IndexFunc(props.IPConfigurations, func(c *armnetwork.InterfaceIPConfiguration) bool { return value(value(value(c).Properties).Primary) }))
+	for i, config := range props.IPConfigurations {
 		c := value(value(config).Properties)
 		ip, err := netip.ParseAddr(value(c.PrivateIPAddress))
-		if subnet, ok := armid.Parse(value(value(c.Subnet).ID)); ok && err == nil {
-			made.addresses = append(made.addresses, nicAddress{ledger.Address{Network: subnet.Top().Key(), IP: ip}, subnet.Key()})
+		subnet, ok := armid.Parse(value(value(c.Subnet).ID))
+		if !ok || err != nil {
+			continue
+		}
+		made.addresses = append(made.addresses, nicAddress{
+			Address: ledger.Address{Network: subnet.Top().Key(), IP: ip}, subnet: subnet.Key(),
+			static: strings.EqualFold(string(value(c.PrivateIPAllocationMethod)), "Static"), additional: i != primary && ip.Is4(),
+		})
+		if i == primary && (props.Primary == nil || *props.Primary) {
+			made.primary = ip
 		}
 	}
 	return made
 }
 
 func (n nic) holder(a nicAddress) engine.Holder {
-	return engine.Holder{ID: cmp.Or(n.machine, n.id.Key()), Name: cmp.Or(n.node, n.id.Name()), Network: a.Network}
+	return engine.Holder{ID: cmp.Or(n.machine, n.id.Key()), Name: cmp.Or(n.node, n.id.Name()), Network: a.Network, Primary: n.primary}
 }
 
 func (p *place) listSets(ctx context.Context) ([]scaleSet, error) {
@@ -137,25 +154,26 @@ func (p *place) listSetNICs(ctx context.Context, set scaleSet) ([]nic, error) {
 	return nics, err
 }
 
-// listMembers maps each Flexible set's key to the names of its VMs, which share its resource group.
-func (p *place) listMembers(ctx context.Context) (map[string][]string, error) {
-	type member struct{ set, vm string }
-	list, err := everyPage(ctx, p.typed.VMs.NewListAllPager(nil), func(page armcompute.VirtualMachinesClientListAllResponse) (found []member) {
-		for _, vm := range page.Value {
-			if set := value(value(value(vm.Properties).VirtualMachineScaleSet).ID); set != "" {
-				found = append(found, member{strings.ToLower(set), strings.ToLower(value(vm.Name))})
-			}
-		}
-		return found
+// listedVM is what a NIC does not say of its VM. set is the key of its Flexible scale set, if it has one.
+type listedVM struct {
+	key, name, set string
+	isNode         bool
+}
+
+func newListedVM(vm *armcompute.VirtualMachine) listedVM {
+	set := strings.ToLower(value(value(value(vm.Properties).VirtualMachineScaleSet).ID))
+	return listedVM{strings.ToLower(value(vm.ID)), strings.ToLower(value(vm.Name)), set, set != "" || judge.TaggedAsNode(plain(vm.Tags))}
+}
+
+func (p *place) listVMs(ctx context.Context) ([]listedVM, error) {
+	return everyPage(ctx, p.typed.VMs.NewListAllPager(nil), func(page armcompute.VirtualMachinesClientListAllResponse) []listedVM {
+		return lists.Map(page.Value, newListedVM)
 	})
-	members := map[string][]string{}
-	for _, m := range list {
-		members[m.set] = append(members[m.set], m.vm)
-	}
-	for _, names := range members {
-		slices.Sort(names)
-	}
-	return members, err
+}
+
+// needsVM reports whether only the VM can say whose an address of the NIC is: a pod's on a node, or one that floats.
+func (n nic) needsVM() bool {
+	return n.machine != "" && !n.ofNode && slices.ContainsFunc(n.addresses, func(a nicAddress) bool { return a.additional && !a.static })
 }
 
 func memberID(set armid.ID, name string) armid.ID {

@@ -129,6 +129,22 @@ func TestOnlyPodRoutesToFreeAddressesAreDeletedAndUndoPutsThemBack(t *testing.T)
 	simtest.Equal(t, "route", table.Routes[4], sim.Route{Name: "stale-1", Prefix: "10.244.1.0/24", Hop: "10.240.0.5"})
 }
 
+func TestARouteThatWasPutBackGoesAgainOnlyAfterItsOwnNodeHasLivedAndDied(t *testing.T) {
+	for holder, want := range map[string]engine.Outcome{"stale-1": engine.Removed, "stranger": engine.Reported} {
+		s, _ := kubenet()
+		s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
+		if _, err := s.Engine().Undo(t.Context(), simtest.Find(t, s.SweepPastGrace(), engine.Removed, "stale-1").ID, false); err != nil {
+			t.Fatal(err)
+		}
+		s.Wait(time.Minute)
+		vm := s.Azure.AddVM(holder, "10.240.0.5")
+		s.Scan()
+		s.Azure.DeleteVM(vm)
+		s.Azure.DeleteNIC(vm.NIC)
+		simtest.Find(t, s.SweepPastGrace(), want, "stale-1")
+	}
+}
+
 func TestANodeWithoutARouteIsNamedOnlyWhereOthersHaveOne(t *testing.T) {
 	s, table := kubenet()
 	r := s.SweepPastGrace()

@@ -29,6 +29,8 @@ type machines struct {
 	sets   memo.Reads[string, *scaleSet]
 	// vms holds the IDs of a VM's NICs, and nil for a VM or an instance that is gone.
 	vms memo.Reads[string, []string]
+	// nodes are the VMs that a GET has shown to be Kubernetes nodes, by key.
+	nodes []string
 }
 
 // set returns nil for a scale set whose GET gives 404.
@@ -87,7 +89,9 @@ func (m *machines) interfacesOf(ctx context.Context, id armid.ID) ([]string, err
 			for _, n := range value(value(got.Properties).NetworkProfile).NetworkInterfaces {
 				nics = append(nics, value(n.ID))
 			}
-			err = failed
+			if err = failed; newListedVM(&got.VirtualMachine).isNode {
+				m.nodes = append(m.nodes, id.Key())
+			}
 		}
 		if notFound(err) {
 			return nil, nil
@@ -138,8 +142,9 @@ func (m *machines) remember(ctx context.Context, nics []nic, sets []scaleSet) er
 		if n.id.Type() == armid.Interface {
 			s.Interfaces = append(s.Interfaces, n.id.Key())
 		}
+		s.Primary, s.Node = cmp.Or(s.Primary, n.primary), s.Node || n.ofNode || slices.Contains(m.nodes, n.machine)
 		for _, a := range n.addresses {
-			s.Holdings = append(s.Holdings, ledger.Holding{Network: a.Network, Prefix: ledger.Single(a.IP)})
+			s.Holdings = append(s.Holdings, ledger.Holding{Network: a.Network, Prefix: ledger.Single(a.IP), Static: a.static, Additional: a.additional})
 		}
 	}
 	ids := slices.Sorted(maps.Keys(seen))

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
 const grantElsewhere = "To have it judged, grant the janitor's identity its reading role there too."
@@ -24,7 +24,9 @@ func (r poolReads) addFacts(ctx context.Context, c *poolCandidate, b balancer, p
 	facts := &c.Facts.Address
 	facts.IP = e.IP
 	facts.Owner = who.facts()
-	facts.RemoveUnattributed = r.pass.Config.Unattributed == config.Remove
+	facts.Unowned = who.whose.Unowned
+	r.pass.AddRequest(facts, c.Thing, text.Command(removeFromPool(p.id, e.name)...))
+	in := container(ledger.Backends, p.id)
 	if who.death != nil {
 		c.Owner, c.Evidence = who.ID, []string{who.link, who.evidence}
 	} else if who.label != "" {
@@ -37,7 +39,7 @@ func (r poolReads) addFacts(ctx context.Context, c *poolCandidate, b balancer, p
 	}
 	// Asking about an address costs a call. For a dead owner the recheck must ask anyway, so the first pass leaves it,
 	// unless settle is to count from the first read that shows the address free.
-	leftToRecheck := who.death != nil && !r.pass.Recheck && !who.HeldSinceDeath(e.IP)
+	leftToRecheck := who.death != nil && !r.pass.Recheck && !r.ledger.WasHeld(in.ID, e.forLedger(), who.Machine)
 	unchanged := !held && r.unchanged(c, who)
 	leftToRecheck = leftToRecheck || unchanged
 	if !held {
@@ -66,25 +68,29 @@ func (r poolReads) addFacts(ctx context.Context, c *poolCandidate, b balancer, p
 		}
 	}
 	if held {
-		r.noteHolder(facts, container(ledger.Backends, p.id), e, who, holder)
+		r.noteHolder(facts, in.ID, e.forLedger(), who, holder)
 		return nil
 	}
 	c.Proof = engine.Proof{NeedsRecheck: leftToRecheck, Unchanged: unchanged, Later: cmp.Or(b.busy, p.busy), HeldAt: r.ledger.LastHeld(e.Address), Change: purge(p, e)}
-	if who.death != nil {
-		c.Proof.Died = r.ledger.Free(who.Machine, e.IP)
-		c.Proof.HeldAt = who.HeldAt(e.Address)
-		c.Proof.OwnerName = who.label
-		if who.byName {
-			c.Proof.Named = e.name
-		}
-	}
+	r.noteFree(&c.Proof, in.ID, e.forLedger(), who)
 	return nil
+}
+
+// noteFree records that an entry's address is free, and dates the proof.
+func (v *view) noteFree(proof *engine.Proof, container string, e ledger.Entry, who owner) {
+	if who.death == nil && who.label != "" {
+		return
+	}
+	proof.Died = v.ledger.SawFree(container, e, who.asFree())
+	if who.death != nil {
+		proof.HeldAt, proof.OwnerSlot = who.HeldAt(e.Address), who.slot(e.Address)
+	}
 }
 
 func (o owner) facts() judge.Owner {
 	switch {
 	case o.death != nil:
-		return judge.Owner{Fate: judge.Dead, Label: o.label, Name: o.label, State: "is gone"}
+		return judge.Owner{Fate: judge.Dead, Label: o.label, State: "is gone"}
 	case o.label != "":
 		return judge.Owner{Fate: judge.Exists, Label: o.label}
 	}
@@ -93,25 +99,26 @@ func (o owner) facts() judge.Owner {
 
 // obstacle is for an address of which the network cannot say whether it is free. No later run would know more.
 func (a availability) obstacle() judge.Obstacle {
-	advice := "Check that nothing has the address, and remove the entry by hand."
 	if a.unreadable {
-		advice += " " + grantElsewhere
+		return judge.Obstacle{Why: a.doubt, Advice: grantElsewhere}
 	}
-	return judge.Obstacle{Why: a.doubt, Advice: advice}
+	return judge.Obstacle{Why: a.doubt}
 }
 
-func (v *view) noteHolder(facts *judge.Address, in ledger.Container, e entry, who owner, holder engine.Holder) {
-	facts.Holder = judge.Holder{Label: holder.Label(), Name: holder.Name}
+func (v *view) noteHolder(facts *judge.Address, container string, e ledger.Entry, who owner, holder engine.Holder) {
+	facts.Holder = judge.Holder{Label: holder.Label()}
 	if who.death == nil {
+		// A name or an event may yet show an owner.
+		if v.ledger.Machine(holder.ID) == nil && who.label == "" {
+			v.ledger.SawHeld(container, e, nil)
+		}
 		return
 	}
-	who.StillHeld(e.IP)
+	v.ledger.SawHeld(container, e, who.Machine)
 	facts.Holder.IsOwnersInterface = slices.Contains(who.Interfaces, holder.ID)
 	// An address that is merely slow to be released has not passed to anyone.
 	if !facts.Holder.IsOwnersInterface && holder != unseenHolder() {
 		v.ledger.PassOn(e.Address, holder.ID)
 	}
-	if facts.Replaced() {
-		v.ledger.Disown(who.Machine, in.ID, e.IP.String())
-	}
+	facts.Holder.IsReplacement = v.ledger.HandOver(container, e.Item, who.Machine, v.ledger.Machine(holder.ID))
 }

@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
@@ -19,8 +20,22 @@ type owner struct {
 	label string
 	// link says how the entry leads to it.
 	link string
-	// byName says that it is the entry's name that does.
-	byName bool
+	// whose is what the ledger says of the entry.
+	whose ledger.Whose
+}
+
+// asFree is whose the entry is, now that its address has been read as free.
+func (o owner) asFree() ledger.Whose {
+	whose := o.whose.IfFree()
+	if o.death != nil {
+		whose.Owner = o.Machine
+	}
+	return whose
+}
+
+// slot is what a replacement of a dead owner would have. One that only the entry's name shows had the entry's address.
+func (o owner) slot(a ledger.Address) judge.Slot {
+	return judge.Slot{Name: o.label, Primary: cmp.Or(o.Primary, a.IP)}
 }
 
 func onRecord(m *ledger.Machine, a ledger.Address) owner {
@@ -30,21 +45,15 @@ func onRecord(m *ledger.Machine, a ledger.Address) owner {
 
 // ownerOf goes by the ledger, and then by the entry's name. holder is who has been seen with the address, if anyone has.
 func (r poolReads) ownerOf(ctx context.Context, b balancer, p pool, e entry, holder engine.Holder) (owner, error) {
-	var living owner
-	m := r.ledger.Owner(p.id.Key(), e.forLedger())
-	if m != nil && (holder.ID != "" || m == r.ledger.LastHolder(e.Address)) {
-		id, _ := armid.Parse(m.ID)
-		living = onRecord(m, e.Address)
-		dead, err := r.gone(ctx, id)
-		living.death = dead
-		if err != nil || dead != nil {
-			return living, err
-		}
+	living, err := r.ownerOnRecord(ctx, r.ledger.Whose(p.id.Key(), e.forLedger()), e.Address, holder.ID != "")
+	if err != nil || living.death != nil {
+		return living, err
 	}
-	if holder.Name != "" && strings.EqualFold(e.name, holder.Name) {
-		return owner{}, nil
+	if holder.Name != "" && strings.EqualFold(e.name, holder.Name) || !r.ledger.NameShowsOwner(p.id.Key(), e.forLedger()) {
+		return living, nil
 	}
 	named, err := r.ownerByName(ctx, b, e)
+	named.whose = living.whose
 	// The name may be of a machine that is long gone, while the address has since been a living one's.
 	if living.label != "" && err == nil {
 		if answer, err := r.askNetwork(ctx, e.Address); err != nil || answer.free {
@@ -52,6 +61,20 @@ func (r poolReads) ownerOf(ctx context.Context, b balancer, p pool, e entry, hol
 		}
 	}
 	return named, err
+}
+
+// ownerOnRecord asks what became of the owner that the ledger names. held says that something has been seen with the address.
+func (v *view) ownerOnRecord(ctx context.Context, whose ledger.Whose, a ledger.Address, held bool) (who owner, err error) {
+	if !held {
+		whose = whose.IfFree()
+	}
+	if m := whose.Owner; m != nil {
+		who = onRecord(m, a)
+		id, _ := armid.Parse(m.ID)
+		who.death, err = v.gone(ctx, id)
+	}
+	who.whose = whose
+	return who, err
 }
 
 // ownerByName reads the entry's name as a Uniform node's. Of several scale sets with that name, none may have the instance.
@@ -71,7 +94,7 @@ func (r poolReads) ownerByName(ctx context.Context, b balancer, e entry) (owner,
 		} else if live != nil && live.flexible {
 			return owner{}, nil // its nodes' names hold no instance number
 		}
-		who := owner{byName: true, label: strings.ToLower(e.name), link: "the entry's name, " + e.name + ", is that of instance " + instance + " of the scale set " + set.Name()}
+		who := owner{label: strings.ToLower(e.name), link: "the entry's name, " + e.name + ", is that of instance " + instance + " of the scale set " + set.Name()}
 		if who.death, err = r.gone(ctx, set.Child("virtualMachines", instance)); err != nil || who.death == nil {
 			return who, err
 		}

@@ -33,10 +33,6 @@ func purgingPools(p *place) engine.Remedy {
 			b, err := p.readBalancer(ctx, id)
 			return engine.Look{Tags: b.protection()}, err
 		},
-		Named: func(c journal.Change) string {
-			name, _ := readMember(c.Prior)
-			return name
-		},
 	}
 }
 
@@ -127,11 +123,17 @@ func (p *place) purgePool(ctx context.Context, changes []journal.Change) error {
 		r.AdviceFor = map[string]string{}
 		for _, c := range changes {
 			name, _ := readMember(c.Prior)
-			r.AdviceFor[c.ID] = manualCommand("az", "network", "lb", "address-pool", "address", "remove", "--subscription", id.Subscription,
-				"--resource-group", id.Group, "--lb-name", id.Top().Name(), "--pool-name", id.Name(), "--name", name)
+			r.AdviceFor[c.ID] = manualCommand(removeFromPool(id, name)...)
 		}
 	}
 	return err
+}
+
+func removeFromPool(pool armid.ID, entry string) []string {
+	return []string{
+		"az", "network", "lb", "address-pool", "address", "remove", "--subscription", pool.Subscription,
+		"--resource-group", pool.Group, "--lb-name", pool.Top().Name(), "--pool-name", pool.Name(), "--name", entry,
+	}
 }
 
 func (p *place) inPool(ctx context.Context, changes []journal.Change) (map[string]bool, error) {

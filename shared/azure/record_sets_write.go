@@ -29,6 +29,10 @@ func priorOf(value dns.Value, change journal.Change, networks []string) (json.Ra
 func removingValues(p *place) engine.Remedy {
 	return engine.Remedy{
 		Together: 1, Most: maxMembers, LastLook: p.whoHoldsInLinkedNetworks, Remove: p.removeValues, Restore: p.restoreValue,
+		Left: func(changes []journal.Change) int {
+			rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
+			return len(rest.values())
+		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			r, err := p.readRecord(ctx, changes[0].Resource)
 			return dns.Present(r, changes), err
@@ -36,8 +40,8 @@ func removingValues(p *place) engine.Remedy {
 		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
 			id, _ := recordID(c.Resource)
 			tags, tagsErr := p.zoneTags(ctx, id.Top().String())
-			r, err := p.readRecord(ctx, c.Resource)
-			return engine.Look{Tags: dns.Protection(tags, r)}, errors.Join(tagsErr, err)
+			set, err := p.setToRestoreInto(ctx, c)
+			return engine.Look{Tags: dns.Protection(tags, set.record(id))}, errors.Join(tagsErr, err)
 		},
 	}
 }
@@ -56,12 +60,18 @@ func (p *place) whoHoldsInLinkedNetworks(ctx context.Context, changes []journal.
 	return p.whoHolds(ctx, inEach)
 }
 
+// withoutValues returns the set that the recheck read, as the changes would leave it.
+func withoutValues(changes []journal.Change) (rest recordSet, err error) {
+	err = json.Unmarshal(changes[0].Snapshot, &rest)
+	return rest.keeping(func(v string) bool { return !dns.Removes(changes, v) }), err
+}
+
 func (p *place) removeValues(ctx context.Context, changes []journal.Change) error {
-	var read recordSet
-	if err := json.Unmarshal(changes[0].Snapshot, &read); err != nil {
+	rest, err := withoutValues(changes)
+	if err != nil {
 		return engine.NotAttempted(err)
 	}
-	err := p.writeSet(ctx, changes[0].Resource, ifUnchanged(changes[0].Snapshot), read.keeping(func(v string) bool { return !dns.Removes(changes, v) }))
+	err = p.writeSet(ctx, changes[0].Resource, ifUnchanged(changes[0].Snapshot), rest)
 	if r, refused := errors.AsType[*engine.Refusal](err); refused && r.Kind == engine.Barred {
 		r.Advice = "Ask whoever owns the restriction to remove the value."
 	}
@@ -88,13 +98,11 @@ func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
 	}
 	id, _ := recordID(c.Resource)
 	return engine.AfterConflicts(func() error {
-		switch now, err := p.readSet(ctx, id); {
+		switch now, err := p.setToRestoreInto(ctx, c); {
 		case err != nil:
 			return engine.NotAttempted(err)
 		case now.ID == "":
 			return p.writeSet(ctx, c.Resource, ifAbsent(), removed.Set)
-		case now.Properties.AutoRegistered:
-			return engine.NotAttempted(errors.New("the name is now one that Azure has registered for a machine"))
 		case slices.Contains(now.record(id).Values, c.Address.IP):
 			return nil
 		default:
@@ -103,4 +111,18 @@ func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
 			return p.writeSet(ctx, c.Resource, condition{"If-Match", now.Etag}, now)
 		}
 	})
+}
+
+// setToRestoreInto returns one without an ID for a set that is to be made again.
+func (p *place) setToRestoreInto(ctx context.Context, c journal.Change) (recordSet, error) {
+	id, _ := recordID(c.Resource)
+	now, err := p.readSet(ctx, id)
+	switch {
+	case err != nil:
+	case now.ID == "":
+		err = dns.MayRecreate(c)
+	case now.Properties.AutoRegistered:
+		err = errors.New("the name is now one that Azure has registered for a machine")
+	}
+	return now, err
 }

@@ -16,6 +16,10 @@ import (
 
 func routeID(c journal.Change) string { return c.Resource + "/routes/" + c.Item }
 
+func deleteRoute(id string) []string {
+	return []string{"az", "network", "route-table", "route", "delete", "--ids", id}
+}
+
 // deletingRoutes deletes the route itself. A PUT of the table could undo what the cluster wrote meanwhile.
 func deletingRoutes(p *place) engine.Remedy {
 	return engine.Remedy{
@@ -24,7 +28,7 @@ func deletingRoutes(p *place) engine.Remedy {
 		LastLook: p.whoHolds,
 		Remove: func(ctx context.Context, changes []journal.Change) error {
 			c := changes[0]
-			return withManualCommand(p.send(ctx, http.MethodDelete, routeID(c), ifUnchanged(c.Snapshot), nil), "az", "network", "route-table", "route", "delete", "--ids", routeID(c))
+			return withManualCommand(p.send(ctx, http.MethodDelete, routeID(c), ifUnchanged(c.Snapshot), nil), deleteRoute(routeID(c))...)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			t, err := p.readRouteTable(ctx, changes[0].Resource)

@@ -60,6 +60,7 @@ func listLooseNICs(ctx context.Context, v *view, add func(nicCandidate)) error {
 			continue
 		}
 		c.Facts.Delete = text.Command(deleteNIC(n.id.String())...)
+		c.Proof.ByHand = c.Facts.Delete
 		add(c)
 	}
 	return nil
@@ -112,6 +113,8 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	if wasOn != nil {
 		wasOn.Pin() // an earlier version may have stored the record with an expiry, which only a write lifts
 		c.Facts.WasOn = wasOn.Label()
+	} else if value(value(n.loose.Properties).MacAddress) != "" {
+		c.Facts.WasOn = "a VM, as its MAC address shows"
 	}
 	if what, err := v.missing(ctx, vm); err != nil || what == nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
 func staleDNSRecords() rule[dns.Facts] {
@@ -112,6 +113,16 @@ func (z zones) Describe(ctx context.Context, values []dns.Value) []addressCandid
 		candidates[i] = c
 	}
 	return candidates
+}
+
+func (z zones) RemoveCommand(value dns.Value) string {
+	id, _ := recordID(value.Record.Resource)
+	kind, flag := "a", "--ipv4-address"
+	if value.IP.Is6() {
+		kind, flag = "aaaa", "--ipv6-address"
+	}
+	return text.Command("az", "network", "private-dns", "record-set", kind, "remove-record", "--subscription", id.Subscription,
+		"--resource-group", id.Group, "--zone-name", id.Top().Name(), "--record-set-name", id.Name(), flag, value.IP.String())
 }
 
 func (z zones) FormerPublic(ctx context.Context) (map[netip.Addr]*ledger.Machine, error) {

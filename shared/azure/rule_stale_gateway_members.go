@@ -62,14 +62,16 @@ func listGatewayMembers(ctx context.Context, v *view, add func(gatewayCandidate)
 		for _, pool := range g.Properties.BackendAddressPools {
 			poolID := id.Child("backendAddressPools", pool.Name)
 			read[poolID.Key()] = true
-			listBackends(ctx, v, g, poolID, pool, append([]string{subnet.Top().Key()}, own.peers...), add)
+			if err := listBackends(ctx, v, g, poolID, pool, append([]string{subnet.Top().Key()}, own.peers...), add); err != nil {
+				return err
+			}
 		}
 	}
 	v.markSwept(ledger.Gateways, armid.GatewayPool, read)
 	return nil
 }
 
-func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gatewayPool, networks []string, add func(gatewayCandidate)) {
+func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gatewayPool, networks []string, add func(gatewayCandidate)) error {
 	in := container(ledger.Gateways, id)
 	perNetwork := make([][]ledger.Entry, len(pool.Properties.BackendAddresses))
 	for i, backend := range pool.Properties.BackendAddresses {
@@ -79,9 +81,11 @@ func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gat
 			}
 		}
 	}
-	v.ledger.Observe(in, slices.Concat(perNetwork...))
+	if err := v.ledger.Observe(ctx, ledger.Contents{Container: in, Entries: slices.Concat(perNetwork...)}); err != nil {
+		return err
+	}
 	for _, of := range perNetwork {
-		if !v.hasOwner(in, of) {
+		if len(of) == 0 || !v.pass.HasOwner(in.ID, of) {
 			continue
 		}
 		address, _ := v.describeAddress(ctx, in, of)
@@ -95,4 +99,5 @@ func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gat
 		}
 		add(c)
 	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -54,6 +55,7 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 	read := map[string]bool{}
 	v.pass.Count("loadBalancers", len(balancers))
 	var inFocus []poolEntry
+	var contents []ledger.Contents
 	for _, b := range balancers {
 		v.pass.Count("backendPools", len(b.pools))
 		for _, p := range b.pools {
@@ -64,8 +66,12 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 					return err
 				}
 				inFocus = append(inFocus, entries...)
+				contents = append(contents, ledger.Contents{Container: container(ledger.Backends, p.id), Entries: lists.Map(p.entries, entry.forLedger)})
 			}
 		}
+	}
+	if err := v.ledger.Observe(ctx, contents...); err != nil {
+		return err
 	}
 	finished := r.judgeEntries(ctx, inFocus, add)
 	for _, b := range balancers {
@@ -112,14 +118,12 @@ type poolEntry struct {
 	pool     *pool
 }
 
-// entriesInFocus records the pool's contents in the ledger, and returns the entries that the pass is about.
+// entriesInFocus returns the entries that the pass is about, and loads the records of those who held their addresses.
 func (r poolReads) entriesInFocus(ctx context.Context, b balancer, p pool) ([]poolEntry, error) {
 	v, key := r.view, p.id.Key()
 	var inFocus []poolEntry
 	var addresses []ledger.Address
-	all := make([]ledger.Entry, len(p.entries))
-	for i, e := range p.entries {
-		all[i] = e.forLedger()
+	for _, e := range p.entries {
 		asked := v.pass.Asked(key, e.IP.String())
 		if v.pass.Sweep || asked || !v.pass.Recheck && r.isSignalled(e) {
 			inFocus = append(inFocus, poolEntry{e, &b, &p})
@@ -132,11 +136,7 @@ func (r poolReads) entriesInFocus(ctx context.Context, b balancer, p pool) ([]po
 			}
 		}
 	}
-	if err := r.ledger.LoadLatestHolders(ctx, addresses); err != nil {
-		return nil, err
-	}
-	r.ledger.Observe(container(ledger.Backends, p.id), all)
-	return inFocus, nil
+	return inFocus, r.ledger.LoadLatestHolders(ctx, addresses)
 }
 
 func (r poolReads) judgeEntry(ctx context.Context, e poolEntry) poolCandidate {

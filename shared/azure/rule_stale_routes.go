@@ -55,7 +55,7 @@ func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
 		}
 		if v.pass.Sweep {
 			read[t.id.Key()] = true
-			v.ledger.Observe(container(ledger.RouteTables, t.id), entries)
+			v.ledger.ObserveListings(ledger.Contents{Container: container(ledger.RouteTables, t.id), Entries: entries})
 			listUnroutedNodes(v, t, add)
 		}
 	}
@@ -112,9 +112,12 @@ func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable
 	node, _, _ := strings.Cut(r.name, "____")
 	c.Owner = r.hop.String()
 	c.Proof = engine.Proof{
-		Later: t.busy, OwnerName: node, Named: r.hop.String(), HeldAt: v.ledger.LastHeld(where),
-		Change: journal.Change{Address: where, Prior: prior, Snapshot: prior},
+		Later: t.busy, OwnerSlot: judge.Slot{Name: node, Primary: r.hop}, Named: r.hop.String(), HeldAt: v.ledger.LastHeld(where),
+		ByHand: text.Command(deleteRoute(t.id.String() + "/routes/" + r.name)...), Change: journal.Change{Address: where, Prior: prior, Snapshot: prior},
 	}
+	// The controller names a route after its node.
+	last := v.ledger.LastHolder(where)
+	c.Proof.Borrowed = last == nil || !last.AsSuccessor().Replaces(c.Proof.OwnerSlot)
 	c.Subjects = v.ledger.HolderIDs(where)
 	return err
 }

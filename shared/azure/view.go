@@ -86,13 +86,8 @@ func (v *view) inventory(ctx context.Context) *inventory {
 	v.pass.Count("networkInterfaces", len(all.nics))
 	_, _ = v.allSets.Get(struct{}{}, func() ([]scaleSet, error) { return all.sets, all.setsErr })
 	err := v.remember(ctx, all.nics, all.sets)
-	if err == nil && slices.ContainsFunc(all.sets, func(s scaleSet) bool { return s.flexible }) {
-		var members map[string][]string
-		if members, err = v.listMembers(ctx); err == nil {
-			for _, set := range all.sets {
-				v.ledger.Machine(set.id.Key()).SetMembers(members[set.id.Key()])
-			}
-		}
+	if err == nil && (slices.ContainsFunc(all.sets, func(s scaleSet) bool { return s.flexible }) || slices.ContainsFunc(all.nics, nic.needsVM)) {
+		err = v.rememberVMs(ctx, all.sets)
 	}
 	if all.err == nil {
 		all.err = err
@@ -101,6 +96,25 @@ func (v *view) inventory(ctx context.Context) *inventory {
 		v.noteAbsences(all.nics)
 	}
 	return all
+}
+
+// rememberVMs records which VMs are nodes, and which belong to each Flexible set. Those share its resource group.
+func (v *view) rememberVMs(ctx context.Context, sets []scaleSet) error {
+	vms, err := v.listVMs(ctx)
+	if err != nil {
+		return err
+	}
+	members := map[string][]string{}
+	for _, vm := range vms {
+		members[vm.set] = append(members[vm.set], vm.name)
+		if m := v.ledger.Machine(vm.key); m != nil {
+			m.NoteRoles(vm.isNode, false)
+		}
+	}
+	for _, set := range sets {
+		v.ledger.Machine(set.id.Key()).SetMembers(lists.SortedSet(members[set.id.Key()]))
+	}
+	return nil
 }
 
 // noteAbsences follows a complete inventory. It takes no account of scope or rules, so a narrowed run keeps what a later one needs.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/text"
 )
 
@@ -111,8 +113,13 @@ func (p *place) send(ctx context.Context, method, id string, when condition, bod
 	if !runtime.HasStatusCode(resp, http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent) {
 		return refusal(runtime.NewResponseError(resp), false)
 	}
-	return refusal(p.await(ctx, resp), true)
+	if err = p.await(ctx, resp); errors.Is(err, engine.ErrUnconfirmed) {
+		return err
+	}
+	return refusal(err, true)
 }
+
+func unconfirmed(err error) error { return fmt.Errorf("%w: %w", engine.ErrUnconfirmed, Explain(err)) }
 
 // await polls on the injected clock, and sooner than the SDK's 30 seconds.
 func (p *place) await(ctx context.Context, accepted *http.Response) error {
@@ -121,13 +128,17 @@ func (p *place) await(ctx context.Context, accepted *http.Response) error {
 	if err != nil {
 		return err
 	}
+	giveUp := p.Clock.Now().Add(journal.InFlight)
 	for pause := time.Duration(0); !poller.Done(); pause = min(2*pause+time.Second, longest) {
+		if p.Clock.Now().After(giveUp) {
+			return unconfirmed(errors.New("its operation has not finished after " + text.Duration(journal.InFlight)))
+		}
 		if err := p.Clock.Sleep(ctx, pause); err != nil {
-			return err
+			return unconfirmed(err)
 		}
 		resp, err := poller.Poll(ctx)
 		if err != nil {
-			return err
+			return unconfirmed(err)
 		}
 		resp.Body.Close()
 	}

@@ -17,7 +17,9 @@ type Rule struct {
 	// Finds and Proof are for the manual.
 	Finds, Proof string
 	// Optional rules run, and are granted their reads, only where they are named.
-	Optional   bool
+	Optional bool
+	// OfEntries marks a rule whose findings janitor remove takes: targets, pool entries and DNS values.
+	OfEntries  bool
 	AWS, Azure Access
 }
 
@@ -41,9 +43,14 @@ type Write struct {
 	// Permission is what the write needs, and Undo what taking it back does. Azure also checks Linked, on the resources that the write names.
 	Permission, Undo string
 	Linked           []string
-	// OnZones says that it is granted only on the listed DNS zones. Further are the actions that it needs there beside Permission.
-	OnZones bool
+	// Further are the actions that it needs beside Permission, on the same resources.
 	Further []string
+	// Reads are granted only with the write, since they can show secrets.
+	Reads []string
+	// UndoStarts says that undo starts an instance, which needs a grant on the keys of its volumes.
+	UndoStarts bool
+	// OnZones says that it is granted only on the listed DNS zones.
+	OnZones bool
 	// Sample is the end of an ARN of the kind that it writes, on AWS.
 	Sample string
 }
@@ -63,7 +70,7 @@ func (w Write) Permissions() []string {
 	if w.Permission == "" {
 		return nil
 	}
-	return slices.Concat([]string{w.Permission}, w.Further, w.Linked)
+	return slices.Concat([]string{w.Permission}, w.Further, w.Linked, w.Reads)
 }
 
 // Writes reports whether enforcing the rule lets it change anything.
@@ -114,6 +121,6 @@ func Optional(cloud string) []Rule {
 // IsWrite reports whether an IAM action is one by which a rule, or undo, changes AWS.
 func IsWrite(action string) bool {
 	return slices.ContainsFunc(Rules(), func(r Rule) bool {
-		return action == r.AWS.Write.Permission || action == r.AWS.Write.Undo || action == r.AWS.Option.Permission
+		return action == r.AWS.Write.Permission || action == r.AWS.Write.Undo || slices.Contains(r.AWS.Write.Further, action)
 	})
 }

@@ -31,7 +31,7 @@ const (
 // Rules lists the rules of both clouds.
 func Rules() []Rule {
 	return []Rule{{
-		Name: "dead-targets", Finds: "A target of a dead instance", Proof: "Direct or indirect",
+		Name: "dead-targets", Finds: "A target of a dead instance", Proof: "Direct or indirect", OfEntries: true,
 		AWS: Access{
 			Read: []string{instances, interfaces, subnets, groups, targets, elb + "DescribeTags"},
 			Write: Write{
@@ -40,7 +40,7 @@ func Rules() []Rule {
 			},
 		},
 	}, {
-		Name: "stale-pool-members", Finds: "A pool entry of a deleted machine", Proof: "Direct",
+		Name: "stale-pool-members", Finds: "A pool entry of a deleted machine", Proof: "Direct", OfEntries: true,
 		Azure: Access{
 			Read: []string{scaleSets, scaleSetVMs, scaleSetNICs, vms, nics, balancers, network + "loadBalancers/backendAddressPools/read", networks, availability, operations},
 			Write: Write{
@@ -57,15 +57,14 @@ func Rules() []Rule {
 	}, {
 		Name: "duplicate-instances", Finds: "A second launch of one machine", Proof: "Always waits `grace`",
 		AWS: Access{
-			Read: []string{instances, interfaces, subnets, routeTables, groups, targets, "ec2:DescribeInstanceAttribute", "ec2:DescribeSpotInstanceRequests"},
-			Write: Write{
-				Action: "terminate", Terminates: true, Help: "Terminate proven duplicate instances. This cannot be undone.",
-				Permission: "ec2:TerminateInstances", Undo: "ec2:StartInstances", Sample: "instance/i-00000000000000000",
+			Read: []string{
+				instances, interfaces, subnets, routeTables, groups, targets, elb + "DescribeLoadBalancers", "ec2:DescribeInstanceTypes", "ec2:DescribeSpotInstanceRequests",
 			},
-			Option: Option{Setting: "duplicates.stopFirst", Parameter: "StopDuplicatesFirst", Write: Write{
-				Action: "stop", Help: "Recommended with EnforceDuplicateInstances. Stop a duplicate, and terminate it only after 24 hours, or duplicates.stopFirst if that is set.",
-				Permission: "ec2:StopInstances", Sample: "instance/i-00000000000000000",
-			}},
+			Write: Write{
+				Action: "terminate", Terminates: true, Help: "Stop proven duplicate instances, and terminate them after duplicates.stopFirst, which is 24 hours unless it is set.",
+				Permission: "ec2:TerminateInstances", Further: []string{"ec2:StopInstances"}, Reads: []string{"ec2:DescribeInstanceAttribute"},
+				Undo: "ec2:StartInstances", UndoStarts: true, Sample: "instance/i-00000000000000000",
+			},
 		},
 	}, {
 		Name: "leaked-interfaces", Finds: "An interface whose machine is gone or never came", Proof: "Indirect",
@@ -107,7 +106,7 @@ func Rules() []Rule {
 		Name: "failed-operations", Finds: "A failed compute or network write or delete, with its fix",
 		Azure: Access{Read: []string{"Microsoft.Insights/eventtypes/values/read"}},
 	}, {
-		Name: "stale-dns-records", Finds: "A DNS value of a dead machine", Proof: "Direct or indirect", Optional: true,
+		Name: "stale-dns-records", Finds: "A DNS value of a dead machine", Proof: "Direct or indirect", Optional: true, OfEntries: true,
 		AWS: Access{
 			Read: []string{
 				instances, interfaces, subnets, elasticIPs,

@@ -122,7 +122,7 @@ func Default() Config {
 		Grace:        30 * time.Minute,
 		Unattributed: Report,
 		Limits:       Limits{RemovalsPerHour: 2000, TerminationsPerHour: 5, CallsPerSecond: 5},
-		Duplicates:   Duplicates{ClaimTag: "janitor:claimed"},
+		Duplicates:   Duplicates{ClaimTag: "janitor:claimed", StopFirst: 24 * time.Hour},
 		DNS:          DNS{LastValue: Report},
 	}
 }
@@ -137,7 +137,7 @@ func (c *Config) Runs(rule string) bool {
 
 // TurnsOn reports whether the setting with this key, which adds a write to a rule, is set.
 func (c *Config) TurnsOn(key string) bool {
-	return key == "duplicates.stopFirst" && c.Duplicates.StopFirst > 0 || key == "azure.refresh" && c.Azure != nil && c.Azure.Refresh
+	return key == "azure.refresh" && c.Azure != nil && c.Azure.Refresh
 }
 
 // InPodRange reports whether the whole of a destination lies inside podCIDRs.

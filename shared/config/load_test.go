@@ -94,12 +94,10 @@ func TestJanitorConfigInBase64NeedsNoQuotesAndIsNeverReadInPart(t *testing.T) {
 	}
 }
 
-func TestJanitorStopFirstStandsInForAMissingKey(t *testing.T) {
-	for text, want := range map[string]time.Duration{"{}": 24 * time.Hour, "{duplicates: {stopFirst: 3d}}": 72 * time.Hour} {
-		if c, err := config.Load("", variables{"JANITOR_CONFIG": text, "JANITOR_STOP_FIRST": "24h"}.lookUp); err != nil || c.Duplicates.StopFirst != want {
+func TestADuplicateIsStoppedForADayUnlessTheConfigurationSaysOtherwise(t *testing.T) {
+	for text, want := range map[string]time.Duration{"{}": 24 * time.Hour, "{duplicates: {claimTag: mine}}": 24 * time.Hour, "{duplicates: {stopFirst: 0s}}": 0} {
+		if c, err := config.Load("", variables{"JANITOR_CONFIG": text}.lookUp); err != nil || c.Duplicates.StopFirst != want {
 			t.Errorf("%s gave %s, %v", text, c.Duplicates.StopFirst, err)
 		}
 	}
-	_, err := config.Load("", variables{"JANITOR_STOP_FIRST": "soon"}.lookUp)
-	wantError(t, err, "JANITOR_STOP_FIRST", "soon")
 }

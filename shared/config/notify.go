@@ -16,7 +16,7 @@ type Receiver struct {
 	// URL and Key are the values themselves, or a Secrets Manager ARN or a Key Vault secret's URL.
 	URL string `yaml:"url"`
 	Key string `yaml:"key"`
-	// Outcomes, if empty, are failed and unknown for PagerDuty, and otherwise all but waiting.
+	// Outcomes, if empty, are failed and unknown for PagerDuty, and otherwise all but waiting, and a termination that is waiting.
 	Outcomes []string `yaml:"outcomes"`
 }
 

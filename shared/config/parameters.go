@@ -16,11 +16,6 @@ func (c *Config) takeParameters(env Env) (err error) {
 			}
 		}
 	}
-	if given := env.Get("JANITOR_STOP_FIRST"); given != "" && c.Duplicates.StopFirst == 0 {
-		if c.Duplicates.StopFirst, err = ParseDuration(given); err != nil {
-			return fmt.Errorf("JANITOR_STOP_FIRST: %w", err)
-		}
-	}
 	if given := env.Get("JANITOR_DNS_ZONES"); given != "" {
 		c.DNS.Zones = strings.Split(given, ",")
 		if err := c.DNS.check(); err != nil {

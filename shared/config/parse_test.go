@@ -65,7 +65,7 @@ func full() config.Config {
 		Azure: &config.Azure{
 			Subscriptions: []string{"abcdef00-0000-0000-0000-000000000000"}, ResourceGroups: []string{"mc_prod"}, Endpoint: "https://management.invalid", Refresh: true,
 		},
-		Duplicates: config.Duplicates{IdentityTags: []string{"Role"}, ClaimTag: "Keep"},
+		Duplicates: config.Duplicates{IdentityTags: []string{"Role"}, ClaimTag: "Keep", StopFirst: 24 * time.Hour},
 		Include:    []string{"orphan-disks"}, Interfaces: config.Interfaces{Makers: []string{"cilium"}}, DNS: config.DNS{Zones: []string{"Z0ABC"}, LastValue: config.Remove},
 		Clusters: []config.Cluster{{ID: "prod", Kubeconfig: "eks:Prod"}},
 	}

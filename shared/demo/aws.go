@@ -66,6 +66,26 @@ func doubleLaunch(story *Story) {
 	story.After = state()
 }
 
+func recoveryDrill(story *Story) {
+	story.Background = "A standby's address is registered ahead of need. A recovery drill borrows it, and ends on the night that a real node dies."
+	s := stage.New("dead-targets").OnAWS()
+	const standby = "10.0.50.50"
+	node, other := s.AWS.Launch("db-0", "10.0.1.5"), s.AWS.Launch("db-1", "10.0.1.6")
+	s.AWS.AddGroup("db", 5432, node.Address(), other.Address(), standby)
+	s.Scan()
+	s.Wait(time.Hour)
+	drill := s.AWS.Launch("drill-db-0", standby)
+	s.Scan()
+	s.Wait(time.Hour)
+
+	story.Before = members(s)
+	s.AWS.Terminate(drill)
+	story.deliver(s, s.AWS.StateChange(drill, "terminated"))
+	s.AWS.Terminate(node)
+	story.later(s, story.deliver(s, s.AWS.StateChange(node, "terminated")), standby)
+	story.After = members(s)
+}
+
 func staleName(story *Story) {
 	story.Background = "EC2 reclaims a Spot node. Its address stays in a private name, a public name still points at the address that it gave back, " +
 		"and its volume goes on costing money."

@@ -16,6 +16,7 @@ import (
 func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
 	want := map[string][]string{
 		"dead-master":              {"removed dead-targets", "removed dead-targets", "removed dead-targets"},
+		"recovery-drill":           {"removed dead-targets"},
 		"first-clean":              {"removed dead-targets", "removed dead-targets"},
 		"stale-name":               {"removed stale-dns-records", "reported orphan-disks", "reported stale-dns-records"},
 		"double-launch":            {"removed duplicate-instances"},

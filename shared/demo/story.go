@@ -41,7 +41,7 @@ type incident struct {
 
 func incidents() []incident {
 	return []incident{
-		{"dead-master", deadMaster}, {"double-launch", doubleLaunch}, {"ghost-scale-set", ghostScaleSet},
+		{"dead-master", deadMaster}, {"recovery-drill", recoveryDrill}, {"double-launch", doubleLaunch}, {"ghost-scale-set", ghostScaleSet},
 		{"spot-in-availability-set", spotInAvailabilitySet}, {"missing-routes", missingRoutes}, {"stale-name", staleName}, {"first-clean", firstClean},
 	}
 }
@@ -81,16 +81,24 @@ func (story *Story) deliver(s *stage.Stage, payload []byte) engine.Report {
 	return r
 }
 
-// later sweeps once the longest wait is over, and takes that run's findings as the outcome. Those that mention lookAlike are the spared ones.
-func (story *Story) later(s *stage.Stage, first engine.Report, lookAlike string) {
-	from := s.Time.Now()
-	for _, f := range first.Findings {
-		s.Wait(f.Due.Sub(s.Time.Now()))
+// later sweeps as each wait ends, and takes the last run's findings as the outcome. Those that mention lookAlike are the spared ones.
+func (story *Story) later(s *stage.Stage, r engine.Report, lookAlike string) {
+	for again := true; again; {
+		from := s.Time.Now()
+		for _, f := range r.Findings {
+			s.Wait(f.Due.Sub(s.Time.Now()))
+		}
+		waited := s.Time.Now().Sub(from).Round(time.Minute)
+		story.Errors = append(story.Errors, r.Errors...)
+		r = s.Sweep()
+		line := fmt.Sprintf("%s later, a sweep. %s", text.Duration(waited), report.Total(r))
+		// A duplicate is stopped first, and waits again.
+		stop := slices.IndexFunc(r.Findings, func(f engine.Finding) bool { return f.Written && f.Outcome == engine.Waiting })
+		if again = stop >= 0; again {
+			line += " It stops " + r.Findings[stop].Item + ", which " + r.Undo + " would start again."
+		}
+		story.Events = append(story.Events, line)
 	}
-	waited := s.Time.Now().Sub(from).Round(time.Minute)
-	r := s.Sweep()
-	story.Events = append(story.Events, fmt.Sprintf("%s later, a sweep. %s", text.Duration(waited), report.Total(r)))
-	story.Errors = slices.Concat(story.Errors, first.Errors)
 	story.conclude(r, lookAlike)
 }
 

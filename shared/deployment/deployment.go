@@ -56,7 +56,7 @@ func Stack(ctx context.Context, cfg sdk.Config, name string) (Deployment, error)
 		Role:   values["RoleArn"],
 		Queues: slices.DeleteFunc([]string{values["QueueUrl"], values["DeadLettersUrl"]}, func(url string) bool { return url == "" }),
 		Settings: map[string]string{
-			"JANITOR_CONFIG": values["Config"], "JANITOR_STATE": values["State"], "JANITOR_ENFORCE": values["Enforced"], "JANITOR_STOP_FIRST": values["StopFirst"],
+			"JANITOR_CONFIG": values["Config"], "JANITOR_STATE": values["State"], "JANITOR_ENFORCE": values["Enforced"],
 			"JANITOR_INCLUDE": values["Included"], "JANITOR_DNS_ZONES": values["DnsZones"],
 			"JANITOR_ORGANIZATION_ROLE": values["OrganizationRole"], "JANITOR_ORGANIZATION_UNITS": values["OrganizationUnits"], "JANITOR_REGIONS": values["Regions"],
 		},

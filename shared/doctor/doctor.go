@@ -68,7 +68,7 @@ func (s *Setup) Examine(ctx context.Context) []report.Check {
 		s.add(report.Note, "configuration", "stale-dns-records is enforced without dns.zones, so it removes nothing", "List the private zones that it may write.")
 	}
 	if s.Engine.Config.Enforces("duplicate-instances") && s.Engine.Config.Duplicates.StopFirst == 0 {
-		s.add(report.Note, "configuration", "duplicates are terminated without being stopped first, so none can be taken back", "Set duplicates.stopFirst, or in a stack StopDuplicatesFirst.")
+		s.add(report.Note, "configuration", "duplicates are terminated without being stopped first, so none can be taken back", "Take duplicates.stopFirst out of the configuration: it is 24h unless it is set.")
 	}
 	if warning := s.Engine.GraceWarning(); warning != "" && s.Engine.Config.Enforces("duplicate-instances") {
 		s.add(report.Note, "configuration", warning, "")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/catalog"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/text"
 )
@@ -39,7 +40,8 @@ func (s *Setup) needs(cloud string) []need {
 				}
 			}
 		default:
-			list = append(list, need{name: rule.Name, actions: access.Write.Permissions(), sample: access.Write.Sample})
+			actions := lists.Where(access.Write.Permissions(), func(action string) bool { return action != "ec2:StopInstances" || c.Duplicates.StopFirst > 0 })
+			list = append(list, need{name: rule.Name, actions: actions, sample: access.Write.Sample})
 		}
 		if option := access.Option; c.TurnsOn(option.Setting) {
 			list = append(list, need{name: option.Setting, actions: option.Permissions(), sample: option.Sample})

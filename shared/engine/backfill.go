@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"cloudjanitor/shared/event"
@@ -100,8 +99,8 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 	report.Notes = append(learning.Notes, report.Notes...)
 	report.failures = append(report.failures, learning.failures...)
 	if n := report.Unattributed(); n > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("%s could not be attributed to a machine: the logs show only addresses given at launch, "+
-			"in the last 90 days, and no addresses on Azure. If you have checked that nothing needs them, run again with --unattributed remove, and once more after the grace.", text.Count(n, "item")))
+		report.Notes = append(report.Notes, text.Count(n, "item")+" could not be attributed to a machine: the logs show only addresses given at launch, "+
+			"and none on Azure. If you have checked that nothing needs one, janitor remove takes it away.")
 	}
 	if len(report.Errors) == 0 {
 		e.forgetBookmarks(ctx)

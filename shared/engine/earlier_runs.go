@@ -8,12 +8,12 @@ import (
 	"cloudjanitor/shared/journal"
 )
 
-// FirstSteps reads which of these things have had a first step that undo has not taken back, by their item.
+// FirstSteps reads which of these things have had a first step, by their item.
 func (p *Pass) FirstSteps(ctx context.Context, things []Thing) (map[string]*journal.Entry, error) {
 	last, err := p.run.journal().LastRemovals(ctx, lists.Map(things, p.ID))
 	steps := map[string]*journal.Entry{}
 	for _, e := range last {
-		if e.Result == journal.Done && !e.NextStep.IsZero() && e.PutBack.IsZero() {
+		if e.Made() && !e.NextStep.IsZero() {
 			steps[e.Item] = &e
 		}
 	}

@@ -62,9 +62,14 @@ type Request struct {
 	// Routine is for a function's work from its queue or its schedule. It leaves out reads that would only repeat an earlier run's.
 	Routine bool
 
+	// InFunction says that the run has only a deployed function's grants. Those lack the reads that come with a rule's write, unless it is enforced.
+	InFunction bool
+
 	// planned, if set, is the permission in place of enforce: what each finding must still rest on and do.
 	planned       map[string]plan.Item
 	afterBackfill bool
+	// onRequest says that a person has asked for the removal of the entries in Only. That is the permission, in place of enforce.
+	onRequest bool
 	// id marks the run's entries in the journal, so that one command can undo them all.
 	id string
 }

@@ -71,8 +71,10 @@ type Finding struct {
 	// ruleReason is Reason before a guard has added to it.
 	ruleReason             string
 	overBudget, incidental bool
-	// unattributed marks a free address whose last holder is not known.
+	// unattributed marks an entry on a free address that has no owner.
 	unattributed bool
+	// lacksSetting marks a report that a run with other settings could prove.
+	lacksSetting bool
 	// leased says that it waits for another run.
 	leased bool
 	// postponed says that the run did not look at it, for lack of time.
@@ -101,8 +103,16 @@ func findingID(f *Finding) string { return f.ID }
 // OverBudget reports whether it is the budget that blocks the finding.
 func (f Finding) OverBudget() bool { return f.overBudget && f.Outcome == Blocked }
 
-// TakenAway reports whether this run removed the thing, whatever the outcome says. A first step, which leaves it waiting, is no removal.
-func (f Finding) TakenAway() bool { return f.Written && f.Outcome != Waiting }
+// TakenAway reports whether this run removed the thing, whatever the outcome says. A first step is no removal.
+func (f Finding) TakenAway() bool { return f.Written && (f.Proof == nil || !f.Proof.isFirstStep()) }
+
+// Terminates reports whether the finding is proven, and leads to the end of an instance.
+func (f Finding) Terminates() bool { return f.Proof != nil && f.Proof.terminates }
+
+// AwaitsTermination reports whether the finding waits for the first write that leads to the end of an instance.
+func (f Finding) AwaitsTermination() bool {
+	return f.Outcome == Waiting && f.Terminates() && !f.Written && !f.Proof.isSecondStep()
+}
 
 // Ref points at the finding, for a recheck, a follow-up or a plan.
 func (f Finding) Ref() event.Ref {

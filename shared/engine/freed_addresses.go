@@ -65,7 +65,7 @@ func (e *Engine) startWatching(ctx context.Context, removals []journal.Entry) er
 
 // lookAfterWrites reads, straight after the writes, who holds the addresses now.
 func (p *placeRun) lookAfterWrites(ctx context.Context, remedy Remedy, written []journal.Entry) {
-	written = slices.DeleteFunc(written, func(e journal.Entry) bool { return e.Result != journal.Done || !e.Address.IP.IsValid() })
+	written = slices.DeleteFunc(written, func(e journal.Entry) bool { return !e.Made() || !e.Address.IP.IsValid() })
 	if len(written) == 0 || remedy.LastLook == nil {
 		return
 	}
@@ -73,6 +73,9 @@ func (p *placeRun) lookAfterWrites(ctx context.Context, remedy Remedy, written [
 	defer cancel()
 	all, err := p.storedWatches(p.name).Get(ctx, lists.Map(written, func(e journal.Entry) string { return e.Address.Key() })...)
 	list := sortedWatches(all)
+	for _, w := range list {
+		w.Taken = nil // whoever met an earlier write may have gone since
+	}
 	if err == nil {
 		err = p.lookAt(ctx, remedy, list)
 	}

@@ -35,7 +35,7 @@ func newGraceTimer(f Finding, now time.Time) graceTimer {
 // A finding whose resource the pass skipped, or could not read, is never refuted.
 func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 	if f, seen := pass.finding(old.ID); seen {
-		if f.Outcome == Unknown || f.postponed {
+		if f.Outcome == Unknown || f.postponed || f.lacksSetting && f.Owner == old.Owner {
 			return false
 		}
 		// The owner may have been seen alive by a run that had no reason to look at this finding.
@@ -50,6 +50,9 @@ func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 
 // updateGraceTimers starts the grace of what the pass proved, and resets that of what it found fine or could no longer prove.
 func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
+	if p.request.onRequest {
+		return nil // a person's word is no proof that a later run could count on
+	}
 	ctx, cancel := evenIfInterrupted(ctx)
 	defer cancel()
 	stored, err := p.readGraceTimers(ctx, pass)

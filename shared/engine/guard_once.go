@@ -3,25 +3,34 @@ package engine
 import (
 	"strings"
 
+	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/text"
 )
 
 func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 	last := p.lastRemovals[f.ID]
-	ignore := "add " + f.ID + " to ignore in the configuration."
+	advice := "To hear no more of it, add " + f.ID + " to ignore in the configuration."
+	switch {
+	case catalog.Find(f.Rule).OfEntries:
+		advice += " If it is not wanted, run " + p.Command("remove", f.ID) + "."
+	case f.Proof != nil && f.Proof.ByHand != "":
+		advice += " If it is not wanted, run " + f.Proof.ByHand + "."
+	}
 	switch {
 	case last.Key == "" || p.newDeath(f, last):
 		return allow("once", "it has not been removed before for this death")
 	case f.Proof != nil && f.Proof.isSecondStep() && f.Proof.After.Key == last.Key && last.PutBack.IsZero():
 		return allow("once", "nobody has taken back the janitor's "+last.Action)
-	case last.Result != journal.Done:
-		return stop("once", Reported, "the repair was tried at "+text.Time(last.Time)+" without effect", "Open a case with the provider, or "+ignore)
+	case !last.Made(), f.Proof != nil && f.Proof.OneShot:
+		return stop("once", Reported, "the repair was tried at "+text.Time(last.Time)+" without lasting effect",
+			"Open a case with the provider, or add "+f.ID+" to ignore in the configuration.")
 	case !last.NextStep.IsZero():
-		return stop("once", Reported, "the janitor's "+last.Action+" of "+text.Time(last.Time)+" was taken back, so it stays", "Remove it by hand if it is not wanted, or "+ignore)
+		return stop("once", Reported, "the janitor's "+last.Action+" of "+text.Time(last.Time)+" was taken back, so it stays", advice)
+	case last.Result == journal.Accepted:
+		return stop("once", Reported, "the cloud accepted its removal at "+text.Time(last.Time)+", so it may have been put back, and it stays", advice)
 	}
-	return stop("once", Reported, "the janitor removed it at "+text.Time(last.Time)+" and it was put back, so it stays",
-		"Remove it by hand if it is not wanted, or "+ignore)
+	return stop("once", Reported, "the janitor removed it at "+text.Time(last.Time)+" and it was put back, so it stays", advice)
 }
 
 // newDeath reports whether the finding rests on a machine that lived after the last removal, or after its undo.
@@ -30,7 +39,7 @@ func (p *placeRun) newDeath(f *Finding, last journal.Entry) bool {
 	if f.Proof == nil || f.Owner == "" {
 		return false
 	}
-	if f.Proof.HeldAt.After(last.Time) && f.Proof.HeldAt.After(last.PutBack) {
+	if !f.Proof.Borrowed && f.Proof.HeldAt.After(last.Time) && f.Proof.HeldAt.After(last.PutBack) {
 		return true
 	}
 	remedy, _ := p.place.Remedy(f.Rule)

@@ -7,7 +7,31 @@ import (
 	"cloudjanitor/shared/text"
 )
 
+// wait also says what a person can do meanwhile, where that matters.
 func (p *placeRun) wait(f *Finding) GuardResult {
+	result := p.settleOrGrace(f)
+	switch {
+	case result.until.IsZero() || f.Proof.isSecondStep():
+	case f.Proof.terminates:
+		result.advice = p.adviseBeforeTermination(f)
+	case f.Proof.ByHand != "":
+		result.advice = "A run after that time decides. If it is in the way, as of a teardown, run " + f.Proof.ByHand + "."
+	}
+	return result
+}
+
+func (p *placeRun) adviseBeforeTermination(f *Finding) string {
+	next := "terminates it for good"
+	if f.Proof.isFirstStep() {
+		next = "stops it, and terminates it " + text.Duration(f.Proof.Interval) + " later"
+	}
+	if !p.Config.Enforces(f.Rule) {
+		next += ", once " + f.Rule + " is enforced"
+	}
+	return "After that time the janitor " + next + ". To keep it, give it the tag " + ProtectTag + "."
+}
+
+func (p *placeRun) settleOrGrace(f *Finding) GuardResult {
 	if f.Proof.direct && !f.Proof.terminates && !f.Proof.Died.IsZero() {
 		return p.waitFrom(f.Proof.Died, "settle", p.Config.Settle)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
+	"cloudjanitor/shared/text"
 )
 
 // due is the state of a finding that has passed the guards so far. No report shows it.
@@ -40,6 +41,7 @@ func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Find
 		var left []*Finding
 		if left, err = p.loadLastRemovals(ctx, findings); err == nil {
 			findings = left
+			err = p.notePutBack(ctx, pass.Ledger, findings)
 		}
 	}
 	if err != nil {
@@ -49,12 +51,10 @@ func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Find
 	for _, f := range findings {
 		switch {
 		case f.Proof == nil:
-			// A thing that was put back has no known owner any more. It must not get the advice on how to have such things removed.
+			// A thing that was put back has no owner any more. That it was put back is the better reason.
 			if once := p.onlyOnce(f); !once.Passed {
 				f.conclude(once.outcome, once.Detail, once.advice)
 				f.unattributed = false
-			} else if !p.request.afterBackfill {
-				f.Advice += " To look up its last owner in the audit log, and remove it if that machine is dead, run " + p.Command("clean", "--only", f.ID) + "."
 			}
 		case err != nil:
 			f.conclude(Unknown, "the guards could not be checked: "+message(err), "Fix the state and run again.")
@@ -71,6 +71,10 @@ func (p *placeRun) guard(pass *Pass, f *Finding) {
 		f.Guards = append(f.Guards, p.interval(f))
 	}
 	f.Guards = append(f.Guards, p.wait(f), readiness(pass, f), p.enforcement(f))
+	if f.Proof.onRequest {
+		// A person's word stands in for the once guard and for the waits.
+		f.Guards = []GuardResult{p.scope(f), protection(f), readiness(pass, f), p.enforcement(f)}
+	}
 	i := slices.IndexFunc(f.Guards, func(d GuardResult) bool { return !d.Passed })
 	if i < 0 {
 		f.conclude(due, "", "")
@@ -108,6 +112,9 @@ func readiness(pass *Pass, f *Finding) GuardResult {
 
 func (p *placeRun) enforcement(f *Finding) GuardResult {
 	const guard = "enforcement"
+	if p.request.onRequest {
+		return p.requestedRemoval(f)
+	}
 	if p.request.planned != nil {
 		// An older plan names no action.
 		if item, planned := p.request.planned[f.ID]; !planned || item.Owner != f.Owner || item.Action != "" && item.Action != f.Proof.Change.Action {
@@ -119,7 +126,9 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 		return allow(guard, "the plan names it")
 	}
 	advice := "To remove it, run " + p.removeCommand(f) + "."
-	if !f.Proof.reversible {
+	if f.Proof.isFirstStep() {
+		advice = "It is stopped first, and " + text.Duration(f.Proof.Interval) + " later terminated, which cannot be undone. To go ahead, run " + p.removeCommand(f) + "."
+	} else if !f.Proof.reversible {
 		advice = "This (" + f.Proof.Change.Action + ") cannot be undone. To go ahead, run " + p.removeCommand(f) + "."
 	}
 	switch {
@@ -133,5 +142,8 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 
 // removeCommand acts on one finding, and on no other.
 func (e *Engine) removeCommand(f *Finding) string {
+	if f.Proof != nil && f.Proof.onRequest {
+		return e.Command("remove", f.ID)
+	}
 	return e.Command("scan", "--apply", "--enforce", f.Rule, "--only", f.ID)
 }

@@ -209,9 +209,14 @@ func TestWhatComesBackIsReportedAndNotFoughtOver(t *testing.T) {
 	w.Group.Targets[0].Health = "unhealthy"
 	simtest.Find(t, w.SweepPastGrace(), engine.Reported, "put back")
 
-	heir := w.AWS.Launch("web-2", dead)
+	w.Wait(time.Second)
+	stranger := w.AWS.Launch("database", dead)
 	w.Scan()
-	simtest.Find(t, w.Replay(w.Kill(heir)), engine.Removed, heir.ID)
+	simtest.Find(t, w.Replay(w.Kill(stranger)), engine.Reported, "put back")
+
+	replacement := w.AWS.Launch("web-0", dead)
+	w.Scan()
+	simtest.Find(t, w.Replay(w.Kill(replacement)), engine.Removed, replacement.ID)
 }
 
 func TestAnIgnoredFindingIsHiddenLeftAloneAndNoPartOfTheStatus(t *testing.T) {

@@ -23,9 +23,9 @@ func (e *Engine) Journal(ctx context.Context, since time.Time) ([]journal.Entry,
 func (p *placeRun) newEntry(f *Finding) journal.Entry {
 	entry := p.journal().Stamp(journal.Entry{
 		Run: p.request.id, Rule: f.Rule, Place: f.Place, Name: f.Name, Change: f.Proof.Change,
-		Reason: f.ruleReason, Evidence: f.Evidence, Owner: f.Owner, OwnerName: f.Proof.OwnerName,
+		Reason: f.ruleReason, Evidence: f.Evidence, Owner: f.Owner, OwnerName: f.Proof.OwnerSlot.Name, OwnerPrimary: f.Proof.OwnerSlot.Primary,
 	})
-	if f.Proof.Interval > 0 && !f.Proof.isSecondStep() {
+	if f.Proof.isFirstStep() {
 		entry.NextStep = entry.Time.Add(f.Proof.Interval)
 	}
 	return entry
@@ -44,13 +44,16 @@ func (e *Engine) recordResults(ctx context.Context, entries []journal.Entry) err
 		if entry.NextStep.IsZero() {
 			obsolete = append(obsolete, e.storedGraceTimers(entry.Place).Keys(entry.ID)...)
 		}
-		if entry.Result == journal.Done && entry.Address.IP.IsValid() {
+		if entry.Made() && entry.Address.IP.IsValid() {
 			freed = append(freed, entry)
 		}
 	}
 	err := e.startWatching(ctx, freed)
 	if err == nil {
 		err = e.journal().Finish(ctx, entries, obsolete)
+	}
+	if err == nil {
+		err = e.forgetEntries(ctx, freed)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot record a write's result, which the next run will look up: %w", err)

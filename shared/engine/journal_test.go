@@ -150,6 +150,7 @@ func TestUndoWorksWhilePausedButNotForAStrangerOrPastProtectionUnlessForced(t *t
 
 func TestUndoOfATerminationSaysThatItCannotBeAndGivesTheRecord(t *testing.T) {
 	s := stage.New("duplicate-instances").OnAWS()
+	s.Config.Duplicates.StopFirst = 0
 	spare := s.AWS.Launch("", "10.0.1.10")
 	s.AWS.Launch("worker", "10.0.1.11").Tags["janitor:claimed"] = ""
 	undone, err := s.Engine().Undo(t.Context(), simtest.Find(t, s.SweepPastGrace(), engine.Removed).ID, true)
@@ -186,7 +187,7 @@ func TestAWriteThatCannotBeReadBackFailsAndTheNextRunFindsItMade(t *testing.T) {
 	w, event := simtest.DeadTarget()
 	w.OnChange = func(sim.Change) { w.Intercept = func(sim.Call) *sim.Fault { return new(sim.Denied()) } }
 	simtest.Find(t, w.Replay(event), engine.Failed, "could not be read back")
-	simtest.Equal(t, "results", results(t, w), []journal.Result{journal.Unrecorded})
+	simtest.Equal(t, "results", results(t, w), []journal.Result{journal.Accepted})
 	w.Intercept = nil
 	w.Wait(2 * time.Minute)
 	simtest.Quiet(t, w.Sweep())

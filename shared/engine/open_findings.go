@@ -23,7 +23,7 @@ type OpenFinding struct {
 	Seen    time.Time `json:"seen"`
 	// Scope is that run's. Only a sweep of at least as much can tell that the finding has gone.
 	Scope ledger.Scope `json:"scope,omitempty"`
-	// Unattributed marks a free address whose last holder is not known.
+	// Unattributed marks an entry on a free address that has no owner.
 	Unattributed bool `json:"unattributed,omitempty"`
 }
 
@@ -83,7 +83,8 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	closed := lists.Where(slices.Sorted(maps.Keys(stored)), func(id string) bool { return p.closes(stored[id]) })
 	now := p.Clock.Now()
 	var batch record.Batch
-	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed }) {
+	// What became of a person's request says nothing of how the finding stands without it.
+	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed && !p.request.onRequest }) {
 		old := stored[f.ID]
 		next := OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
 		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed || now.Sub(old.Seen) > statusLife/2 {

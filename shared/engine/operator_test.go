@@ -20,11 +20,12 @@ func review(t *testing.T, w simtest.Web) engine.Review {
 
 func TestOnlyAnEndThatTheJanitorReadInCloudTrailOverAnHourAgoNeedsNoWait(t *testing.T) {
 	w := simtest.NewWeb()
+	registered := w.AWS.Registration(w.Group, dead)
 	w.AWS.Terminate(w.Doomed)
 	w.Wait(2 * time.Hour)
 	// A file can say anything.
 	ended := strings.Replace(string(w.AWS.LaunchRecord(w.Doomed)), "RunInstances", "TerminateInstances", 1)
-	w.Replay(w.AWS.LaunchRecord(w.Doomed), []byte(ended))
+	w.Replay(w.AWS.LaunchRecord(w.Doomed), registered, []byte(ended))
 	simtest.Find(t, w.Sweep(), engine.Waiting, "grace")
 	simtest.Find(t, review(t, w).Report, engine.WouldRemove, "as CloudTrail shows")
 
@@ -47,7 +48,7 @@ func TestOneCommandUndoesAllOfARunAndNothingOfAnother(t *testing.T) {
 	w.Replay(events[0])
 	r := w.Replay(events[1:]...)
 	run, named := strings.CutPrefix(r.Undo, "janitor undo --run ")
-	results, err := w.Engine().UndoAll(t.Context(), engine.Removals{Run: run}, false)
+	results, err := w.Engine().UndoAll(t.Context(), engine.Removals{Run: run}, engine.UndoOptions{})
 	simtest.Equal(t, "named by its run, error, undone and members", []any{named, err, len(results), len(w.Group.Members())}, []any{true, nil, 7, 9})
 }
 

@@ -55,6 +55,12 @@ func (p *Pass) Runs(rule string) bool {
 	return request.planned != nil || p.Config.Runs(rule)
 }
 
+// ReadsHistory reports whether the pass belongs to a backfill, and so may look things up in the audit log.
+func (p *Pass) ReadsHistory() bool { return p.run.request.afterBackfill && !p.Recheck }
+
+// MayReadForWrite reports whether the run has the reads that are granted only with the running rule's write.
+func (p *Pass) MayReadForWrite() bool { return !p.run.request.InFunction || p.Config.Enforces(p.rule) }
+
 // RuleRefs returns the references to the running rule's findings.
 func (p *Pass) RuleRefs() []event.Ref {
 	return lists.Where(p.Refs, func(r event.Ref) bool { return r.Rule == p.rule })
@@ -96,10 +102,13 @@ func (p *Pass) idsJudged() []string {
 	return slices.Concat(slices.Sorted(maps.Keys(p.fine)), found, lists.Map(p.Refs, RefID))
 }
 
-// ResourcesWithOwnerless returns those in which the running rule has so far found something that belongs to no known machine.
-func (p *Pass) ResourcesWithOwnerless() map[string]bool {
-	ownerless := lists.Where(p.findings, func(f Finding) bool { return f.Rule == p.rule && f.Owner == "" })
-	return lists.Set(ownerless, func(f Finding) string { return f.Resource })
+// ResourcesOffTheLedger returns those in which the running rule has so far found something that no machine's record leads to.
+func (p *Pass) ResourcesOffTheLedger() map[string]bool {
+	unlisted := lists.Where(p.findings, func(f Finding) bool {
+		m := p.Ledger.Machine(f.Owner)
+		return f.Rule == p.rule && (m == nil || len(m.Listed[f.Resource]) == 0)
+	})
+	return lists.Set(unlisted, func(f Finding) string { return f.Resource })
 }
 
 // Fine says that a thing is in order, which resets its grace even if the rule could not see everything.

@@ -1,6 +1,9 @@
 package engine
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // ProtectTag is the key that blocks writes, in any letter case and with any value.
 const ProtectTag = "janitor:protect"
@@ -22,6 +25,15 @@ func (e *Engine) protectedBy(all []Tags) string {
 		}
 	}
 	return ""
+}
+
+// WithoutProtection returns the tags that do not protect.
+func (p *Pass) WithoutProtection(tags map[string]string) map[string]string {
+	rest := maps.Clone(tags)
+	maps.DeleteFunc(rest, func(key, value string) bool {
+		return p.run.protectedBy([]Tags{{Values: map[string]string{key: value}}}) != ""
+	})
+	return rest
 }
 
 // hasTag matches KEY or KEY=VALUE in any letter case. A key can hold "=" itself, so both readings count.

@@ -21,7 +21,7 @@ func (p *placeRun) recheck(ctx context.Context, findings []*Finding) {
 			now.Subjects = append(now.Subjects, f.Subjects...)
 			// A recheck loads less of the ledger than the pass before it.
 			if now.Proof != nil && f.Proof != nil && now.Owner == f.Owner && f.Proof.HeldAt.After(now.Proof.HeldAt) {
-				now.Proof.HeldAt = f.Proof.HeldAt
+				now.Proof.HeldAt, now.Proof.Borrowed = f.Proof.HeldAt, f.Proof.Borrowed
 			}
 			*f = now
 			still = append(still, f)

@@ -3,9 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"time"
 
 	"cloudjanitor/shared/journal"
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -27,7 +29,11 @@ type Remedy struct {
 	Present func(context.Context, []journal.Change) (map[string]bool, error)
 	// Restore puts one back. It is nil for what cannot be undone.
 	Restore func(context.Context, journal.Change) error
-	// BeforeRestore, if set, reads the tags, and any holder that LastLook cannot see. A forced undo skips it.
+	// AwaitRestore, if set, takes the place of Present after Restore. It returns once the thing is back for good, or says why it is not.
+	AwaitRestore func(context.Context, journal.Change) error
+	// Left, if set, says how many items a write of these changes leaves in their resource. It is for a resource that goes with its last item.
+	Left func([]journal.Change) int
+	// BeforeRestore, if set, reads the tags, and any holder that LastLook cannot see. Its error says why Restore would fail. A forced undo skips it.
 	BeforeRestore func(context.Context, journal.Change) (Look, error)
 	// Restores, if set, says which of the rule's changes Restore can put back.
 	Restores func(journal.Change) bool
@@ -55,13 +61,23 @@ type Holder struct {
 	Network string `json:"network,omitempty"`
 	// Since is when it took the address, if the provider says.
 	Since time.Time `json:"since,omitzero"`
+	// Primary is a machine's own address, and InFleet says that it is one of many that share its name.
+	Primary netip.Addr `json:"primary,omitzero"`
+	InFleet bool       `json:"inFleet,omitempty"`
+}
+
+// replaces reports whether the holder takes the place of the machine for whose death something was removed.
+func (h Holder) replaces(removal journal.Entry) bool {
+	return judge.Successor{Slot: judge.Slot{Name: h.Name, Primary: h.Primary}, InFleet: h.InFleet}.Replaces(removal.OwnerSlot())
 }
 
 // Label names the holder for people.
 func (h Holder) Label() string { return ledger.Label(h.ID, h.Name) }
 
 // HolderOf describes a machine of the ledger.
-func HolderOf(m *ledger.Machine) Holder { return Holder{ID: m.ID, Name: m.Name} }
+func HolderOf(m *ledger.Machine) Holder {
+	return Holder{ID: m.ID, Name: m.Name, Primary: m.Primary, InFleet: m.InFleet}
+}
 
 // Refusal is a provider's answer to a write. Any other error leaves open whether the write was made.
 type Refusal struct {
@@ -93,6 +109,9 @@ const (
 
 func (r *Refusal) Error() string { return r.Err.Error() }
 func (r *Refusal) Unwrap() error { return r.Err }
+
+// ErrUnconfirmed marks the error of a write that the provider had accepted, and whose end could not be followed.
+var ErrUnconfirmed = errors.New("the write was accepted, and its progress could not be read")
 
 // NotAttempted marks an error that came before the write was sent.
 func NotAttempted(err error) error { return &Refusal{Kind: Denied, Err: err} }

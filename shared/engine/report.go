@@ -172,7 +172,7 @@ func (r *Report) dropCancelledReads(ctx context.Context) {
 	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Outcome == Unknown && cancelled(f.Reason) })
 }
 
-// Unattributed counts the free addresses that are only reported, because their last holder is not known.
+// Unattributed counts the entries on free addresses that are only reported, because they have no owner.
 func (r Report) Unattributed() int {
 	return len(lists.Where(r.Findings, func(f Finding) bool { return f.unattributed && f.Outcome == Reported }))
 }

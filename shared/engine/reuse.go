@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"cloudjanitor/shared/internal/lists"
@@ -36,7 +35,7 @@ func (p *placeRun) reportReuse(ctx context.Context, records *ledger.Ledger, list
 			switch {
 			case p.findings[e.ID] != nil || p.Clock.Now().Sub(e.Time) > watchLife:
 				continue
-			case m != nil && m.Alive() && sameName(HolderOf(m), e):
+			case m != nil && m.Alive() && HolderOf(m).replaces(e):
 				findings[e.ID] = p.reuseAfterRemoval(e, HolderOf(m), false)
 			case m != nil && m.Alive() && tookByPrefix(m, w):
 				findings[e.ID] = p.reuseAfterRemoval(e, HolderOf(m), true)
@@ -76,7 +75,7 @@ func tookByPrefix(m *ledger.Machine, w *watched) bool {
 // reuseAfterRemoval is the finding for a removal whose address now has a holder that may need it.
 func (p *placeRun) reuseAfterRemoval(e journal.Entry, holder Holder, raced bool) Finding {
 	undo := []string{"undo", e.ID}
-	if !sameName(holder, e) {
+	if !holder.replaces(e) {
 		undo = append(undo, "--force")
 	}
 	reason := fmt.Sprintf("the janitor removed it at %s, and a replacement, %s, now holds %s", text.Time(e.Time), holder.Label(), e.Address.IP)
@@ -86,8 +85,4 @@ func (p *placeRun) reuseAfterRemoval(e journal.Entry, holder Holder, raced bool)
 	f := Finding{ID: e.ID, Rule: e.Rule, Resource: e.Resource, Item: e.Item, Name: e.Name, Place: e.Place, Owner: holder.ID, Action: e.Action, Reversible: new(true)}
 	f.Evidence = []string{e.Address.IP.String() + " was free at the last read before the write", holder.Label() + " held it at a read after the write"}
 	return f.as(Reported, reason, "If that machine should be there, run "+p.Command(undo...)+".")
-}
-
-func sameName(h Holder, e journal.Entry) bool {
-	return h.Name != "" && strings.EqualFold(h.Name, e.OwnerName)
 }

@@ -57,11 +57,13 @@ type Candidate[Facts any] struct {
 type Proof struct {
 	// Died is where settle counts from: the death, or the time at which the address came free if that was later.
 	Died time.Time
-	// OwnerName tells a replacement from a stranger.
-	OwnerName string
+	// OwnerSlot tells a replacement from a stranger.
+	OwnerSlot judge.Slot
 	// HeldAt is the latest time at which the owner is known to have lived. No grace counts from before it,
 	// and only a time after an earlier removal makes this a new death.
 	HeldAt time.Time
+	// Borrowed says that HeldAt is a stranger's, who only had the address. That delays the grace, and is no new death.
+	Borrowed bool
 	// Named is the machine that the item itself names, as a route does its next hop. With another name it is another item.
 	Named string
 	// Sources are what was consulted besides the cloud. A plan's item is carried out only with all of them.
@@ -78,14 +80,24 @@ type Proof struct {
 	// After is set on the second, to the journal's entry of the first.
 	Interval time.Duration
 	After    *journal.Entry
+	// ByHand is the provider's own command for the change, between backticks. Advice gives it where janitor remove does not apply.
+	ByHand string
 	// OneShot is for a repair that is tried once, whether or not it works.
 	OneShot bool
 	Change  journal.Change
 
-	// direct comes from the verdict, and the others from the catalogue.
-	direct, terminates, reversible bool
+	// direct and onRequest come from the verdict, and the others from the catalogue.
+	direct, onRequest, terminates, reversible bool
 }
 
+// SettleFrom moves the start of settle on to the time at which the address came free somewhere else.
+func (p *Proof) SettleFrom(freed time.Time) {
+	if !p.Died.IsZero() && freed.After(p.Died) {
+		p.Died = freed
+	}
+}
+
+func (p *Proof) isFirstStep() bool  { return p.Interval > 0 && p.After == nil }
 func (p *Proof) isSecondStep() bool { return p.After != nil }
 
 // Rules are those of one cloud, in the order in which they run.
@@ -147,6 +159,7 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 	}
 	f := pass.newFinding(c.Thing)
 	f.Evidence, f.unattributed = slices.Concat(c.Evidence, verdict.Evidence), verdict.Unattributed
+	f.lacksSetting = verdict.LacksSetting
 	f.Machine, f.ManagedBy, f.MonthlyCost = verdict.Machine, c.ManagedBy, verdict.MonthlyCost
 	switch {
 	case verdict.Kind == judge.Report:
@@ -159,7 +172,7 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 		pass.Unknown(c.Thing, errors.New("its tags were not read"))
 	default:
 		proof := c.Proof
-		proof.direct = verdict.Direct
+		proof.direct, proof.onRequest = verdict.Direct, verdict.OnRequest
 		proof.terminates = write.Terminates
 		proof.reversible = write.Reversible && !proof.Change.Final
 		proof.Change.ID, proof.Change.Resource, proof.Change.Item = f.ID, f.Resource, f.Item

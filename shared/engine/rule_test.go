@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -45,4 +46,18 @@ func TestAWriteThatRacedANewHolderIsCountedAndCanBeUndone(t *testing.T) {
 	simtest.Equal(t, "whether it counts as a removal", f.TakenAway(), true)
 	simtest.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
 	simtest.Mentions(t, report.Total(r), "1 removal made")
+}
+
+func TestWhatIsPutBackAfterAnAcceptedWriteStaysThoughNoReadConfirmedThatWrite(t *testing.T) {
+	p := newFakePlace(t)
+	p.startGrace()
+	p.readBackErr = errors.New("denied")
+	r := p.sweep()
+	f := simtest.Find(t, r, engine.Failed, "was accepted")
+	simtest.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
+	p.readBackErr, p.gone = nil, false
+	p.time.Advance(time.Minute)
+	p.startGrace()
+	simtest.Find(t, p.sweep(), engine.Reported, "may have been put back", "janitor remove")
+	simtest.Equal(t, "writes", p.writes, 1)
 }

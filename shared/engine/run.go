@@ -73,11 +73,11 @@ func (e *Engine) finishRun(ctx context.Context, request Request, report *Report)
 		report.fail(failure{message: "the run was interrupted; this report covers what was done until then"})
 	}
 	for _, id := range request.Only {
-		if !slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.ID == id }) {
+		if !request.onRequest && !slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.ID == id }) {
 			report.Notes = append(report.Notes, "no finding has the ID "+id)
 		}
 	}
-	if warning := e.GraceWarning(); slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Proof != nil && f.Proof.terminates }) && warning != "" {
+	if warning := e.GraceWarning(); slices.ContainsFunc(report.Findings, Finding.Terminates) && warning != "" {
 		report.Notes = append(report.Notes, warning)
 	}
 	report.Undo = e.undoAllCommand(request.id, report.Findings)

@@ -23,11 +23,18 @@ func (w *write) send(ctx context.Context) {
 	for i, f := range w.findings {
 		e := &w.entries[i]
 		e.Answered = answered
+		if !e.NextStep.IsZero() {
+			e.NextStep = answered.Add(f.Proof.Interval)
+		}
 		switch {
+		case readErr != nil && (err == nil || errors.Is(err, ErrUnconfirmed)):
+			// Somebody may put it back before the next run looks, and it must then stay.
+			e.Result, f.Written = journal.Accepted, true
+			f.conclude(Failed, "the write was accepted, and could not be read back: "+message(errors.Join(err, readErr)), w.undoAdvice(w.remedy, e.Change))
 		case readErr != nil:
 			f.conclude(Failed, "the write could not be read back: "+message(errors.Join(err, readErr)), "The next run finds out whether it was made.")
 		case !present[f.ID] && !e.NextStep.IsZero():
-			e.Result, e.NextStep = journal.Done, answered.Add(f.Proof.Interval)
+			e.Result = journal.Done
 			f.conclude(Waiting, afterFirstStep(*e), w.undoAdvice(w.remedy, e.Change))
 			f.Due, f.Written = e.NextStep, true
 		case !present[f.ID]:

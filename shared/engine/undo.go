@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +24,10 @@ type Undone struct {
 	// Removal is the journal's entry, when there is one.
 	Removal *journal.Entry `json:"removal,omitempty"`
 	// Restored is false when the thing was there already, or Error says why it is not back.
-	Restored bool   `json:"restored"`
-	Error    string `json:"error,omitempty"`
+	Restored bool `json:"restored"`
+	// WouldRestore takes its place in a dry run.
+	WouldRestore bool   `json:"wouldRestore,omitempty"`
+	Error        string `json:"error,omitempty"`
 
 	Err error `json:"-"`
 }
@@ -37,44 +40,69 @@ type Removals struct {
 	Rules []string
 }
 
+// UndoOptions say how to undo.
+type UndoOptions struct {
+	// Force overrides a stranger on the address, and a protect tag. DryRun makes every check and no write.
+	Force, DryRun bool
+}
+
 // Undo puts back what the janitor removed for a finding. It works while paused, and the once guard keeps the thing from going again.
 func (e *Engine) Undo(ctx context.Context, id string, force bool) (Undone, error) {
-	results, err := e.UndoAll(ctx, Removals{IDs: []string{id}}, force)
+	results, err := e.UndoAll(ctx, Removals{IDs: []string{id}}, UndoOptions{Force: force})
 	if err != nil {
 		return Undone{}, err
 	}
 	return results[0], results[0].Err
 }
 
-// UndoAll goes on past one that fails. Its own error means that it tried none.
-func (e *Engine) UndoAll(ctx context.Context, which Removals, force bool) ([]Undone, error) {
-	ctx = endpoint.Watch(ctx)
-	places, err := e.Places(ctx)
+// ToUndo returns the removals that which picks by time, run and rule, the newest first.
+func (e *Engine) ToUndo(ctx context.Context, which Removals) ([]journal.Entry, error) {
+	places, err := e.placesReconciled(endpoint.Watch(ctx))
 	if err != nil {
 		return nil, err
 	}
-	// The process that removed one may have died before it could say so.
+	return e.matching(ctx, which, places)
+}
+
+// placesReconciled first settles the open writes: the process that removed something may have died before it could say so.
+func (e *Engine) placesReconciled(ctx context.Context) ([]Place, error) {
+	places, err := e.Places(ctx)
 	for _, place := range places {
-		if err := newPlaceRun(e, &Request{}, place).reconcileOpenWrites(ctx); err != nil {
-			return nil, err
+		if err == nil {
+			err = newPlaceRun(e, &Request{}, place).reconcileOpenWrites(ctx)
 		}
 	}
-	if len(which.IDs) == 0 {
-		if which.IDs, err = e.matching(ctx, which, places); err != nil {
-			return nil, err
-		}
+	return places, err
+}
+
+// UndoAll goes on past one that fails. Its own error means that it tried none.
+func (e *Engine) UndoAll(ctx context.Context, which Removals, options UndoOptions) ([]Undone, error) {
+	ctx = endpoint.Watch(ctx)
+	places, err := e.placesReconciled(ctx)
+	if err == nil && len(which.IDs) == 0 {
+		var removals []journal.Entry
+		removals, err = e.matching(ctx, which, places)
+		which.IDs = lists.Map(removals, entryID)
+	}
+	if err != nil {
+		return nil, err
 	}
 	last, err := e.journal().LastRemovals(ctx, which.IDs)
 	if err != nil {
+		return nil, err
+	}
+	u := &undoing{Engine: e, UndoOptions: options, places: places}
+	if u.deleted, err = e.deletedRecords(ctx, slices.Collect(maps.Values(last))); err != nil {
 		return nil, err
 	}
 	results := []Undone{}
 	for n, id := range which.IDs {
 		e.progress("removals undone", n, len(which.IDs))
 		result := Undone{ID: id, Err: fmt.Errorf("the journal has no removal with the ID %s; %s lists them", id, e.Command("log"))}
-		if removal := last[id]; removal.Result == journal.Done {
-			result.Removal = &removal
-			result.Restored, result.Err = e.undo(ctx, places, removal, force)
+		if removal := last[id]; removal.Made() {
+			var needed bool
+			needed, result.Err = u.undo(ctx, removal)
+			result.Removal, result.Restored, result.WouldRestore = &removal, needed && !options.DryRun, needed && options.DryRun
 		}
 		if result.Err != nil {
 			result.Error = message(result.Err)
@@ -84,42 +112,68 @@ func (e *Engine) UndoAll(ctx context.Context, which Removals, force bool) ([]Und
 	return results, nil
 }
 
+// undoing is one command's undos.
+type undoing struct {
+	*Engine
+	UndoOptions
+	places []Place
+	// deleted has the DNS records that are gone because the janitor took their last value, by their resource ID.
+	deleted map[string]bool
+}
+
+// deletedRecords finds, among the records of these removals, those in which the janitor's latest write left no value.
+// Any other that is missing was deleted by its owner.
+func (e *Engine) deletedRecords(ctx context.Context, removals []journal.Entry) (map[string]bool, error) {
+	deleted := map[string]bool{}
+	if removals = lists.Where(removals, func(r journal.Entry) bool { return r.Left != nil }); len(removals) == 0 {
+		return deleted, nil
+	}
+	since, err := e.Journal(ctx, slices.MinFunc(removals, func(a, b journal.Entry) int { return a.Time.Compare(b.Time) }).Time)
+	for _, entry := range lists.Where(since, journal.Entry.Made) {
+		deleted[entryResource(entry)] = !entry.Undo && entry.Left != nil && *entry.Left == 0
+	}
+	return deleted, err
+}
+
 // matching returns the newest first. It leaves out what has been undone, since whoever has removed that again meant to.
-func (e *Engine) matching(ctx context.Context, which Removals, places []Place) (ids []string, err error) {
+func (e *Engine) matching(ctx context.Context, which Removals, places []Place) (removals []journal.Entry, err error) {
 	entries, err := e.Journal(ctx, which.Since)
 	decided := map[string]bool{}
 	for _, entry := range slices.Backward(entries) {
-		if entry.Result != journal.Done || decided[entry.ID] {
+		if !entry.Made() || decided[entry.ID] {
 			continue
 		}
 		decided[entry.ID] = true
 		asked := (which.Run == "" || entry.Run == which.Run) && (len(which.Rules) == 0 || slices.Contains(which.Rules, entry.Rule))
 		if !entry.Undo && asked && slices.ContainsFunc(places, func(p Place) bool { return HasEntry(p, entry) }) {
-			ids = append(ids, entry.ID)
+			removals = append(removals, entry)
 		}
 	}
-	return ids, err
+	return removals, err
 }
 
-func (e *Engine) undo(ctx context.Context, places []Place, removal journal.Entry, force bool) (restored bool, err error) {
-	i := slices.IndexFunc(places, func(p Place) bool { return HasEntry(p, removal) })
+// undo reports whether the thing was missing, and so has been put back or, in a dry run, would be.
+func (u *undoing) undo(ctx context.Context, removal journal.Entry) (needed bool, err error) {
+	i := slices.IndexFunc(u.places, func(p Place) bool { return HasEntry(p, removal) })
 	switch {
 	case ctx.Err() != nil:
 		return false, errors.New("not tried: the command was interrupted")
 	case i < 0:
 		return false, fmt.Errorf("%s in %s is not in scope", removal.Name, text.Place(removal.Place))
-	case !CanUndo(places[i], removal):
+	case !CanUndo(u.places[i], removal):
 		return false, fmt.Errorf("%s: %w", removal.Action, ErrFinal)
 	}
-	remedy, _ := places[i].Remedy(removal.Rule)
-	return e.restore(ctx, remedy, removal, force)
+	remedy, _ := u.places[i].Remedy(removal.Rule)
+	// A removal that did not record what it left may or may not have deleted its record, and only a person can say which.
+	removal.MayRecreate = u.deleted[entryResource(removal)] || removal.Left == nil && u.Force
+	return u.restore(ctx, remedy, removal)
 }
 
 // undoAllCommand names a few findings by their IDs, and many by their run.
 func (e *Engine) undoAllCommand(run string, findings []Finding) string {
 	const few = 5
 	findings = lists.Where(findings, func(f Finding) bool {
-		return f.Written && f.Proof != nil && (f.Proof.reversible || f.Outcome == Waiting)
+		return f.Written && f.Proof != nil && (f.Proof.reversible || f.Proof.isFirstStep())
 	})
 	words := lists.Map(findings, func(f Finding) string { return f.ID })
 	if len(words) == 0 {

@@ -76,6 +76,12 @@ func (w *write) payAndSend(ctx context.Context) {
 		return
 	}
 	w.entries = lists.Map(w.findings, w.newEntry)
+	if w.remedy.Left != nil {
+		left := w.remedy.Left(journal.Changes(w.entries))
+		for i := range w.entries {
+			w.entries[i].Left = &left
+		}
+	}
 
 	// From here on an interruption may prevent the write, and never its record.
 	inFlight, cancel := deadline.Afterwards(ctx, w.timeForWrite())

@@ -17,11 +17,8 @@ type trailRecord struct {
 	AWSRegion          string
 	RecipientAccountID string
 	UserIdentity       struct{ AccountID string }
-	RequestParameters  embedded[struct {
-		InstancesSet        set[trailInstance]
-		TagSpecificationSet set[tagSpecification]
-	}]
-	ResponseElements embedded[struct {
+	RequestParameters  embedded[trailRequest]
+	ResponseElements   embedded[struct {
 		OwnerID      string
 		InstancesSet set[trailInstance]
 	}]
@@ -79,7 +76,7 @@ func (d *decoder) trail(o object, envelope bridgeEvent) error {
 		// Past 100 KB the request goes too. The instances' own state changes say as much, and no retry would say more.
 		return d.ignore()
 	}
-	requestedName := nameRequested(request.TagSpecificationSet)
+	requestedTags, requestedAddresses := request.tags(), request.addresses()
 	for _, instance := range instances {
 		s := Signal{
 			Cloud: AWS, Kind: Leaving, Resource: instance.InstanceID,
@@ -94,7 +91,7 @@ func (d *decoder) trail(o object, envelope bridgeEvent) error {
 		case runInstances:
 			var err error
 			s.Kind, s.Time = Appeared, instance.LaunchTime.or(moment{s.Time}).time
-			s.Launch, err = instance.launch(requestedName)
+			s.Launch, err = instance.launch(requestedTags, requestedAddresses)
 			d.problem(err)
 		}
 		d.problem(d.signal(s))

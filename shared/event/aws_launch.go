@@ -8,8 +8,17 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/text"
 )
+
+type trailRequest struct {
+	InstancesSet        set[trailInstance]
+	TagSpecificationSet set[tagSpecification]
+	PrivateIPAddress    string
+	IPv6AddressesSet    set[trailAddress]
+	NetworkInterfaceSet set[trailInterface]
+}
 
 type trailInstance struct {
 	InstanceID          string
@@ -43,8 +52,11 @@ type tagSpecification struct {
 }
 
 // launch gives what it could read even with an error: one odd address should not lose the others.
-func (i trailInstance) launch(requestedName string) (*Launch, error) {
-	launch := &Launch{Name: text.Clip(cmp.Or(nameIn(i.TagSet), requestedName), maxName), Holdings: []Holding{}}
+func (i trailInstance) launch(requestedTags []tag, requested map[netip.Prefix]bool) (*Launch, error) {
+	// A response need not repeat the request's tags.
+	tags := lists.ToMap(slices.Concat(requestedTags, i.TagSet), func(t tag) (string, string) { return t.Key, t.Value })
+	launch := &Launch{Name: text.Clip(tags["Name"], maxName), Holdings: []Holding{}, Node: judge.TaggedAsNode(tags), InFleet: judge.InFleet(tags)}
+	launch.Primary = parsePrefix(cmp.Or(i.PrivateIPAddress, i.IPv6Address)).Addr()
 	var failure error
 	seen := map[Holding]bool{}
 	hold := func(vpc, nic string, addresses ...string) {
@@ -59,6 +71,9 @@ func (i trailInstance) launch(requestedName string) (*Launch, error) {
 			} else if key := (Holding{VPC: vpc, Prefix: h.Prefix}); !seen[key] {
 				seen[key] = true
 				launch.Holdings = append(launch.Holdings, h)
+				if requested[h.Prefix] {
+					launch.Requested = append(launch.Requested, h.Prefix.Addr())
+				}
 			}
 		}
 	}
@@ -70,23 +85,19 @@ func (i trailInstance) launch(requestedName string) (*Launch, error) {
 	return launch, failure
 }
 
-// nameRequested is the fallback for a response that does not repeat the tags.
-func nameRequested(specifications []tagSpecification) string {
-	for _, specification := range specifications {
+func (r trailRequest) tags() []tag {
+	for _, specification := range r.TagSpecificationSet {
 		if specification.ResourceType == "instance" {
-			return nameIn(specification.Tags)
+			return specification.Tags
 		}
 	}
-	return ""
+	return nil
 }
 
-func nameIn(tags []tag) string {
-	for _, t := range tags {
-		if t.Key == "Name" {
-			return t.Value
-		}
-	}
-	return ""
+// addresses are those that the request names, as opposed to those that EC2 then picked.
+func (r trailRequest) addresses() map[netip.Prefix]bool {
+	named := append(lists.FlatMap(r.NetworkInterfaceSet, trailInterface.addresses), r.PrivateIPAddress)
+	return lists.Set(append(named, lists.Map(r.IPv6AddressesSet, trailAddress.text)...), parsePrefix)
 }
 
 func (n trailInterface) addresses() []string {

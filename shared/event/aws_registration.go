@@ -1,12 +1,21 @@
 package event
 
-import "strings"
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+type registeredTarget struct {
+	ID   string
+	Port json.Number
+}
 
 type registrationRecord struct {
 	EventTime         moment
 	RequestParameters embedded[struct {
 		TargetGroupARN string
-		Targets        set[struct{ ID string }]
+		Targets        set[registeredTarget]
 	}]
 }
 
@@ -21,11 +30,13 @@ func (d *decoder) registration(o object, envelope bridgeEvent) error {
 	if arn := groupPattern.FindStringSubmatch(s.Resource); arn != nil {
 		s.Region, s.Account = arn[1], arn[2]
 	}
-	seen := map[string]bool{}
+	seen := map[registeredTarget]bool{}
 	for _, target := range request.Targets {
-		// A Lambda function or a load balancer is registered by its ARN, and one address can be on several ports.
-		if s.Target = target.ID; !strings.HasPrefix(s.Target, "arn:") && !seen[s.Target] {
-			seen[s.Target] = true
+		// A Lambda function or a load balancer is registered by its ARN.
+		if !strings.HasPrefix(target.ID, "arn:") && !seen[target] {
+			seen[target] = true
+			port, _ := strconv.ParseUint(target.Port.String(), 10, 16) // without one, the group's own is meant
+			s.Target, s.Port = target.ID, int32(port)
 			d.problem(d.signal(s))
 		}
 	}

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -54,6 +55,21 @@ func TestHarmlessVariationsGiveTheSameAWSSignal(t *testing.T) {
 		{"aws-cloudtrail-record", "requestParameters", "x", launched()},
 	} {
 		t.Run(c.name+" "+c.new, func(t *testing.T) { wantSignals(t, decodeText(sample(t, c.name, c.old, c.new)), c.want) })
+	}
+}
+
+func TestALaunchSaysWhichOfItsAddressesTheRequestNamed(t *testing.T) {
+	for request, want := range map[string]string{
+		`"privateIpAddress":"10.0.1.10"`:                                                                           "[10.0.1.10]",
+		`"ipv6AddressesSet":{"items":[{"ipv6Address":"2001:DB8::10"}]}`:                                            "[2001:db8::10]",
+		`"networkInterfaceSet":{"items":[{"privateIpAddress":"10.0.1.10"}]}`:                                       "[10.0.1.10]",
+		`"networkInterfaceSet":{"items":[{"privateIpAddressesSet":{"items":[{"privateIpAddress":"10.0.1.11"}]}}]}`: "[10.0.1.11]",
+		`"networkInterfaceSet":{"items":[{"secondaryPrivateIpAddressCount":1}]}`:                                   "[]",
+	} {
+		d := decodeText(sample(t, "aws-cloudtrail-record", `"instanceType":`, request+`,"instanceType":`))
+		if d.Err() != nil || len(d.Signals) != 1 || fmt.Sprint(d.Signals[0].Launch.Requested) != want {
+			t.Errorf("with %s: %+v, want %s", request, d, want)
+		}
 	}
 }
 

@@ -90,6 +90,9 @@ func (l *Launch) check() error {
 	if len(l.Name) > maxName {
 		return errors.New("the instance's name is too long")
 	}
+	if len(l.Requested) > len(l.Holdings) {
+		return errors.New("the launch requested more addresses than it was given")
+	}
 	for _, h := range l.Holdings {
 		if err := h.check(); err != nil {
 			return err

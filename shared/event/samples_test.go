@@ -10,7 +10,7 @@ import (
 
 func launched() Signal {
 	s := awsSignal(Appeared)
-	s.Time, s.Launch = s.Time.Add(-2*time.Second), &Launch{Name: "prod-worker-1"}
+	s.Time, s.Launch = s.Time.Add(-2*time.Second), &Launch{Name: "prod-worker-1", Primary: netip.MustParseAddr("10.0.1.10")}
 	for _, prefix := range []string{"10.0.1.10/32", "10.0.1.11/32", "2001:db8::10/128", "10.0.1.32/28", "2001:db8:0:0:1::/80"} {
 		s.Launch.Holdings = append(s.Launch.Holdings, Holding{"vpc-0a1b2c3d4e5f60001", "eni-0a1b2c3d4e5f60001", netip.MustParsePrefix(prefix)})
 	}
@@ -40,6 +40,8 @@ func TestEverySampleGivesItsSignals(t *testing.T) {
 	failedDelete.Failure.Operation = "Microsoft.Compute/virtualMachines/delete"
 	registered := awsSignal(Registered)
 	registered.Resource, registered.Target = "arn:aws:elasticloadbalancing:us-east-2:111122223333:targetgroup/web/0123456789abcdef", "10.0.145.39"
+	onAnotherPort := registered
+	registered.Port, onAnotherPort.Port = 443, 8443
 	want := map[string][]Signal{
 		"aws-cloudtrail-log-file":                 {launched(), leaving},
 		"aws-cloudtrail-lookup-events":            {leaving},
@@ -48,7 +50,7 @@ func TestEverySampleGivesItsSignals(t *testing.T) {
 		"aws-eventbridge-asg-terminated":          {gone},
 		"aws-eventbridge-config-deleted":          {gone},
 		"aws-eventbridge-pending":                 {awsSignal(Appeared)},
-		"aws-eventbridge-register-targets":        {registered},
+		"aws-eventbridge-register-targets":        {registered, onAnotherPort},
 		"aws-eventbridge-run-instances":           {launched()},
 		"aws-eventbridge-running":                 {awsSignal(Appeared)},
 		"aws-eventbridge-schedule":                {{Cloud: AWS, Kind: Sweep, Time: sampleTime()}},

@@ -24,7 +24,7 @@ const (
 	Leaving  Kind = "leaving"
 	Gone     Kind = "gone"
 	Changed  Kind = "changed"
-	// Registered only says which target group to read after a later death.
+	// Registered says when a target was made, and which group to read after a later death.
 	Registered Kind = "registered"
 	Failed     Kind = "failed"
 	Sweep      Kind = "sweep"
@@ -45,12 +45,21 @@ type Signal struct {
 	Failure *Failure  `json:"failure,omitempty"`
 	// Target is the address or the instance ID that was registered.
 	Target string `json:"target,omitempty"`
+	// Port is the target's, and is zero if the call left it to the group.
+	Port int32 `json:"port,omitempty"`
 }
 
 // Launch is what a RunInstances record says of one instance.
 type Launch struct {
-	Name     string    `json:"name,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Holdings has the primary address of each interface before its others.
 	Holdings []Holding `json:"holdings"`
+	// Primary is the instance's own address, and Requested are those that the request named.
+	Primary   netip.Addr   `json:"primary,omitzero"`
+	Requested []netip.Addr `json:"requested,omitempty"`
+	// Node and InFleet say that its tags are those of a Kubernetes node, and of a member of an Auto Scaling group or the like.
+	Node    bool `json:"node,omitempty"`
+	InFleet bool `json:"inFleet,omitempty"`
 }
 
 // Holding is an address (as a full-length prefix) or a delegated prefix in a VPC.

@@ -150,7 +150,7 @@ func lastUndo(e *engine.Engine, entries []journal.Entry, places []engine.Place) 
 	}
 	undone := map[string]bool{}
 	for _, entry := range slices.Backward(entries) {
-		if entry.Result != journal.Done || undone[entry.ID] {
+		if !entry.Made() || undone[entry.ID] {
 			continue
 		}
 		if !entry.Undo && slices.ContainsFunc(places, func(p engine.Place) bool { return engine.CanUndo(p, entry) }) {

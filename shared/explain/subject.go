@@ -50,7 +50,7 @@ func (q subject) matchesEntry(e journal.Entry) bool {
 }
 
 func (q subject) matchesFinding(f engine.Finding) bool {
-	return q.matches(append([]string{f.ID, f.Resource, f.Name, f.Item, f.Owner}, f.Subjects...)...) || f.Proof != nil && q.matchesProof(f.Proof.OwnerName, f.Proof.Change)
+	return q.matches(append([]string{f.ID, f.Resource, f.Name, f.Item, f.Owner}, f.Subjects...)...) || f.Proof != nil && q.matchesProof(f.Proof.OwnerSlot.Name, f.Proof.Change)
 }
 
 // learn widens a subject that was given as a finding's ID to that finding's address and machine.

@@ -1,11 +1,14 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
@@ -21,10 +24,14 @@ type Change struct {
 	Address ledger.Address `json:"address,omitzero"`
 	// Final marks a change that cannot be undone, of a rule whose other changes can.
 	Final bool `json:"final,omitempty"`
+	// Left, for a value of a DNS record, is how many values its write left there. At zero the janitor deleted the record.
+	Left *int `json:"left,omitempty"`
 	// Prior is the thing as it was read.
 	Prior json.RawMessage `json:"prior,omitempty"`
 	// Snapshot is what the recheck read and a conditional write needs. It is never stored.
 	Snapshot []byte `json:"-"`
+	// MayRecreate tells an undo that it may make the record again. It is never stored.
+	MayRecreate bool `json:"-"`
 }
 
 // Result is how a write ended.
@@ -34,9 +41,11 @@ type Result string
 const (
 	// Unrecorded is a write that may or may not have been made: its process died, or could not read it back.
 	Unrecorded Result = "unrecorded"
-	Done       Result = "done"
-	NoEffect   Result = "no-effect"
-	NotMade    Result = "not-made"
+	// Accepted is a write that the provider took, and that no read has confirmed. It counts as made.
+	Accepted Result = "accepted"
+	Done     Result = "done"
+	NoEffect Result = "no-effect"
+	NotMade  Result = "not-made"
 )
 
 // Entry is one write.
@@ -58,8 +67,10 @@ type Entry struct {
 	Evidence  []string `json:"evidence"`
 	Owner     string   `json:"owner,omitempty"`
 	OwnerName string   `json:"ownerName,omitempty"`
-	Result    Result   `json:"result"`
-	Detail    string   `json:"detail,omitempty"`
+	// OwnerPrimary is the owner's primary address. With its name it tells a replacement from a stranger.
+	OwnerPrimary netip.Addr `json:"ownerPrimary,omitzero"`
+	Result       Result     `json:"result"`
+	Detail       string     `json:"detail,omitempty"`
 	// TriedOnce marks a repair that has had its one try.
 	TriedOnce bool `json:"spent,omitempty"`
 	// NextStep is set on the stop that comes before a termination, to when the termination falls due.
@@ -76,8 +87,19 @@ func (e Entry) WrittenBy() time.Time {
 	return e.Answered
 }
 
+// Made reports whether the write counts as made.
+func (e Entry) Made() bool { return e.Result == Done || e.Result == Accepted }
+
 // IsRemoval reports whether the once guard counts the entry.
-func (e Entry) IsRemoval() bool { return !e.Undo && (e.Result == Done || e.TriedOnce) }
+func (e Entry) IsRemoval() bool { return !e.Undo && (e.Made() || e.TriedOnce) }
+
+// OwnerSlot is what a replacement of the owner would have. An entry that names no primary address was for the address that it freed.
+func (e Entry) OwnerSlot() judge.Slot {
+	if e.OwnerName == "" {
+		return judge.Slot{}
+	}
+	return judge.Slot{Name: e.OwnerName, Primary: cmp.Or(e.OwnerPrimary, e.Address.IP)}
+}
 
 // Summary says in one line what the entry did.
 func (e Entry) Summary() string {
@@ -85,7 +107,9 @@ func (e Entry) Summary() string {
 	if e.Undo {
 		what = "undo of " + what
 	}
-	return what + ": " + map[Result]string{Done: "done", NoEffect: "no effect", NotMade: "not made", Unrecorded: "result not recorded"}[e.Result]
+	return what + ": " + map[Result]string{
+		Done: "done", Accepted: "accepted, and not read back", NoEffect: "no effect", NotMade: "not made", Unrecorded: "result not recorded",
+	}[e.Result]
 }
 
 // Changes returns each entry's change.

@@ -26,6 +26,12 @@ func Reconcile(open []Entry, read LaterRead) (results []Entry, outdated []string
 	// Newest first: of several attempts at one change, only the last can take the credit.
 	for _, e := range slices.Backward(open) {
 		switch last := read.LastRemoval[e.ID]; {
+		case last.Key == e.Key && last.Result == Accepted:
+			// If the thing is there, somebody may have put it back. So the write stays on record as made either way.
+			if e, outdated = last, append(outdated, e.Key); read.Present[e.ID] {
+				continue
+			}
+			e.Result, e.Detail = Done, "a later run found the change made"
 		case last.Key == e.Key:
 			// Its result was stored, and only the closing was lost.
 			e, outdated = last, append(outdated, e.Key)
@@ -37,6 +43,8 @@ func Reconcile(open []Entry, read LaterRead) (results []Entry, outdated []string
 			if !e.Undo {
 				read.LastRemoval[e.ID] = e
 			}
+		case e.Result == Accepted:
+			outdated = append(outdated, e.Key)
 		case read.LeasedUntil[e.ID].After(read.Now):
 			continue // its run may be about to send it
 		case e.Result == Unrecorded:

@@ -21,8 +21,8 @@ const (
 // Owner is the machine that a thing was made for.
 type Owner struct {
 	Fate Fate
-	// Label names it for people, and Name tells its replacement from a stranger.
-	Label, Name string
+	// Label names it for people.
+	Label string
 	// State says its fate in words, as in "is terminated".
 	State string
 }
@@ -31,9 +31,25 @@ func (o Owner) gone() bool { return o.Fate > Exists }
 
 // Holder is what holds an address now. The zero value is nothing.
 type Holder struct {
-	Label, Name string
+	Label string
 	// IsOwner says that it is the owner itself, and IsOwnersInterface that it is a network interface which the owner had.
 	IsOwner, IsOwnersInterface bool
+	// IsReplacement says that it has taken the owner's place, and so its entry.
+	IsReplacement bool
+}
+
+// Unowned says why an entry has no owner. The zero value is for an address that no machine is known to have held.
+type Unowned struct {
+	// LastHolder names what last held the address, and Why what shows that the entry was not made for it.
+	LastHolder, Why string
+	// OnPurpose is as in Ownership. It outlasts the record of the last holder.
+	OnPurpose bool
+}
+
+// Commands are those that advice about an entry can give, each between backticks.
+type Commands struct {
+	// Remove is the janitor's own, which needs the address to be free. Provider is the cloud's, which checks nothing.
+	Remove, Provider string
 }
 
 // Obstacle is something that stands in the way, with what a person can do about it. The zero value is none.
@@ -42,9 +58,10 @@ type Obstacle struct{ Why, Advice string }
 // Address is the facts about an entry that sends traffic to an address: whose it was, whether that machine is dead, and who holds it now.
 type Address struct {
 	// IP is invalid for an entry that names its machine by ID.
-	IP     netip.Addr
-	Owner  Owner
-	Holder Holder
+	IP      netip.Addr
+	Owner   Owner
+	Unowned Unowned
+	Holder  Holder
 	// Outside says that the address is not one of the network's own.
 	Outside bool
 	// Doubt is why a holder could go unseen. Hidden says that this holds for every address of the network.
@@ -55,17 +72,19 @@ type Address struct {
 	// Answers is the health of a target that passes its checks, or has not failed them yet.
 	Answers            string
 	RemoveUnattributed bool
-}
-
-// Replaced reports whether a machine with the owner's name has taken over its address, and so its entry.
-func (a Address) Replaced() bool {
-	return a.Holder.Name != "" && strings.EqualFold(a.Holder.Name, a.Owner.Name) && !a.Holder.IsOwner && !a.Holder.IsOwnersInterface
+	// OnRequest says that a person has asked for this very entry to be removed.
+	OnRequest bool
+	// HistoryUnread says that the audit log, which this run has not read, may show an owner.
+	HistoryUnread bool
+	Commands      Commands
 }
 
 // Verdict removes an entry only if nothing holds its address, and its owner is gone or none is asked for.
 func (a Address) Verdict() Verdict {
 	held, readOnly, doubt := a.Holder.Label != "", a.ReadOnly.Why != "", a.Doubt.Why != ""
 	switch {
+	case a.OnRequest:
+		return a.requested()
 	case a.Outside, held && readOnly:
 		return fine()
 	case held && a.Owner.gone():
@@ -79,15 +98,49 @@ func (a Address) Verdict() Verdict {
 	case doubt:
 		return fine()
 	case a.Owner.Fate == Exists:
-		return report("nothing holds "+a.IP.String()+", but its machine "+a.Owner.Label+" exists", "If the machine has a new address, remove this entry by hand.")
+		return report("nothing holds "+a.IP.String()+", but its machine "+a.Owner.Label+" exists", "If the machine has a new address, run "+a.Commands.Remove+".")
 	}
 	return a.unattributed()
+}
+
+// requested takes a person's word in place of an owner. The address must be free all the same.
+func (a Address) requested() Verdict {
+	v := Verdict{Kind: Remove, OnRequest: true, Reason: "its removal was asked for"}
+	switch {
+	case a.ReadOnly.Why != "":
+		return v.but(a.ReadOnly.Why, a.ReadOnly.Advice)
+	case a.Holder.Label != "":
+		return v.but(a.Holder.Label+" holds "+a.IP.String(), a.adviseProvider("If that should not get this traffic"))
+	case a.Doubt.Why != "":
+		return a.inDoubt(v)
+	case a.Outside:
+		return v.but("it lies outside the network, where the janitor cannot see what holds it", a.adviseProvider("If nothing needs it"))
+	case !a.IP.IsValid() && !a.Owner.gone():
+		return v.but("the instance "+a.Owner.Label+" exists", a.adviseProvider("If that should not get this traffic"))
+	case a.Answers != "":
+		return v.but("the target is "+a.Answers+", so something may answer there", "Once its health checks fail, run "+a.Commands.Remove+".")
+	case a.IP.IsValid():
+		v.Reason += ", and nothing holds " + a.IP.String()
+	}
+	return v
+}
+
+// adviseProvider is for what janitor remove refuses.
+func (a Address) adviseProvider(condition string) string {
+	if a.Commands.Provider == "" {
+		return condition + ", take the entry out with the provider's own tools."
+	}
+	return condition + ", run " + a.Commands.Provider + "."
+}
+
+func (a Address) inDoubt(v Verdict) Verdict {
+	return v.but("whether it is free cannot be known: "+a.Doubt.Why, strings.TrimSpace(a.Doubt.Advice+" "+a.adviseProvider("If you know that nothing has the address")))
 }
 
 func (a Address) heldAfterOwner() (v Verdict) {
 	belonged := a.IP.String() + " belonged to " + a.Owner.Label
 	switch {
-	case a.Replaced():
+	case a.Holder.IsReplacement:
 		return fine()
 	case a.Holder.IsOwner:
 		v = Verdict{Kind: Wait, Reason: a.Owner.Label + " is not listed as alive, but its interface still holds " + a.IP.String(), Advice: LaterRun}
@@ -96,7 +149,7 @@ func (a Address) heldAfterOwner() (v Verdict) {
 			"Attach the interface to a replacement, or delete it; the janitor then removes the entry.")
 	default:
 		v = report(belonged+" and has been reused by "+a.Holder.Label+", so traffic may reach the wrong machine",
-			"If the new holder should not get this traffic, remove the entry by hand.")
+			a.adviseProvider("If the new holder should not get this traffic"))
 	}
 	return v.with(a.Holder.Label + " holds it now")
 }
@@ -108,7 +161,7 @@ func (a Address) leftByOwner() Verdict {
 	}
 	switch {
 	case a.Doubt.Why != "":
-		return v.but("whether it is free cannot be known: "+a.Doubt.Why, a.Doubt.Advice)
+		return a.inDoubt(v)
 	case a.ReadOnly.Why != "":
 		return v.but(a.ReadOnly.Why, a.ReadOnly.Advice)
 	case a.Owner.Fate == Dead:
@@ -119,12 +172,22 @@ func (a Address) leftByOwner() Verdict {
 
 func (a Address) unattributed() Verdict {
 	v := Verdict{Kind: Remove, Unattributed: true, Reason: "nothing holds " + a.IP.String() + ", and no dead machine is known to have left it here"}
-	if a.RemoveUnattributed {
+	switch last := a.Unowned; {
+	case last.LastHolder != "":
+		v.Reason = "nothing holds " + a.IP.String() + "; " + last.LastHolder + " had it last, but " + last.Why
+	case last.OnPurpose:
+		v.Reason = "nothing holds " + a.IP.String() + ", but an earlier run found that the entry was put there on purpose"
+	}
+	if a.RemoveUnattributed && !a.Unowned.OnPurpose {
 		return a.unlessItAnswers(v.with("unattributed is set to remove"))
 	}
 	v.Kind = Report
-	v.Advice = "It may be set aside for a machine to come, or be left over from before the janitor. " +
-		"The setting unattributed: remove clears such entries after the grace."
+	v.LacksSetting = !a.Unowned.OnPurpose && a.Answers == ""
+	v.Advice = "It may be set aside for a machine to come"
+	if a.HistoryUnread && a.Unowned == (Unowned{}) {
+		v.Advice += ", or be left from before the janitor, which janitor clean looks into"
+	}
+	v.Advice += ". If it is not wanted, run " + a.Commands.Remove + "."
 	return v
 }
 

@@ -14,18 +14,21 @@ type Duplicate struct {
 	Work         *Work
 	GroupsUnread bool
 	// StoppedAt is when the janitor stopped it, if it has. Undo is the command that starts it again.
-	StoppedAt    time.Time
-	StartedSince bool
-	Undo         string
-	// DisownedBy is a cluster whose tag it has, though no Machine or Node there is its. Terminate is the command to end it by hand.
-	DisownedBy, Terminate string
+	StoppedAt               time.Time
+	StartedSince, UndoAsked bool
+	Undo                    string
+	// DisownedBy is a cluster whose tag it has, though no Machine or Node there is its.
+	DisownedBy string
 }
 
 // Verdict removes a twin that is idle, and says what stands in the way of any other.
 func (d Duplicate) Verdict() Verdict {
 	stopped := "the janitor stopped it as a duplicate at " + text.Time(d.StoppedAt)
+	if d.UndoAsked {
+		return report(stopped+", and undo was asked for since, so it stays; but it is stopped", "To start it, run "+d.Undo+".")
+	}
 	if d.StartedSince {
-		return report(stopped+", and somebody has started it since, so it stays", "Terminate it by hand if it is not wanted.")
+		return report(stopped+", and somebody has started it since, so it stays", "If it is not wanted, run "+d.Terminate+".")
 	}
 	v, keeper := Twin(d.Twins)
 	if v.Kind == Remove {
@@ -33,11 +36,15 @@ func (d Duplicate) Verdict() Verdict {
 			return Verdict{}
 		}
 		// Idle's evidence says that it is no target, which unread groups cannot show.
-		if idle := Idle(v, keeper, *d.Work); idle.Kind != Remove || !d.GroupsUnread {
+		if idle := d.Idle(v, keeper, *d.Work); idle.Kind != Remove || !d.GroupsUnread {
 			v = idle
 		}
 	}
 	switch {
+	case v.Kind == Remove && d.NotCompared != "":
+		v = v.but("its user data has not yet been compared: "+d.NotCompared,
+			"Enforce duplicate-instances to have the two compared. If you know that nothing needs it, run "+d.Terminate+".")
+		v.LacksSetting = true
 	case v.Kind != Remove && !d.StoppedAt.IsZero():
 		reason := strings.TrimSuffix(stopped+", and the proof no longer holds: "+v.Reason, ": ")
 		return report(reason, "It stays stopped. To start it again, run "+d.Undo+".").with(v.Evidence...)

@@ -62,17 +62,3 @@ func quoted(value string) string {
 	}
 	return value
 }
-
-// InFleet reports whether the tags say that something else launched the instance as one of many, and looks after it.
-func InFleet(tags map[string]string) bool {
-	marks := []string{
-		"aws:autoscaling:", "aws:ec2:fleet-id", "aws:ec2spot:", "aws:elasticmapreduce:", "aws:batch:", "AWSBatchServiceTag", "elasticbeanstalk:",
-		"eks:nodegroup-name", "alpha.eksctl.io/nodegroup-name", "karpenter.sh/", "karpenter.k8s.aws/",
-	}
-	for key := range tags {
-		if slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(key, mark) }) {
-			return true
-		}
-	}
-	return false
-}

@@ -14,6 +14,8 @@ type Interface struct {
 	// WasOn names a machine that it was once attached to, where that is unusual for a leak.
 	WasOn  string
 	Static bool
+	// ElasticIP is one that somebody has put on it.
+	ElasticIP string
 	// FileSaved is the time of a --machines file that stands in for its cluster.
 	FileSaved, Now time.Time
 	// Delete is the command that deletes it by hand.
@@ -31,6 +33,8 @@ func (n Interface) Verdict() Verdict {
 		return report("it is attached to nothing, and has outlived "+n.Owner.Label+", which "+n.Owner.State, "It may have been kept on purpose. "+byHand).leftBy(n.Owner)
 	case n.WasOn != "":
 		return v.but("it was once attached to "+n.WasOn, byHand)
+	case n.ElasticIP != "":
+		return v.but("it has the Elastic IP "+n.ElasticIP, byHand)
 	case n.Static:
 		return v.but("it has a static address", byHand)
 	case doubt != "":

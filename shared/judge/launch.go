@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"cloudjanitor/shared/text"
@@ -20,6 +22,11 @@ type Instance struct {
 	// Launched is the first launch, and Started the latest start.
 	Launched, Started time.Time
 	Shape             Shape
+	// The Tags of one that is judged leave out those that protect. Devices are the names of its volumes' devices.
+	Tags    map[string]string
+	Devices []string
+	// ByTerraform says that its launch's client token is one of Terraform's.
+	ByTerraform bool
 	// UserData is a digest, and is empty if there is none.
 	UserData string
 	Claim    Claim
@@ -69,6 +76,24 @@ func (i Instance) differs(other Instance) string {
 		return "it has another instance profile"
 	case i.UserData != other.UserData:
 		return "it has other user data"
+	}
+	return ""
+}
+
+// setApart says what the instance has of its own, or is empty. A second launch has nothing that the first lacks, though the first may have gained more.
+func (i Instance) setApart(keeper Instance) string {
+	for _, key := range slices.Sorted(maps.Keys(i.Tags)) {
+		if value, has := keeper.Tags[key]; !has || value != i.Tags[key] {
+			return "it has the tag " + key + "=" + quoted(i.Tags[key]) + ", which " + keeper.ID + " lacks"
+		}
+	}
+	for _, device := range i.Devices {
+		if !slices.Contains(keeper.Devices, device) {
+			return "it has a volume at " + device + ", which " + keeper.ID + " lacks"
+		}
+	}
+	if i.ByTerraform {
+		return "Terraform launched it, and so may count it as one of its own"
 	}
 	return ""
 }

@@ -14,26 +14,46 @@ type Value struct {
 	Last bool
 }
 
-// Verdict never removes a value with no known owner: people reserve names ahead of machines.
+// Verdict removes a value with no owner only on request: people reserve names ahead of machines.
 func (r Value) Verdict() Verdict {
 	r.RemoveUnattributed, r.Hidden = false, false
-	switch v := r.Address.Verdict(); {
-	case !r.Owner.gone() && !r.Listed:
+	v := r.Address.Verdict()
+	obstacle := r.obstacle()
+	switch {
+	case !r.Owner.gone() && !r.Listed && !r.OnRequest:
 		return fine()
 	case v.Unattributed:
-		return report(v.Reason, "The name may be reserved for a machine to come. If it is not, remove the value by hand; janitor backfill may find whose it was.")
-	case v.Kind != Remove:
-		return v
-	case r.KeptBy.Why != "":
-		return v.but(r.KeptBy.Why, r.KeptBy.Advice)
-	case !r.Listed:
-		return v.but("dns.zones does not list its zone", "To have such values removed, add "+r.Zone+" to dns.zones.")
-	case r.Last:
-		return v.but("it is the record's last value, and a name that stops resolving is cached as missing, which delays its replacement",
-			"Point the name at the replacement, or set dns.lastValue to remove.")
-	default:
-		return v
+		v.Advice, v.LacksSetting = "The name may be reserved for a machine to come. "+r.adviseRemove(), false
+	case v.Kind == Remove && obstacle.Why != "":
+		return v.but(obstacle.Why, obstacle.Advice)
 	}
+	return v
+}
+
+// obstacle is what keeps a value whoever it belonged to.
+func (r Value) obstacle() Obstacle {
+	switch {
+	case r.KeptBy.Why != "":
+		return r.KeptBy
+	case !r.Listed:
+		return Obstacle{"dns.zones does not list its zone", "To have such values removed, add " + r.Zone + " to dns.zones."}
+	case r.Last:
+		return Obstacle{
+			"it is the record's last value, and a name that stops resolving is cached as missing, which delays its replacement",
+			"Point the name at the replacement, or set dns.lastValue to remove.",
+		}
+	}
+	return Obstacle{}
+}
+
+func (r Value) adviseRemove() string {
+	switch {
+	case r.KeptBy.Why != "":
+		return "The janitor cannot take it out: " + r.KeptBy.Why + ". " + r.KeptBy.Advice
+	case r.Last:
+		return "If it is not, set dns.lastValue to remove, since this is the record's last value, and run " + r.Commands.Remove + "."
+	}
+	return "If it is not, run " + r.Commands.Remove + "."
 }
 
 // PublicValue is the facts about one address in a record of a public zone.

@@ -21,6 +21,9 @@ func TestAValueGoesOnlyWithADeadOwnerFromAListedZoneWhereNothingElseKeepsIt(t *t
 		"the address is reused":          {judge.Value{Address: judge.Address{Owner: dead.Owner, Holder: judge.Holder{Label: "i-2"}}}, "reused by i-2"},
 		"a linked network is unreadable": {judge.Value{Address: judge.Address{Owner: dead.Owner, Doubt: judge.Obstacle{Why: "a VPC", Advice: "Look."}}, Listed: true}, "cannot be known"},
 		"no owner, in an unlisted zone":  {judge.Value{}, "fine"},
+		"no owner, and asked for":        {judge.Value{Address: judge.Address{OnRequest: true}, Listed: true}, "remove"},
+		"asked for, in an unlisted zone": {judge.Value{Address: judge.Address{OnRequest: true}}, "dns.zones does not list"},
+		"asked for, and the last value":  {judge.Value{Address: judge.Address{OnRequest: true}, Listed: true, Last: true}, "last value"},
 		"no owner, whatever is set":      {judge.Value{Address: judge.Address{RemoveUnattributed: true}, Listed: true}, "no dead machine is known"},
 	} {
 		row.facts.IP = netip.MustParseAddr("10.0.1.5")

@@ -18,6 +18,10 @@ type Twins struct {
 	Clusters Clusters
 	ClaimTag string
 	Now      time.Time
+	// NotCompared says why user data was not read, if it was not. The instances' own then count as the same.
+	NotCompared string
+	// Terminate is the command that ends the subject by hand.
+	Terminate string
 }
 
 // Clusters is what the configured clusters say as a whole.
@@ -31,7 +35,9 @@ type Clusters struct {
 
 const untaggedTwin = "it has no tags, and looks like an accidental second launch of "
 
-const byHand = "Check that nothing needs it, and terminate it by hand. If it is meant to be there, give it tags of its own."
+func (t Twins) byHand() string {
+	return "If it is meant to be there, give it a name of its own. If nothing needs it, run " + t.Terminate + "."
+}
 
 // Twin decides whether an instance is one launch made twice, of which something in authority wants the other: the keeper.
 // A verdict to remove still has to pass Idle.
@@ -47,15 +53,21 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 	if verdict.Kind != Remove {
 		return verdict, keeper
 	}
+	if own := t.Subject.setApart(keeper); own != "" {
+		return verdict.but(own, t.byHand()), keeper
+	}
 	if rivals := t.rivals(keeper); len(rivals) > 0 {
-		return verdict.but("it is not the only one: there is also "+text.List(ids(rivals))+", so they may be a group that is meant to be there", byHand), keeper
+		return verdict.but("it is not the only one: there is also "+text.List(ids(rivals))+", so they may be a group that is meant to be there", t.byHand()), keeper
 	}
 	if objection, advice := t.clustersObject(keeper); objection != "" {
 		return verdict.but(objection, advice), keeper
 	}
+	same := "they have the same image, type, subnet, security groups, instance profile and user data"
+	if t.NotCompared != "" {
+		same = "they have the same image, type, subnet, security groups and instance profile"
+	}
 	return verdict.with(
-		fmt.Sprintf("%s and %s were launched %s apart, by different requests", t.Subject.ID, keeper.ID, text.Duration(t.Subject.apart(keeper))),
-		"they have the same image, type, subnet, security groups, instance profile and user data",
+		fmt.Sprintf("%s and %s were launched %s apart, by different requests", t.Subject.ID, keeper.ID, text.Duration(t.Subject.apart(keeper))), same,
 		"nothing claims "+t.Subject.ID+", and no third instance is like them"), keeper
 }
 
@@ -78,11 +90,11 @@ func (t Twins) tagged() (Verdict, Instance) {
 	case len(keepers) == 0 && len(sameIdentity) == 1 && i.LaunchedLike(sameIdentity[0]):
 		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", t.adviseClaim("Age does not say which to keep.", "the one to keep", "the other")), Instance{}
 	case len(keepers) == 0:
-		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", byHand), Instance{}
+		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", t.byHand()), Instance{}
 	}
 	keeper := keepers[0]
 	if difference := i.differs(keeper); difference != "" && len(sameIdentity) == 1 {
-		return report(shares+", but "+difference, byHand).with(claims(keepers)...), keeper
+		return report(shares+", but "+difference, t.byHand()).with(claims(keepers)...), keeper
 	}
 	verdict := Verdict{Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed"}
 	return verdict.with(claims(keepers)...).with("both have " + i.Identity.Words), keeper
@@ -91,7 +103,7 @@ func (t Twins) tagged() (Verdict, Instance) {
 func (t Twins) untagged() (Verdict, Instance) {
 	i := t.Subject
 	// Without a profile and user data, any two plain instances would look like one launch.
-	if i.claimed() || i.Shape.Profile == "" || i.UserData == "" {
+	if i.claimed() || i.Shape.Profile == "" || i.UserData == "" && t.NotCompared == "" {
 		return fine(), Instance{}
 	}
 	siblings := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Identity.Exists() && i.differs(o) == "" })
@@ -109,7 +121,8 @@ func (t Twins) untagged() (Verdict, Instance) {
 
 // adviseClaim never asks for a claim without saying what it would cost.
 func (t Twins) adviseClaim(opening, keeper, loser string) string {
-	return opening + " If a Machine or the tag " + t.ClaimTag + " claims " + keeper + ", then " + loser + " is terminated once the rule is enforced, unless it shows a sign of work."
+	return opening + " If a Machine or the tag " + t.ClaimTag + " claims " + keeper + ", then " + loser +
+		" is terminated once the rule is enforced, unless it has shown a sign of work or has something of its own. To end this one now, run " + t.Terminate + "."
 }
 
 // rivals are the instances that make the subject one of a group. An accident leaves a pair; a third means that someone counted.
@@ -145,7 +158,7 @@ func (t Twins) clustersObject(keeper Instance) (objection, advice string) {
 	}
 	// The file may be partial. It is proof only if it has the Machine that the instance is named after, and that Machine claims the keeper.
 	if !i.Identity.names(keeper.Claim.Machine) {
-		return "a --machines file may list only some Machines, so it cannot show that none is this instance's", "Give the cluster a kubeconfig, or check the instance and terminate it by hand."
+		return "a --machines file may list only some Machines, so it cannot show that none is this instance's", "Give the cluster a kubeconfig. Or, if nothing needs the instance, run " + t.Terminate + "."
 	}
 	return FileDoubt(c.FileSaved, i.Started, t.Now), "Save the machines again, and run again."
 }

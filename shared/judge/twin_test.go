@@ -163,12 +163,17 @@ func TestATwinGoesOnlyIfNothingShowsItAtWork(t *testing.T) {
 		"a next hop":                      {judge.Work{Route: "a route"}, "next hop", "next hop"},
 		"an Elastic IP":                   {judge.Work{ElasticIP: "203.0.113.7"}, "Elastic IP", "Elastic IP"},
 		"a late volume":                   {judge.Work{LateVolume: "vol-1"}, "vol-1", "vol-1"},
+		"a second interface":              {judge.Work{SecondInterface: "eni-2"}, "eni-2", "eni-2"},
+		"started again":                   {judge.Work{StartedAgain: true}, "started again", "started again"},
+		"a DNS record names it":           {judge.Work{DNSName: "db.example"}, "db.example", "db.example"},
+		"behind a Classic balancer":       {judge.Work{Classic: "legacy"}, "legacy", "legacy"},
+		"an earlier run saw it at work":   {judge.Work{Earlier: "the Node n"}, "it was the Node n", "it was the Node n"},
 		"it forwards":                     {judge.Work{Forwards: true}, "source/destination", "remove"},
 		"healthy":                         {judge.Work{Targets: target("healthy")}, "healthy", "healthy"},
 		"initial":                         {judge.Work{Targets: target("initial")}, "initial", "initial"},
 		"unavailable":                     {judge.Work{Targets: target("unavailable")}, "unavailable", "unavailable"},
 		"unhealthy":                       {judge.Work{Targets: target("unhealthy")}, "unhealthy", "remove"},
-		"unhealthy, and healthy":          {judge.Work{Targets: append(target("unhealthy"), target("healthy")...)}, "unhealthy", "it is healthy"},
+		"unhealthy, and healthy":          {judge.Work{Targets: append(target("unhealthy"), target("healthy")...)}, "the healthy target", "the healthy target"},
 		"unused":                          {judge.Work{Targets: target("unused")}, "unused", "unused"},
 		"unused by the janitor's act":     {judge.Work{Targets: target("unused"), Stopped: true, FailedBefore: []string{"web"}}, "unused", "remove"},
 		"registered just before the stop": {judge.Work{Targets: target("unused"), Stopped: true}, "unused", "unused"},
@@ -178,8 +183,8 @@ func TestATwinGoesOnlyIfNothingShowsItAtWork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			twin := judge.Verdict{Kind: judge.Remove, Reason: "it is a twin"}
-			check(t, judge.Idle(twin, judge.Instance{Claim: byTag()}, row.work), row.byTag)
-			check(t, judge.Idle(twin, judge.Instance{Claim: byMachine()}, row.work), row.byMachine)
+			check(t, judge.Twins{}.Idle(twin, judge.Instance{Claim: byTag()}, row.work), row.byTag)
+			check(t, judge.Twins{}.Idle(twin, judge.Instance{Claim: byMachine()}, row.work), row.byMachine)
 		})
 	}
 }

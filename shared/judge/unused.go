@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"strings"
 )
 
 // Unused is the facts about a disk or a public address that nothing is attached to.
@@ -42,12 +41,5 @@ func (u Unused) Verdict() Verdict {
 
 // OfClaim reports whether a disk's tags show that Kubernetes made it for a volume claim.
 func OfClaim(tags map[string]string) bool {
-	for key := range tags {
-		for _, mark := range []string{"csivolumename", "ebs.csi.aws.com/cluster", "kubernetes.io/created-for/", "kubernetes.io-created-for-", "k8s-azure-created-by"} {
-			if strings.HasPrefix(strings.ToLower(key), mark) {
-				return true
-			}
-		}
-	}
-	return false
+	return hasKey(tags, "csivolumename", "ebs.csi.aws.com/cluster", "kubernetes.io/created-for/", "kubernetes.io-created-for-", "k8s-azure-created-by")
 }

@@ -25,8 +25,12 @@ type Verdict struct {
 	Machine string
 	// Direct proof waits only settle. Any other waits the grace.
 	Direct bool
-	// Unattributed says that the address is free and its last holder is not known.
+	// Unattributed says that the address is free and the entry has no owner.
 	Unattributed bool
+	// OnRequest says that a removal rests on a person's word, which stands in for the waits and for the once guard.
+	OnRequest bool
+	// LacksSetting marks a report that a run with other settings could prove. It resets no grace that such a run has started.
+	LacksSetting bool
 	// MonthlyCost is an estimate in US dollars, and is zero if there is none.
 	MonthlyCost float64
 }

@@ -34,32 +34,60 @@ func (l *Ledger) noteFree(m *Machine, times freedTimes, ip netip.Addr) time.Time
 	return times[ip]
 }
 
-// StillHeld records that a read showed the dead machine's address in use.
-func (m *Machine) StillHeld(ip netip.Addr) { m.noteHeld(&m.Freed, ip) }
+// SawHeld records that a read showed an entry's address in use by something that the entry was not made for. owner may be nil.
+// A backfill may yet find one, and settle must then count from when the address came free.
+func (l *Ledger) SawHeld(container string, e Entry, owner *Machine) {
+	if owner != nil {
+		owner.noteHeld(&owner.Freed, e.Address.IP)
+	} else {
+		l.editNote(container, e.Item, func(n *entryNote) { n.Held = true })
+	}
+}
 
 // HeldElsewhere records that a read showed the same digits in use in another network.
 // That holds back only what names no network, such as a DNS value, and not the targets in the machine's own.
 func (m *Machine) HeldElsewhere(ip netip.Addr) { m.noteHeld(&m.FreedElsewhere, ip) }
 
-// HeldSinceDeath reports whether any read since the death has shown the address in use.
-func (m *Machine) HeldSinceDeath(ip netip.Addr) bool {
-	_, wasHeld := m.Freed[ip]
-	return wasHeld
+// WasHeld reports whether any read since the owner's death has shown the entry's address in use.
+func (l *Ledger) WasHeld(container string, e Entry, owner *Machine) bool {
+	_, wasHeld := owner.Freed[e.Address.IP]
+	return wasHeld || l.note(container, e.Item).Held
 }
 
-// Free records that a read has just shown the dead machine's address free, and returns since when it counts as free:
-// the death, unless a read has shown it in use since.
-func (l *Ledger) Free(m *Machine, ip netip.Addr) time.Time {
-	freed := l.noteFree(m, m.Freed, ip)
-	if m.Died.IsZero() && l.EndedLongAgo(m) {
-		return latest(m.Logged, freed)
+// SawFree records that a read has just shown an entry's address free. If the entry has an owner, it returns since when the address
+// counts as free: the death, unless a read has shown it in use since. If it has none, no machine that takes the address later will own it.
+func (l *Ledger) SawFree(container string, e Entry, w Whose) time.Time {
+	now := l.clock.Now()
+	l.editNote(container, e.Item, func(n *entryNote) {
+		if n.Held {
+			n.Held, n.Freed = false, now
+		}
+	})
+	m := w.Owner
+	if m == nil {
+		l.SawUnowned(container, e, w)
+		return time.Time{}
 	}
-	return latest(m.Died, freed)
+	ended := m.Died
+	if ended.IsZero() && l.EndedLongAgo(m) {
+		ended = m.Logged
+	}
+	freed := latest(l.noteFree(m, m.Freed, e.Address.IP), l.note(container, e.Item).Freed)
+	if ended.IsZero() {
+		return ended
+	}
+	return latest(ended, freed)
 }
 
-// FreeEverywhere is Free for an address that reads have just shown free in every network that it may mean.
-func (l *Ledger) FreeEverywhere(m *Machine, ip netip.Addr) time.Time {
-	return latest(l.Free(m, ip), l.noteFree(m, m.FreedElsewhere, ip))
+// SawUnowned records that an entry is there with no machine that it could have been made for.
+func (l *Ledger) SawUnowned(container string, e Entry, w Whose) {
+	l.noteUnowned(container, e.Item, w.Unowned.OnPurpose)
+}
+
+// FreeElsewhere records that reads have just shown the dead machine's address free in every other network that it may mean.
+// It returns when they first did, or zero if none has shown it in use.
+func (l *Ledger) FreeElsewhere(m *Machine, ip netip.Addr) time.Time {
+	return l.noteFree(m, m.FreedElsewhere, ip)
 }
 
 // mergeFreed lets "held" win over a read of the same moment that says "free", since that is the answer that makes the janitor wait.

@@ -41,6 +41,8 @@ type Ledger struct {
 	// gained are the holdings that this run saw begin, unless it has the whole ledger.
 	gained map[slot]bool
 
+	notes entryNotes
+
 	sweeps     []Sweep
 	sweepsRead bool
 	// marks are this run's changes to its scope's marks.
@@ -61,7 +63,7 @@ func Open(store state.Store, place string, scope Scope, c clock.Clock) *Ledger {
 		store: store, clock: c, place: place, scope: scope, now: c.Now(),
 		machines: map[string]*Machine{}, asked: map[string]bool{}, holders: map[slot][]*Machine{},
 		listers: map[string]map[*Machine]bool{}, gained: map[slot]bool{}, marks: map[Kind]func(*Sweep){},
-		lastWith: map[string]*Machine{}, attached: map[string]bool{},
+		lastWith: map[string]*Machine{}, attached: map[string]bool{}, notes: newEntryNotes(),
 	}
 }
 
@@ -74,7 +76,11 @@ func (l *Ledger) storedMachines() record.Table[Machine] { return table[Machine](
 // storedHolders points each newly taken address at its machine.
 func (l *Ledger) storedHolders() record.Table[string] { return table[string](l, "claim/"+l.place) }
 
-func (l *Ledger) storedNotes() record.Table[[]string] { return table[[]string](l, "note/"+l.place) }
+func (l *Ledger) storedZoneNotes() record.Table[[]string] { return table[[]string](l, "note/"+l.place) }
+
+func (l *Ledger) storedEntries() record.Table[containerNotes] {
+	return table[containerNotes](l, "entry/"+l.place)
+}
 
 func (l *Ledger) storedRegistrations() record.Table[[]Registration] {
 	return table[[]Registration](l, "registered/"+l.place)
@@ -141,6 +147,7 @@ func (l *Ledger) addStored(records []state.Record) error {
 		}
 		m.revision, records[i].Value = r.Revision, nil // so that a large ledger is not held twice
 		m.Holdings = compact(m.Holdings)
+		m.fillIn()
 		l.add(&m)
 	}
 	return nil

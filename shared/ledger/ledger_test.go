@@ -110,10 +110,17 @@ func TestNoCountOfListingsChecksOrInterfacesIsCapped(t *testing.T) {
 		m := l.Dead("a", time.Time{})
 		for n := range many {
 			g := group(fmt.Sprintf("arn:aws:elasticloadbalancing:us-east-2:111122223333:targetgroup/service-%d/%016x", n, uint64(n)*0x9e3779b97f4a7c15))
-			l.Observe(g, targets("10.0.0.1"))
+			observes(g, "10.0.0.1")(l)
 			l.Checked(m, g)
 		}
 	})
 	m := s.open().Machine("a")
 	equal(t, "listed, checked and interfaces", []int{len(m.Listed), len(m.Checked), len(m.Interfaces)}, []int{many, many, many})
+}
+
+// ownerOf is what a run that reads the group, and finds the address there, takes for its owner.
+func (s shelf) ownerOf(name, ip string) string {
+	l := s.open()
+	observes(group(name), ip)(l)
+	return idOf(l.Whose(name, targets(ip)[0]).Owner)
 }

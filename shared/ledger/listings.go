@@ -1,17 +1,34 @@
 package ledger
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/judge"
 )
 
-// Entry is an item of a container: a target, a pool entry or a route. It points at an address or, by ID, at a machine.
+// Entry is an item of a container: a target, a pool entry, a gateway backend, a DNS value or a route.
+// It points at an address or, by ID, at a machine.
 type Entry struct {
 	Item    string
 	Address Address
 	Machine string
+	// Port is a target's, and OnGroupsPort says that a registration need not have named it.
+	Port         int32
+	OnGroupsPort bool
+}
+
+// Contents is all that a container held when it was just read.
+type Contents struct {
+	Container
+	Entries []Entry
+}
+
+func (m *Machine) lists(container, item string) bool {
+	return slices.Contains(m.Listed[container], item)
 }
 
 func (l *Ledger) noteLister(container string, m *Machine) {
@@ -21,41 +38,119 @@ func (l *Ledger) noteLister(container string, m *Machine) {
 	l.listers[container][m] = true
 }
 
-// Containers lists, in order, those that point at a loaded machine.
-func (l *Ledger) Containers() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.listers)), func(container string) bool { return len(l.listers[container]) == 0 })
+// Containers lists, in order, those that point at a loaded machine or have notes.
+func (l *Ledger) Containers(ctx context.Context) ([]string, error) {
+	err := l.loadEntryNotes(ctx)
+	all := lists.Where(slices.Collect(maps.Keys(l.listers)), func(container string) bool { return len(l.listers[container]) > 0 })
+	for _, notes := range l.notes.loaded {
+		if len(notes.Items) > 0 {
+			all = append(all, notes.Container)
+		}
+	}
+	return lists.SortedSet(all), err
 }
 
-// Observe records the whole contents of a container that was just read. It follows the reads of the machines.
-func (l *Ledger) Observe(c Container, entries []Entry) {
-	container := c.ID
+// Observe records the contents of containers, and works out whose each entry is. It follows the reads of the machines.
+func (l *Ledger) Observe(ctx context.Context, read ...Contents) error {
+	if err := l.loadEntryNotes(ctx, lists.Map(read, func(c Contents) string { return c.ID })...); err != nil {
+		return err
+	}
+	registered, err := l.latestRegistrations(ctx, read)
+	if err != nil {
+		return err
+	}
+	for _, c := range read {
+		l.pruneNotes(c)
+		l.ObserveListings(c)
+		for _, e := range c.Entries {
+			l.noteRegistration(c.Container, e, registered.of(c.ID, e))
+			l.followHolders(c.ID, e)
+		}
+	}
+	return nil
+}
+
+// ObserveListings records only which machines a container points at. That is enough for routes, which have no owner.
+func (l *Ledger) ObserveListings(c Contents) {
 	items := map[*Machine][]string{}
-	for m := range l.listers[container] {
+	for m := range l.listers[c.ID] {
 		items[m] = nil
 	}
-	for _, e := range entries {
+	for _, e := range c.Entries {
 		pointedAt := l.Holders(e.Address)
 		if m := l.machines[e.Machine]; m != nil {
 			pointedAt = append(pointedAt, m)
 		}
 		for _, m := range pointedAt {
-			if slices.Contains(m.Listed[container], e.Item) || l.mayGain(m, c, e) {
+			if m.lists(c.ID, e.Item) || l.mayGain(m, c.Container) && (e.Machine != "" || l.LastHolder(e.Address) == m) {
 				items[m] = append(items[m], e.Item)
 			}
 		}
 	}
 	for m, list := range items {
 		slices.Sort(list)
-		l.list(m, container, slices.Compact(list))
+		lost := slices.ContainsFunc(m.Listed[c.ID], func(item string) bool { return !slices.Contains(list, item) })
+		if l.list(m, c.ID, slices.Compact(list)); lost {
+			l.Checked(m, c.Container)
+		}
 	}
 }
 
-// mayGain reports whether an entry that the record lacks can be the machine's.
-// One that appears after a run has seen the container without it, since the death, was put there for something else.
-func (l *Ledger) mayGain(m *Machine, c Container, e Entry) bool {
-	if e.Machine == "" && l.LastHolder(e.Address) != m {
-		return false
+// noteRegistration keeps an entry's latest registration, if that bears on whose it is. The events themselves are kept only for a day.
+func (l *Ledger) noteRegistration(c Container, e Entry, at time.Time) {
+	if at.IsZero() || !at.After(l.note(c.ID, e.Item).Registered) {
+		return
 	}
+	for _, m := range l.Holders(e.Address) {
+		p := l.provenance(m, c.ID, e)
+		before := p.Ownership()
+		p.RegisteredAt = at
+		if p.AbsentSinceEnd && p.RegisteredInLife() && l.mayGain(m, c) {
+			// A stranger took the address before any run had read the group.
+			l.list(m, c.ID, lists.SortedSet(append([]string{e.Item}, m.Listed[c.ID]...)))
+			p.AbsentSinceEnd = false
+		}
+		if p.Ownership() != before {
+			l.editNote(c.ID, e.Item, func(n *entryNote) { n.Registered = latest(n.Registered, at) })
+			return
+		}
+	}
+}
+
+// followHolders passes an entry on from each holder of its address to the next, as far as it was theirs.
+func (l *Ledger) followHolders(container string, e Entry) {
+	holders := l.holdersInOrder(e.Address)
+	for i, m := range holders {
+		if !m.lists(container, e.Item) {
+			continue
+		}
+		p := l.provenance(m, container, e)
+		switch ownership := p.Ownership(); {
+		case m.alive && ownership.OnPurpose:
+			// Such an address moves on, and no later holder is to own the entry either.
+			l.noteUnowned(container, e.Item, true)
+		case i == len(holders)-1:
+		case ownership.Owned:
+			l.HandOver(container, e.Item, m, holders[i+1])
+		default:
+			l.passOnUnowned(container, e, m, holders[i+1], ownership)
+		}
+	}
+}
+
+// passOnUnowned lets go of an entry that a machine was listed for and did not own. What was there in its time is older than the next holder.
+func (l *Ledger) passOnUnowned(container string, e Entry, m, next *Machine, ownership judge.Ownership) {
+	if p := l.provenance(m, container, e); !p.OnlyHistory {
+		l.editNote(container, e.Item, func(n *entryNote) {
+			n.Unowned, n.OnPurpose = earliest(n.Unowned, p.TookBy), n.OnPurpose || ownership.OnPurpose && p.RegisteredAt.IsZero()
+		})
+	}
+	l.unlist(m, container, e.Item)
+}
+
+// mayGain reports whether an entry that the machine's record lacks can be its own.
+// One that appears after a run has seen the container without it, since the death, was put there for something else.
+func (l *Ledger) mayGain(m *Machine, c Container) bool {
 	return m.Ended.IsZero() || !l.readSinceEnd(m, c)
 }
 
@@ -98,18 +193,6 @@ func (l *Ledger) Checked(m *Machine, c Container) {
 	}
 }
 
-// Owner returns the machine for which an observed entry was made, even if its address has since passed on. It is nil when none is known.
-func (l *Ledger) Owner(container string, e Entry) *Machine {
-	var owner *Machine
-	for _, m := range l.Holders(e.Address) {
-		if !m.alive && slices.Contains(m.Listed[container], e.Item) && (owner == nil || later(m, owner, e.Address)) {
-			owner = m
-		}
-	}
-	return owner
-}
-
-// Disown forgets that an entry was the machine's, as when a replacement has taken it over.
-func (l *Ledger) Disown(m *Machine, container, item string) {
+func (l *Ledger) unlist(m *Machine, container, item string) {
 	l.list(m, container, lists.Where(m.Listed[container], func(other string) bool { return other != item }))
 }

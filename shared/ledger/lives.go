@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 )
@@ -10,6 +11,10 @@ type Seen struct {
 	ID, Name   string
 	Holdings   []Holding
 	Interfaces []string
+	// Primary, Requested, Node and InFleet are as in Machine.
+	Primary       netip.Addr
+	Requested     []netip.Addr
+	Node, InFleet bool
 	// Born is the launch or creation time, if the source gives one.
 	Born time.Time
 	// Partial says that Holdings may lack some, as when an instance is shutting down.
@@ -32,7 +37,7 @@ func (l *Ledger) Alive(seen Seen) *Machine {
 		m.edit()
 		if !m.Died.IsZero() {
 			// Made again under the same ID. What was removed for the old life says nothing about this one.
-			m.Born, m.Known = l.now, l.now
+			m.Born, m.Known, m.Node = l.now, l.now, false
 		}
 		m.Confirmed, m.Announced, m.Logged = l.now, false, time.Time{}
 		m.Ended = time.Time{}
@@ -55,13 +60,47 @@ func (l *Ledger) Alive(seen Seen) *Machine {
 			m.Interfaces = append(m.Interfaces, id)
 		}
 	}
+	if seen.Primary.IsValid() && seen.Primary != m.Primary {
+		m.edit()
+		m.Primary = seen.Primary
+	}
+	m.NoteRoles(seen.Node, seen.InFleet)
 	l.hold(m, seen, l.now)
 	return m
 }
 
-// Launched records what a launch record says, unless a read has shown the machine's addresses already.
+// NoteRoles records that the machine is a Kubernetes node, or a member of a fleet. Not every read shows that, so none takes it back.
+func (m *Machine) NoteRoles(node, inFleet bool) {
+	if node && !m.Node || inFleet && !m.InFleet {
+		m.edit()
+		m.Node, m.InFleet = m.Node || node, m.InFleet || inFleet
+	}
+}
+
+// NoteWork records a sign of the machine at work, unless there has been one.
+func (m *Machine) NoteWork(sign string) {
+	if m != nil && m.Worked == "" && sign != "" {
+		m.edit()
+		m.Worked = sign
+	}
+}
+
+// NoteShutDown records when the machine's shutdown began. Nothing that was registered later was made for it.
+func (m *Machine) NoteShutDown(at time.Time) {
+	if m.ShutDown.IsZero() && !at.IsZero() {
+		m.edit()
+		m.ShutDown = at
+	}
+}
+
+// Launched records what a launch record says. If a read has shown the machine's addresses already, it adds only which were asked for.
 func (l *Ledger) Launched(seen Seen) {
+	const prompt = time.Hour
 	m := l.ensure(seen.ID)
+	if requested := mergeSets(nil, seen.Requested, m.Requested); len(requested) > len(m.Requested) {
+		m.edit()
+		m.Requested = requested
+	}
 	if len(m.Holdings) > 0 || m.alive && !seen.Partial {
 		return
 	}
@@ -77,8 +116,20 @@ func (l *Ledger) Launched(seen Seen) {
 		// No run so far could have noted which targets were this machine's.
 		m.Ended, m.Checked = l.now, nil
 	}
-	m.Known, m.Announced = l.now, !m.alive
+	m.Known, m.Primary = l.now, seen.Primary
+	m.Announced, m.AnnouncedPromptly = !m.alive, l.now.Sub(seen.Born) <= prompt
+	m.NoteRoles(seen.Node, seen.InFleet)
 	l.hold(m, seen, at)
+}
+
+// lastSweptAlive is a time by which the last sweep had not yet seen what the machine has gained since. It is zero if no sweep has seen it.
+func (l *Ledger) lastSweptAlive(m *Machine) time.Time {
+	const readLag = time.Minute
+	began := l.lastSweep(Backends).Began
+	if m.onAzure() || len(m.Holdings) == 0 || m.Confirmed.IsZero() || m.Confirmed.After(began) {
+		return time.Time{}
+	}
+	return began.Add(-readLag)
 }
 
 // hold sets the machine's holdings, keeping the dates of those that it had.
@@ -90,10 +141,10 @@ func (l *Ledger) hold(m *Machine, seen Seen, since time.Time) {
 		at := h.slot()
 		old, held := had[at]
 		delete(had, at)
-		h.Since = old.Since
+		h.Since, h.NotBefore = old.Since, old.NotBefore
 		if !held || m.PassedTo(h.Prefix.Addr()) != "" {
 			m.edit()
-			h.Since = since
+			h.Since, h.NotBefore = since, l.lastSweptAlive(m)
 			if !l.whole {
 				l.gained[at] = true
 			}
@@ -104,7 +155,7 @@ func (l *Ledger) hold(m *Machine, seen Seen, since time.Time) {
 			}
 			changed = true
 		}
-		changed = changed || h.Interface != old.Interface
+		changed = changed || !h.SameAs(old)
 		next = append(next, h)
 	}
 	for _, h := range m.Holdings {
@@ -165,7 +216,7 @@ func (m *Machine) SetMembers(names []string) {
 	}
 }
 
-// NoteInterfacesLeft is given every NIC of the subscription that is attached to nothing, for a machine that is no longer listed.
+// NoteInterfacesLeft is given every interface of the place that is attached to nothing, for a machine that is no longer listed.
 func (m *Machine) NoteInterfacesLeft(loose map[string]bool) {
 	gone := len(m.Interfaces) > 0 && !slices.ContainsFunc(m.Interfaces, func(id string) bool { return loose[id] })
 	if gone != m.InterfacesGone {

@@ -1,11 +1,13 @@
 package ledger_test
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"testing"
 	"time"
 
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -17,7 +19,11 @@ func lives(id string) step { return func(l *ledger.Ledger) { l.Alive(seen(id, ip
 func dies(id string) step  { return func(l *ledger.Ledger) { l.Dead(id, time.Time{}) } }
 
 func observes(c ledger.Container, ips ...string) step {
-	return func(l *ledger.Ledger) { l.Observe(c, targets(ips...)) }
+	return func(l *ledger.Ledger) {
+		if err := l.Observe(context.Background(), ledger.Contents{Container: c, Entries: targets(ips...)}); err != nil {
+			panic(err) // the store is in memory
+		}
+	}
 }
 
 func sweeps(kind ledger.Kind, unread ...string) step {
@@ -32,6 +38,25 @@ func TestAnEntryBelongsToTheMachineThatHadItsAddressWhenItWasMade(t *testing.T) 
 	web := group("web")
 	listed, absent := observes(web, ip), observes(web)
 	checked := func(l *ledger.Ledger) { l.Checked(l.Machine("a"), web) }
+	entry := targets(ip)[0]
+	free := func(l *ledger.Ledger) { listed(l); l.SawFree("web", entry, l.Whose("web", entry)) }
+	putBack := func(l *ledger.Ledger) {
+		if err := l.NotePutBack(t.Context(), ledger.PutBack{Container: "WEB", Item: ip, MadeFor: judge.Slot{Name: "web", Primary: entry.Address.IP}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	named := func(id, name string) step {
+		return func(l *ledger.Ledger) {
+			l.Alive(ledger.Seen{ID: id, Name: name, Primary: entry.Address.IP, Holdings: seen(id, ip).Holdings})
+		}
+	}
+	static := func(id string) step {
+		return func(l *ledger.Ledger) {
+			machine := seen(id, ip)
+			machine.Name, machine.Holdings[0].Static = "web", true
+			l.Alive(machine)
+		}
+	}
 	for name, c := range map[string]struct {
 		runs  []step
 		owner string
@@ -46,13 +71,19 @@ func TestAnEntryBelongsToTheMachineThatHadItsAddressWhenItWasMade(t *testing.T) 
 		"its address has passed on":               {[]step{lives("a"), listed, dies("a"), func(l *ledger.Ledger) { l.PassOn(address(ip), "eni") }}, "a"},
 		"made after the address had passed on":    {[]step{lives("a"), dies("a"), func(l *ledger.Ledger) { l.PassOn(address(ip), "eni") }, listed}, ""},
 		"two have held the address, and are dead": {[]step{lives("a"), listed, dies("a"), lives("b"), listed, dies("b")}, "b"},
-		"a replacement has taken it over":         {[]step{lives("a"), listed, dies("a"), func(l *ledger.Ledger) { l.Disown(l.Machine("a"), "web", ip) }}, ""},
+		"seen free before the machine came":       {[]step{listed, free, lives("a"), listed, dies("a")}, ""},
+		"gone since, and made for the machine":    {[]step{listed, free, absent, lives("a"), listed, dies("a")}, "a"},
+		"put back, and a stranger came":           {[]step{putBack, named("b", "other"), listed, dies("b")}, ""},
+		"put back, and a replacement came":        {[]step{putBack, named("b", "web"), listed, dies("b")}, "b"},
+		"on a static address":                     {[]step{static("a"), listed, dies("a")}, ""},
+		"which a stranger then had":               {[]step{static("a"), listed, dies("a"), lives("b"), listed, dies("b")}, ""},
+		"which a namesake then had":               {[]step{static("a"), listed, dies("a"), named("b", "web"), listed, dies("b")}, ""},
 	} {
 		s := newShelf(t)
 		for _, run := range c.runs {
 			s.run(run)
 		}
-		equal(t, name, idOf(s.open().Owner("web", targets(ip)[0])), c.owner)
+		equal(t, name, s.ownerOf("web", ip), c.owner)
 	}
 }
 
@@ -69,14 +100,22 @@ func TestADeathIsDatedByItsEventOnlyIfThatCanBeRight(t *testing.T) {
 }
 
 func TestAnAddressThatOutlivedItsMachineIsFreeFromTheFirstReadThatSaysSo(t *testing.T) {
-	s, held := newShelf(t), address(ip).IP
-	s.run(lives("a"))
-	s.run(func(l *ledger.Ledger) { l.Dead("a", time.Time{}).StillHeld(held) })
-	var first time.Time
-	s.run(func(l *ledger.Ledger) { first = l.Free(l.Machine("a"), held) })
-	equal(t, "at the first read", first, s.time.Now())
-	l := s.open()
-	equal(t, "at a later one", l.Free(l.Machine("a"), held), first)
+	for _, ownerWasKnown := range []bool{true, false} {
+		s, entry := newShelf(t), targets(ip)[0]
+		free := func(l *ledger.Ledger) time.Time {
+			observes(group("web"), ip)(l)
+			return l.SawFree("web", entry, l.Whose("web", entry))
+		}
+		s.run(lives("a"))
+		s.run(func(l *ledger.Ledger) {
+			observes(group("web"), ip)(l)
+			l.SawHeld("web", entry, map[bool]*ledger.Machine{true: l.Dead("a", time.Time{})}[ownerWasKnown])
+		})
+		var first time.Time
+		s.run(func(l *ledger.Ledger) { first = free(l) })
+		equal(t, "at the first read", first, s.time.Now())
+		equal(t, "at a later one", free(s.open()), first)
+	}
 }
 
 func TestAMachineMadeAgainUnderItsIDStartsANewLife(t *testing.T) {
@@ -166,6 +205,20 @@ func TestOnlyASweepOfTheSameKindGoesOnFromARecentResumePoint(t *testing.T) {
 	equal(t, "resumed, afresh, another kind, too late", append(got, s.open().BeginSweep(ledger.Backends, true).After), []string{"web", "", "", ""})
 }
 
+func TestASweepThatWasNotCarriedOnStartsAfreshUnlessItHadComeFar(t *testing.T) {
+	for worked, want := range map[time.Duration]string{time.Second: "", 4 * time.Minute: "web"} {
+		s := newShelf(t)
+		s.run(func(l *ledger.Ledger) {
+			point := l.BeginSweep(ledger.Backends, false)
+			point.After = "web"
+			s.time.Advance(worked)
+			l.SuspendSweep(point)
+		})
+		s.time.Advance(15 * time.Minute)
+		equal(t, "after work of "+worked.String(), s.open().BeginSweep(ledger.Backends, true).After, want)
+	}
+}
+
 func TestAnAddressThatComesBackToAMachineIsItsOwnAgain(t *testing.T) {
 	s := newShelf(t)
 	for _, run := range []step{lives("a"), dies("a"), lives("b"), dies("b"), lives("a"), dies("a")} {
@@ -184,12 +237,16 @@ func TestOfTwoLaunchesInOneSecondTheOneNotKnownToBeDeadHoldsTheAddress(t *testin
 	}
 }
 
-func TestALaunchRecordThatComesAfterTheDeathStillGivesTheMachineItsTargets(t *testing.T) {
-	s := newShelf(t)
-	for _, run := range []step{dies("a"), sweeps(ledger.Backends), func(l *ledger.Ledger) { l.Launched(seen("a", ip)) }, observes(group("web"), ip)} {
-		s.run(run)
+func TestALaunchRecordThatComesAfterTheDeathGivesTheMachineItsTargetsOnlyIfItIsRecent(t *testing.T) {
+	for age, owner := range map[time.Duration]string{10 * time.Minute: "a", 2 * time.Hour: ""} {
+		s := newShelf(t)
+		launch := seen("a", ip)
+		launch.Born = s.time.Now().Add(-age)
+		for _, run := range []step{dies("a"), sweeps(ledger.Backends), func(l *ledger.Ledger) { l.Launched(launch) }, observes(group("web"), ip)} {
+			s.run(run)
+		}
+		equal(t, "the owner after "+age.String(), s.ownerOf("web", ip), owner)
 	}
-	equal(t, "the owner", idOf(s.open().Owner("web", targets(ip)[0])), "a")
 }
 
 func TestAContainerThatASweepDoesNotListIsForgottenOnlyAWeekAfterTheDeath(t *testing.T) {
@@ -205,7 +262,9 @@ func TestAContainerThatASweepDoesNotListIsForgottenOnlyAWeekAfterTheDeath(t *tes
 		s.run(func(l *ledger.Ledger) {
 			l.FinishSweep(l.BeginSweep(ledger.Backends, false), 0, func(string) bool { return true })
 		})
-		equal(t, "the containers", s.open().Containers(), c.listed)
+		containers, err := s.open().Containers(t.Context())
+		s.must(err)
+		equal(t, "the containers", containers, c.listed)
 	}
 }
 

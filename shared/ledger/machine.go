@@ -3,7 +3,10 @@ package ledger
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
+
+	"cloudjanitor/shared/judge"
 )
 
 // Machine is what is remembered of an instance, a VM or a scale set.
@@ -12,9 +15,17 @@ type Machine struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name,omitempty"`
 	Holdings []Holding `json:"holdings,omitempty"`
+	// Primary is its own address, which a replacement has too. Requested are the addresses that its launch request named.
+	Primary   netip.Addr   `json:"primary,omitzero"`
+	Requested []netip.Addr `json:"requested,omitempty"`
+	// Node is set once anything has shown it to be a Kubernetes node, and InFleet a member of an Auto Scaling group or the like.
+	Node    bool `json:"node,omitempty"`
+	InFleet bool `json:"inFleet,omitempty"`
+	// Worked is the first sign that a run saw of it at work, in words. It is never terminated after that.
+	Worked string `json:"worked,omitempty"`
 	// Passed maps what it held to whoever was seen holding it afterwards.
 	Passed map[netip.Prefix]string `json:"passed,omitempty"`
-	// Interfaces are the Azure NICs that were ever seen attached to it.
+	// Interfaces are the Azure NICs that were ever seen attached to it, or the AWS interfaces that it took over from another instance.
 	Interfaces []string `json:"interfaces,omitempty"`
 	// InterfacesGone is set once a sweep has found none of them left behind. Until then only this record shows that one may be kept for a rebuild.
 	InterfacesGone bool `json:"interfacesGone,omitempty"`
@@ -37,11 +48,15 @@ type Machine struct {
 	Died time.Time `json:"died,omitzero"`
 	// Logged is when the audit log, as the janitor read it there itself, says that it was told to end.
 	Logged time.Time `json:"logged,omitzero"`
+	// ShutDown is when EC2 says that its shutdown began.
+	ShutDown time.Time `json:"shutDown,omitzero"`
 	// Freed is about its addresses in its own network, and FreedElsewhere about the same digits in others.
 	Freed          freedTimes `json:"freed,omitempty"`
 	FreedElsewhere freedTimes `json:"freedElsewhere,omitempty"`
 	// Announced is set while it is known only from a launch record, and no read has shown it.
 	Announced bool `json:"announced,omitempty"`
+	// AnnouncedPromptly says that the launch record came within an hour of the launch. An older one is only history.
+	AnnouncedPromptly bool `json:"announcedPromptly,omitempty"`
 	// Confirmed is when a read last showed it alive after it had been unknown, only announced, or missing.
 	Confirmed time.Time `json:"confirmed,omitzero"`
 	// HandledEarly is set from when a run met its targets in a group that was open for another machine, until its own event comes.
@@ -61,7 +76,28 @@ type Holding struct {
 	Network   string       `json:"network"`
 	Prefix    netip.Prefix `json:"prefix"`
 	Interface string       `json:"interface,omitempty"`
-	Since     time.Time    `json:"since"`
+	// Since is when the machine was first known to have it. NotBefore, if it gained it later in life, is when a sweep last saw it without.
+	Since     time.Time `json:"since"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Additional is an IPv4 address beside its interface's primary one. Static is Azure's word for one that a person assigned.
+	Additional bool `json:"additional,omitempty"`
+	Static     bool `json:"static,omitempty"`
+}
+
+// SameAs reports whether a read shows the holding as it is on record. A read gives no dates.
+func (h Holding) SameAs(other Holding) bool {
+	h.Since, h.NotBefore = other.Since, other.NotBefore
+	return h == other
+}
+
+// MarkAdditional sets Additional from the order of the holdings, in which each interface's primary address comes before its others.
+func MarkAdditional(holdings []Holding) {
+	hasPrimary := map[string]bool{}
+	for i := range holdings {
+		if h := &holdings[i]; h.Prefix.IsSingleIP() && h.Prefix.Addr().Is4() {
+			h.Additional, hasPrimary[h.Interface] = hasPrimary[h.Interface], true
+		}
+	}
 }
 
 // Address is an address in one network. The same digits in another network are another machine.
@@ -91,6 +127,29 @@ func Label(id, name string) string {
 		return name
 	}
 	return id + " (" + name + ")"
+}
+
+// Slot is what a replacement of the machine would share with it.
+func (m *Machine) Slot() judge.Slot { return judge.Slot{Name: m.Name, Primary: m.Primary} }
+
+// AsSuccessor describes the machine as the later holder of another's address.
+func (m *Machine) AsSuccessor() judge.Successor {
+	return judge.Successor{Slot: m.Slot(), InFleet: m.InFleet}
+}
+
+// OnlyHistory reports whether no read has shown the machine alive, and its launch record was old when it came.
+func (m *Machine) OnlyHistory() bool { return m.Announced && !m.AnnouncedPromptly }
+
+func (m *Machine) onAzure() bool { return strings.HasPrefix(m.ID, "/") }
+
+// fillIn derives what a record lacks if it was stored before the ledger kept primary addresses. The next read of the machine corrects it.
+func (m *Machine) fillIn() {
+	if m.Primary.IsValid() || len(m.Holdings) == 0 {
+		return
+	}
+	m.Primary = m.Holdings[0].Prefix.Addr()
+	m.Node = m.Node || strings.Contains(m.ID, "/virtualmachinescalesets/")
+	MarkAdditional(m.Holdings)
 }
 
 // Holding returns the machine's holding that covers the address.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -31,8 +32,8 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 	stored.ID = m.ID
 	for container := range union(was.Listed, m.Listed) {
 		items := mergeSets(was.Listed[container], m.Listed[container], stored.Listed[container])
-		if slices.Contains(stored.Checked, container) && !slices.Contains(was.Checked, container) {
-			// The other run has read the container since the death. What it did not find there is not this machine's.
+		if slices.Contains(stored.Checked, container) && !slices.Contains(was.Checked, container) && len(stored.Holdings) > 0 {
+			// The other run has read the container since the death, and knew the addresses. What it did not find there is not this machine's.
 			items = slices.DeleteFunc(items, func(item string) bool { return !slices.Contains(stored.Listed[container], item) })
 		}
 		slices.Sort(items)
@@ -46,6 +47,12 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 	stored.Freed = mergeFreed(was.Freed, m.Freed, stored.Freed)
 	stored.FreedElsewhere = mergeFreed(was.FreedElsewhere, m.FreedElsewhere, stored.FreedElsewhere)
 	stored.Name = changed(was.Name, m.Name, stored.Name)
+	stored.Primary = changed(was.Primary, m.Primary, stored.Primary)
+	stored.Requested = mergeSets(was.Requested, m.Requested, stored.Requested)
+	stored.Node = changed(was.Node, m.Node, stored.Node)
+	stored.InFleet = stored.InFleet || m.InFleet
+	stored.Worked = cmp.Or(stored.Worked, m.Worked)
+	stored.ShutDown = cmp.Or(stored.ShutDown, m.ShutDown)
 	stored.Logged = changed(was.Logged, m.Logged, stored.Logged)
 	stored.HandledEarly = changed(was.HandledEarly, m.HandledEarly, stored.HandledEarly)
 	stored.InterfacesGone = changed(was.InterfacesGone, m.InterfacesGone, stored.InterfacesGone)
@@ -79,6 +86,10 @@ func (m *Machine) mergeLifeInto(stored *Machine, runBegan time.Time) {
 	case !m.alive && !theySawItAlive && !m.Ended.Equal(was.Ended):
 		stored.Ended = latest(stored.Ended, m.Ended)
 	}
+	if m.Announced && !was.Announced && stored.Confirmed.IsZero() {
+		stored.Announced = true
+	}
+	stored.AnnouncedPromptly = stored.AnnouncedPromptly || m.AnnouncedPromptly
 	stored.Known = latest(stored.Known, m.Known)
 	stored.Born = latest(stored.Born, m.Born)
 	stored.Confirmed = latest(stored.Confirmed, m.Confirmed)
@@ -101,8 +112,8 @@ func union[K comparable, V any](a, b map[K]V) map[K]V {
 }
 
 // mergeSets applies to theirs what was added to mine, and what was taken from it.
-func mergeSets(was, mine, theirs []string) []string {
-	merged := slices.DeleteFunc(slices.Clone(theirs), func(s string) bool { return slices.Contains(was, s) && !slices.Contains(mine, s) })
+func mergeSets[T comparable](was, mine, theirs []T) []T {
+	merged := slices.DeleteFunc(slices.Clone(theirs), func(s T) bool { return slices.Contains(was, s) && !slices.Contains(mine, s) })
 	for _, s := range mine {
 		if !slices.Contains(was, s) && !slices.Contains(merged, s) {
 			merged = append(merged, s)

@@ -13,7 +13,7 @@ import (
 func TestTwoRunsLoseNoneOfEachOthersNewsInEitherOrder(t *testing.T) {
 	alive, dies := lives("a"), dies("a")
 	lists := func(name string, ips ...string) func(*ledger.Ledger) {
-		return func(l *ledger.Ledger) { alive(l); l.Observe(group(name), targets(ips...)) }
+		return func(l *ledger.Ledger) { alive(l); observes(group(name), ips...)(l) }
 	}
 	listedIn := func(m *ledger.Machine) []string { return slices.Sorted(maps.Keys(m.Listed)) }
 	for name, c := range map[string]struct {
@@ -34,8 +34,8 @@ func TestTwoRunsLoseNoneOfEachOthersNewsInEitherOrder(t *testing.T) {
 		"absence from a list, and members": {alive, func(l *ledger.Ledger) { l.Unlisted("a") }, func(l *ledger.Ledger) { l.Machine("a").SetMembers([]string{"vm"}) },
 			func(m *ledger.Machine) bool { return !m.Ended.IsZero() && m.Died.IsZero() && len(m.Members) == 1 }},
 		"an address still held, and a pin": {func(l *ledger.Ledger) { alive(l); dies(l) },
-			func(l *ledger.Ledger) { l.Machine("a").StillHeld(address(ip).IP) }, func(l *ledger.Ledger) { l.Machine("a").Pin() },
-			func(m *ledger.Machine) bool { return m.HeldSinceDeath(address(ip).IP) && m.Pinned }},
+			func(l *ledger.Ledger) { l.SawHeld("x", targets(ip)[0], l.Machine("a")) }, func(l *ledger.Ledger) { l.Machine("a").Pin() },
+			func(m *ledger.Machine) bool { return len(m.Freed) == 1 && m.Pinned }},
 	} {
 		for _, reversed := range []bool{false, true} {
 			s := newShelf(t)
@@ -61,12 +61,12 @@ func TestASlowRunDoesNotGiveADeadMachineWhatAnotherRunSawWasNotItsOwn(t *testing
 	slow.Alive(seen("a", "10.0.0.1"))
 	s.run(func(l *ledger.Ledger) {
 		m := l.Dead("a", time.Time{})
-		l.Observe(group("x"), nil)
+		observes(group("x"))(l)
 		l.Checked(m, group("x"))
 	})
-	slow.Observe(group("x"), targets("10.0.0.1"))
+	observes(group("x"), "10.0.0.1")(slow)
 	s.save(slow)
-	equal(t, "the owner", idOf(s.open().Owner("x", targets("10.0.0.1")[0])), "")
+	equal(t, "the owner", s.ownerOf("x", "10.0.0.1"), "")
 }
 
 func TestAnAddressPointsAtItsLaterHolderWhicheverRunSavesLast(t *testing.T) {

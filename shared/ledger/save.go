@@ -17,6 +17,10 @@ const latestHolderLife = 30 * 24 * time.Hour
 // Save writes what changed.
 func (l *Ledger) Save(ctx context.Context) error {
 	gained, err := l.loadEarlierHolders(ctx)
+	// A listing that was stored without its entry's note would make the machine the owner.
+	if err == nil {
+		err = l.saveEntryNotes(ctx)
+	}
 	if err == nil {
 		err = l.saveMachines(ctx)
 	}

@@ -48,6 +48,14 @@ type ResumePoint struct {
 	kind Kind
 }
 
+// worthResuming is false once the run that was to carry the sweep on is overdue, if starting afresh costs little.
+// The sweep that comes in its place would otherwise leave out what the first part holds by now.
+func (p ResumePoint) worthResuming(now time.Time) bool {
+	const overdue, littleWork = 5 * time.Minute, 30 * time.Second
+	idle := now.Sub(p.Saved)
+	return idle < overdue || idle < resumeLife && p.Saved.Sub(p.Began) > littleWork
+}
+
 // NoteUnread records a container that the sweep could not read.
 func (p *ResumePoint) NoteUnread(c Container) {
 	p.Unread = append(p.Unread, c.ID)
@@ -108,7 +116,7 @@ func (l *Ledger) BeginSweep(kind Kind, resume bool) ResumePoint {
 	point := ResumePoint{Began: l.now}
 	for _, s := range l.sweeps {
 		same := s.Kind == kind && s.Scope.Key(l.place) == l.scope.Key(l.place)
-		if resume && same && s.ResumePoint != nil && l.now.Sub(s.ResumePoint.Saved) < resumeLife {
+		if resume && same && s.ResumePoint != nil && s.ResumePoint.worthResuming(l.now) {
 			point = *s.ResumePoint
 		}
 	}
@@ -118,7 +126,7 @@ func (l *Ledger) BeginSweep(kind Kind, resume bool) ResumePoint {
 
 // SuspendSweep saves the place of a sweep that is out of time.
 func (l *Ledger) SuspendSweep(point ResumePoint) {
-	point.Saved = l.now
+	point.Saved = l.clock.Now()
 	l.marks[point.kind] = func(mark *Sweep) {
 		if !mark.Began.After(point.Began) {
 			mark.ResumePoint = &point

@@ -66,6 +66,7 @@ func (n *Notifier) Send(ctx context.Context, report engine.Report) []error {
 }
 
 // wants counts a stop, whose outcome is waiting, as a removal: it is the time in which a person can take it back.
+// By default it also wants the start of a termination's grace.
 func (r receiver) wants(f engine.Finding) bool {
 	switch {
 	case len(r.Outcomes) > 0:
@@ -73,7 +74,7 @@ func (r receiver) wants(f engine.Finding) bool {
 	case r.Type == pagerDuty:
 		return f.Outcome.Troubled()
 	}
-	return f.Outcome != engine.Waiting || f.Written
+	return f.Outcome != engine.Waiting || f.Written || f.AwaitsTermination()
 }
 
 // Trial is the result of a test message to one receiver.

@@ -237,3 +237,20 @@ func TestATestMessageSaysSoAndLeavesNoIncidentOpen(t *testing.T) {
 	simtest.Mentions(t, o.posts("slack")[0], "This is a test")
 	simtest.Mentions(t, o.posts("pagerduty")[1], `"resolve"`)
 }
+
+func TestAReceiverHearsOfATerminationWhenItsGraceBeginsAndAgainAtItsStop(t *testing.T) {
+	o := newOffice(t, "slack")
+	o.Config.Enforce = []string{"duplicate-instances"}
+	o.AWS.Launch("worker", "10.0.2.10")
+	o.AWS.Launch("worker", "10.0.2.11").Tags["janitor:claimed"] = ""
+	for _, wait := range []time.Duration{0, time.Minute, o.Config.Grace, time.Hour} {
+		o.Wait(wait)
+		o.send(o.Sweep())
+	}
+	posts := o.posts("slack")
+	if len(posts) != 2 {
+		t.Fatalf("the messages are %q", posts)
+	}
+	simtest.Mentions(t, posts[0], "stops it", "janitor:protect")
+	simtest.Mentions(t, posts[1], "janitor undo")
+}

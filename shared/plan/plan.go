@@ -70,6 +70,9 @@ func (item Item) Describe() string {
 	if item.CanBeUndone() {
 		return what + "; janitor undo puts it back"
 	}
+	if write := catalog.Find(item.Rule).On(cloud).Write; write.Terminates && action != write.Action {
+		return what + "; janitor undo starts it again, but the termination that follows CANNOT BE UNDONE"
+	}
 	return what + "; this CANNOT BE UNDONE"
 }
 

@@ -33,7 +33,7 @@ func with(findings []engine.Finding, o engine.Outcome) []engine.Finding {
 func (p *Page) Report(r engine.Report) {
 	p.Findings(r.Findings)
 	if len(r.Skipped) > 0 {
-		p.heading(yellow, fmt.Sprintf("SKIPPED FROM THE PLAN (%d)", len(r.Skipped)))
+		p.heading(yellow, fmt.Sprintf("SKIPPED (%d)", len(r.Skipped)))
 		lines := make([]string, len(r.Skipped))
 		for i, s := range r.Skipped {
 			lines[i] = text.Title(s.Name, s.Item) + ", " + text.Place(s.Place) + " [" + s.ID + "]: " + sentence(s.Reason)
@@ -146,8 +146,8 @@ func (p *Page) story(findings []engine.Finding, withPlace bool) {
 		p.Line("    Next: ", strings.TrimSuffix(first.Advice, first.Command))
 	}
 	if first.Command != "" {
-		// undo takes its IDs as words, and --only as one list.
-		all := strings.NewReplacer("--only "+first.ID, "--only "+strings.Join(ids, ","), "undo "+first.ID, "undo "+strings.Join(ids, " "))
+		// undo and remove take their IDs as words, and --only as one list.
+		all := strings.NewReplacer("--only "+first.ID, "--only "+strings.Join(ids, ","), " "+first.ID, " "+strings.Join(ids, " "))
 		p.command("          ", all.Replace(first.Command))
 	}
 }

@@ -31,7 +31,7 @@ func (p *Page) Journal(entries []journal.Entry) {
 }
 
 func (p *Page) entry(e journal.Entry) {
-	p.write(map[journal.Result]colour{journal.Done: bold, journal.Unrecorded: red}[e.Result], text.Time(e.Time)+"  ", e.Summary())
+	p.write(map[journal.Result]colour{journal.Done: bold, journal.Accepted: yellow, journal.Unrecorded: red}[e.Result], text.Time(e.Time)+"  ", e.Summary())
 	why := sentence(e.Reason)
 	if e.Detail != "" {
 		why += " " + sentence("Result: "+e.Detail)
@@ -104,8 +104,8 @@ func Answer(x explain.Explanation) string {
 		}
 	}
 	switch {
-	case counts[journal.Done] > 0:
-		return x.Subject + ": the janitor made " + text.Count(counts[journal.Done], "removal") + "."
+	case counts[journal.Done]+counts[journal.Accepted] > 0:
+		return x.Subject + ": the janitor made " + text.Count(counts[journal.Done]+counts[journal.Accepted], "removal") + "."
 	case counts[journal.Unrecorded] > 0:
 		return x.Subject + ": the janitor began a removal whose result is not recorded."
 	case len(x.Holders)+len(x.Timeline)+len(x.Pointers)+len(x.Findings) == 0:

@@ -56,6 +56,8 @@ func Undone(u engine.Undone) string {
 	switch {
 	case u.Error != "":
 		return what + " is not back [" + u.ID + "]: " + sentence(u.Error)
+	case u.WouldRestore:
+		return what + " would be put back [" + u.ID + "]."
 	case u.Restored:
 		return what + " is back. The janitor will not remove it again for the same owner."
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // otherOperation serves the calls that are not about machines and their leftovers.
@@ -103,42 +102,5 @@ func secretValue(q *query) *Fault {
 
 func describeCluster(q *query) *Fault {
 	q.WriteString(`{"cluster": {"endpoint": "` + Endpoint + `", "certificateAuthority": {"data": ""}}}`)
-	return nil
-}
-
-type trailEvent struct {
-	name     string
-	instance *Instance
-	at       time.Time
-}
-
-func lookUpEvents(q *query) *Fault {
-	var in struct {
-		LookupAttributes   []struct{ AttributeValue string }
-		StartTime, EndTime float64
-		NextToken          string
-	}
-	if err := json.Unmarshal(q.body, &in); err != nil || len(in.LookupAttributes) != 1 {
-		return refused("InvalidLookupAttributesException", "Give one attribute")
-	}
-	found := where(q.trail, func(e trailEvent) bool {
-		at, wanted := float64(e.at.Unix()), in.LookupAttributes[0].AttributeValue
-		return (e.name == wanted || e.instance.ID == wanted) && at >= in.StartTime && at <= in.EndTime && q.now().Sub(e.at) < 90*24*time.Hour
-	})
-	slices.Reverse(found)
-	found, next := page(q.world, found, in.NextToken, 50)
-	type row struct {
-		EventTime       int64
-		EventName       string
-		CloudTrailEvent string
-	}
-	out := struct {
-		Events    []row
-		NextToken string `json:",omitempty"`
-	}{NextToken: next}
-	for _, e := range found {
-		out.Events = append(out.Events, row{e.at.Unix(), e.name, string(q.trailRecord(e))})
-	}
-	q.json(out)
 	return nil
 }

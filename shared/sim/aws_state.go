@@ -24,6 +24,10 @@ type Region struct {
 	Tables     []*RouteTable
 	Volumes    []*Volume
 	ElasticIPs []*ElasticIP
+	// Classic maps the names of Classic load balancers to their instances.
+	Classic map[string][]*Instance
+	// UnfiledRegistrations keeps CloudTrail from finding RegisterTargets records by their group's ARN, which AWS does not promise.
+	UnfiledRegistrations bool
 	// Lag is how far EC2's reads are behind the truth.
 	Lag time.Duration
 	// BalancerTags are those of the one load balancer that every group is behind.
@@ -67,8 +71,15 @@ type Instance struct {
 	// State, if set, is shown in place of running: stopped, or shutting-down.
 	State                                string
 	Protected, StopProtected, LateVolume bool
-	// Forwards turns its source/destination check off.
+	// Forwards turns its source/destination check off. InstanceStore is about its root: its Type may have other such disks.
 	Forwards, InstanceStore bool
+	// Token is its launch's client token, and Devices are the volumes that the launch asked for beside the root.
+	Token   string
+	Devices []string
+	// FixedAddress says that its launch request named its primary address.
+	FixedAddress bool
+	// KeyDenied makes a start fall back to stopped, as it does when the caller may not use the key of its volumes.
+	KeyDenied bool
 	// HugeLaunch makes the record of its launch too large for CloudTrail, which then leaves out the response.
 	HugeLaunch bool
 	// Subnet and SecurityGroup, if set, take the place of those that all others have.
@@ -76,6 +87,9 @@ type Instance struct {
 	// Spot is one-time or persistent, for a Spot instance.
 	Spot       string
 	Interfaces []*Interface
+
+	// pendingUntil ends the state that follows a start through the API.
+	pendingUntil time.Time
 }
 
 // Interface is an ENI. Its first address is the primary one.
@@ -100,6 +114,8 @@ type Group struct {
 	VPC             *VPC
 	Tags            Tags
 	Targets         []*Target
+
+	region *Region
 }
 
 // Target is a registration.
@@ -131,7 +147,7 @@ const (
 func (w *World) Region(account, name string) *Region {
 	if w.regions[account+name] == nil {
 		r := &Region{
-			world: w, Account: account, Name: name, BalancerTags: Tags{}, Stacks: map[string]Stack{},
+			world: w, Account: account, Name: name, BalancerTags: Tags{}, Stacks: map[string]Stack{}, Classic: map[string][]*Instance{},
 			byAddress: map[netip.Prefix][]*Interface{}, byID: map[string]*Instance{}, byARN: map[string]*Group{},
 		}
 		r.VPC, w.regions[account+name] = r.AddVPC("10.0.0.0/16", "2001:db8::/56"), r
@@ -165,7 +181,7 @@ func (r *Region) LaunchIn(vpc *VPC, name string, addresses ...string) *Instance 
 	n := r.AddInterface(vpc, addresses...)
 	n.Instance, i.Interfaces = i, []*Interface{n}
 	r.Instances, r.byID[i.ID] = append(r.Instances, i), i
-	r.trail = append(r.trail, trailEvent{"RunInstances", i, r.now()})
+	r.trail = append(r.trail, trailEvent{name: "RunInstances", instance: i, at: r.now()})
 	return i
 }
 
@@ -177,6 +193,17 @@ func (r *Region) AddInterface(vpc *VPC, addresses ...string) *Interface {
 	}
 	r.Interfaces = append(r.Interfaces, n)
 	return n
+}
+
+// Attach gives an instance one more interface.
+func (r *Region) Attach(n *Interface, to *Instance) {
+	n.Instance, to.Interfaces = to, append(to.Interfaces, n)
+}
+
+// Detach takes a further interface off its instance.
+func (r *Region) Detach(n *Interface) {
+	n.Instance.Interfaces = slices.DeleteFunc(n.Instance.Interfaces, func(other *Interface) bool { return other == n })
+	n.Instance = nil
 }
 
 // Assign gives an interface one more address or prefix.
@@ -213,10 +240,10 @@ func (r *Region) end(i *Instance, loggedAs string) {
 			n.Deleted = r.now()
 		}
 	}
-	r.trail = append(r.trail, trailEvent{loggedAs, i, r.now()})
+	r.trail = append(r.trail, trailEvent{name: loggedAs, instance: i, at: r.now()})
 }
 
-// Backdate moves a dead instance's whole life, and its records in CloudTrail, into the past.
+// Backdate moves a dead instance's whole life, and its records in CloudTrail with those of its registrations, into the past.
 func (r *Region) Backdate(i *Instance, d time.Duration) {
 	n := i.Interfaces[0]
 	for _, at := range []*time.Time{&i.Launched, &i.Died, &n.Created, &n.Deleted} {
@@ -291,6 +318,8 @@ func (i *Instance) stateAt(at time.Time) string {
 	switch {
 	case by(i.Died, at):
 		return "terminated"
+	case at.Before(i.pendingUntil) && by(i.Restarted, at):
+		return "pending"
 	case i.State != "":
 		return i.State
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 )
@@ -34,6 +35,8 @@ type properties struct {
 	PrivateEndpoint   *resource   `json:"privateEndpoint,omitempty"`
 	Configurations    []resource  `json:"ipConfigurations,omitempty"`
 	PrivateAddress    string      `json:"privateIPAddress,omitempty"`
+	Primary           bool        `json:"primary,omitempty"`
+	MAC               string      `json:"macAddress,omitempty"`
 	Allocation        string      `json:"privateIPAllocationMethod,omitempty"`
 	Subnet            *resource   `json:"subnet,omitempty"`
 	Pools             []resource  `json:"backendAddressPools,omitempty"`
@@ -67,6 +70,7 @@ func (s *ScaleSet) json() resource {
 
 func (vm *VM) json() resource {
 	r := named(vm.ID, properties{NetworkProfile: &properties{NICs: []resource{{ID: vm.NIC.ID}}}})
+	r.Tags = vm.Tags
 	if vm.Set != nil && vm.Set.Flexible {
 		r.Properties.ScaleSet = &resource{ID: vm.Set.ID}
 	}
@@ -74,9 +78,14 @@ func (vm *VM) json() resource {
 }
 
 func (a *Azure) nicJSON(n *NIC) resource {
-	r := named(n.ID, properties{Configurations: []resource{{Properties: properties{
-		PrivateAddress: n.Address, Allocation: map[bool]string{true: "Static", false: "Dynamic"}[n.Static], Subnet: &resource{ID: a.Network + "/subnets/nodes"},
-	}}}})
+	r := named(n.ID, properties{MAC: n.MAC})
+	// The primary configuration need not come first.
+	for _, address := range append(slices.Clone(n.Additional), n.Address) {
+		r.Properties.Configurations = append(r.Properties.Configurations, resource{Properties: properties{
+			PrivateAddress: address, Primary: address == n.Address, Allocation: map[bool]string{true: "Static", false: "Dynamic"}[n.Static],
+			Subnet: &resource{ID: a.Network + "/subnets/nodes"},
+		}})
+	}
 	r.Tags, r.Etag = n.Tags, etag(n.version)
 	if n.VM != nil {
 		// Azure gives IDs back in whichever case they were last written.

@@ -64,11 +64,15 @@ type VM struct {
 	ID, Node string
 	Set      *ScaleSet
 	NIC      *NIC
+	Tags     Tags
 }
 
-// NIC has one address.
+// NIC is a network interface. Address is its primary one.
 type NIC struct {
-	ID, Address             string
+	ID, Address string
+	Additional  []string
+	// MAC is given when a VM first starts on it.
+	MAC                     string
 	VM                      *VM
 	Tags                    Tags
 	Static, PrivateEndpoint bool
@@ -171,6 +175,7 @@ func (a *Azure) AddVM(name, address string) *VM {
 // Attach makes a VM on a NIC that exists.
 func (a *Azure) Attach(name string, n *NIC) *VM {
 	n.VM = &VM{ID: a.ID("Microsoft.Compute/virtualMachines", name), Node: name, NIC: n}
+	n.MAC = "00-0D-3A-00-00-01"
 	n.version++
 	a.VMs = append(a.VMs, n.VM)
 	return n.VM
@@ -213,7 +218,7 @@ func (a *Azure) DeleteScaleSet(s *ScaleSet) Operation {
 
 // Holder returns the NIC that truly holds an address, or nil.
 func (a *Azure) Holder(address string) *NIC {
-	return first(a.NICs, func(n *NIC) bool { return n.Address == address })
+	return first(a.NICs, func(n *NIC) bool { return n.Address == address || slices.Contains(n.Additional, address) })
 }
 
 // VM returns the machine with an ID, or nil.

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ func ec2Operation(name string) operation {
 		return describeAttribute
 	case "DescribeSpotInstanceRequests":
 		return describeSpotRequests
+	case "DescribeInstanceTypes":
+		return describeTypes
 	case "DescribeRegions":
 		return describeRegions
 	case "DescribeVolumes":
@@ -80,11 +83,16 @@ func (q *query) instance(i *Instance) {
 	// LaunchTime is the latest start, not the first.
 	q.set("launchTime", stamp(cmp.Or(i.Restarted, i.Launched)))
 	q.tagSet(i.tagsAt(q.at))
+	q.set("clientToken", i.Token)
+	if state == "terminated" {
+		q.set("reason", i.Died.UTC().Format("User initiated (2006-01-02 15:04:05 GMT)"))
+	}
 	if state == "terminated" || state == "shutting-down" {
 		return // with no address, VPC or interface
 	}
 	q.set("vpcId", i.VPC.ID)
 	q.set("subnetId", i.subnet())
+	q.set("privateIpAddress", i.Address())
 	q.set("sourceDestCheck", strconv.FormatBool(!i.Forwards))
 	q.set("rootDeviceType", map[bool]string{true: "instance-store", false: "ebs"}[i.InstanceStore])
 	q.set("rootDeviceName", "/dev/xvda")
@@ -100,10 +108,35 @@ func (q *query) instance(i *Instance) {
 	if i.LateVolume {
 		volumes = append(volumes, &Volume{ID: "vol-" + i.ID[2:], Created: i.Launched.Add(5 * time.Minute)})
 	}
-	each(&q.document, "blockDeviceMapping", "item", volumes, func(v *Volume) {
-		q.set("deviceName", "/dev/xvdba")
-		q.in("ebs", func() { q.set("volumeId", v.ID); q.set("attachTime", stamp(v.Created)) })
+	q.in("blockDeviceMapping", func() {
+		for _, v := range volumes {
+			q.device("/dev/xvdba", v.ID, v.Created, false)
+		}
+		for n, device := range i.Devices {
+			q.device(device, fmt.Sprint("vol-", n, i.ID[3:]), i.Launched, true)
+		}
 	})
+}
+
+func (q *query) device(name, volume string, attached time.Time, goesWithInstance bool) {
+	q.in("item", func() {
+		q.set("deviceName", name)
+		q.in("ebs", func() {
+			q.set("volumeId", volume)
+			q.set("attachTime", stamp(attached))
+			q.set("deleteOnTermination", strconv.FormatBool(goesWithInstance))
+		})
+	})
+}
+
+// describeTypes gives an instance store to the families that EC2 marks with a d, and to the storage families.
+func describeTypes(q *query) *Fault {
+	each(&q.document, "instanceTypeSet", "item", q.list("InstanceType", ""), func(name string) {
+		family, _, _ := strings.Cut(name, ".")
+		q.set("instanceType", name)
+		q.set("instanceStorageSupported", strconv.FormatBool(family[0] == 'i' || strings.Contains(family, "d")))
+	})
+	return nil
 }
 
 func (n *Interface) addresses(v6, prefixes bool) (list []string) {

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 func ec2Write(name string) operation {
@@ -49,6 +50,9 @@ func startInstance(q *query) *Fault {
 	case !q.lost && !i.Running():
 		q.world.change("start", i.ID, i.ID)
 		q.Start(i)
+		if i.pendingUntil = q.now().Add(20 * time.Second); i.KeyDenied {
+			i.State = "stopped"
+		}
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ func elbOperation(name string) operation {
 		return describeGroups
 	case "DescribeTargetHealth":
 		return describeHealth
+	case "DescribeLoadBalancers":
+		return describeClassic
 	case "DescribeTags":
 		return describeTags
 	case "DeregisterTargets", "RegisterTargets":
@@ -43,7 +45,18 @@ func describeGroups(q *query) *Fault {
 		q.set("TargetGroupName", g.Name)
 		q.set("VpcId", g.VPC.ID)
 		q.set("TargetType", g.Type)
+		q.set("Port", strconv.Itoa(g.Port))
 		q.in("LoadBalancerArns", func() { q.set("member", q.elbARN("loadbalancer/net/front/c0ffee")) })
+	})
+	return nil
+}
+
+func describeClassic(q *query) *Fault {
+	names, next := page(q.world, slices.Sorted(maps.Keys(q.Classic)), q.form.Get("Marker"), 400)
+	q.set("NextMarker", next)
+	each(&q.document, "LoadBalancerDescriptions", "member", names, func(name string) {
+		q.set("LoadBalancerName", name)
+		each(&q.document, "Instances", "member", q.Classic[name], func(i *Instance) { q.set("InstanceId", i.ID) })
 	})
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 // AddGroup makes a target group in the first VPC, of addresses or, if the first target is one, of instances.
 func (r *Region) AddGroup(name string, port int, targets ...string) *Group {
-	g := &Group{Name: name, Port: port, Type: "ip", VPC: r.VPC, Tags: Tags{}}
+	g := &Group{Name: name, Port: port, Type: "ip", VPC: r.VPC, Tags: Tags{}, region: r}
 	g.ARN = r.elbARN("targetgroup/" + name + "/" + r.world.newID("")[2:])
 	for _, t := range targets {
 		g.Register(t, port)
@@ -30,8 +30,14 @@ func (r *Region) elbARN(resource string) string {
 	return "arn:aws:elasticloadbalancing:" + r.Name + ":" + r.Account + ":" + resource
 }
 
-// Register adds a target, or returns it if it is there.
+// Register adds a target, or returns it if it is there. CloudTrail logs the call either way.
 func (g *Group) Register(id string, port int) *Target {
+	r := g.region
+	logged := trailEvent{name: "RegisterTargets", group: g, target: Target{ID: id, Port: port}, at: r.now()}
+	if n := r.Holder(g.VPC, id); n != nil {
+		logged.instance = n.Instance
+	}
+	r.trail = append(r.trail, logged)
 	for _, t := range g.Targets {
 		if t.ID == id && t.Port == port {
 			t.Deregistered = time.Time{}

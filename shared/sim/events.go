@@ -3,6 +3,8 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -24,24 +26,39 @@ func (r *Region) Schedule() []byte {
 		r.Account, stamp(r.now()), r.Name)
 }
 
-// Registration is CloudTrail's record of a target's registration, whether or not there was one.
+// Registration is CloudTrail's record of a target's registration on the group's port, whether or not there was one.
 func (r *Region) Registration(g *Group, target string) []byte {
-	return fmt.Appendf(nil, `{"eventVersion":"1.09","eventTime":%q,"eventSource":"elasticloadbalancing.amazonaws.com","eventName":"RegisterTargets","awsRegion":%q,`+
-		`"recipientAccountId":%q,"requestParameters":{"targetGroupArn":%q,"targets":[{"id":%q,"port":%d}]},"responseElements":null}`,
-		stamp(r.now()), r.Name, r.Account, g.ARN, target, g.Port)
+	return r.RegistrationOn(g, target, g.Port)
+}
+
+// RegistrationOn is Registration for any port.
+func (r *Region) RegistrationOn(g *Group, target string, port int) []byte {
+	return r.trailRecord(trailEvent{name: "RegisterTargets", group: g, target: Target{ID: target, Port: port}, at: r.now()})
 }
 
 // LaunchRecord is CloudTrail's record of the instance's launch.
 func (r *Region) LaunchRecord(i *Instance) []byte {
-	return r.trailRecord(trailEvent{"RunInstances", i, i.Launched})
+	return r.trailRecord(trailEvent{name: "RunInstances", instance: i, at: i.Launched})
 }
 
 func (r *Region) trailRecord(e trailEvent) []byte {
-	i := e.instance
+	if e.group != nil {
+		return fmt.Appendf(nil, `{"eventVersion":"1.09","eventTime":%q,"eventSource":"elasticloadbalancing.amazonaws.com","eventName":"RegisterTargets","awsRegion":%q,`+
+			`"recipientAccountId":%q,"requestParameters":{"targetGroupArn":%q,"targets":[{"id":%q,"port":%d}]},"responseElements":null}`,
+			stamp(e.at), r.Name, r.Account, e.group.ARN, e.target.ID, e.target.Port)
+	}
+	i, request := e.instance, "null"
 	item := fmt.Sprintf(`"instanceId":%q`, i.ID)
 	if e.name == "RunInstances" {
-		item += fmt.Sprintf(`,"vpcId":%q,"privateIpAddress":%q,"launchTime":%d,"tagSet":{"items":[{"key":"Name","value":%s}]}`,
-			i.VPC.ID, i.Address(), i.Launched.Unix()*1000, quote(i.Tags["Name"]))
+		var tags []string
+		for _, key := range slices.Sorted(maps.Keys(i.Tags)) {
+			tags = append(tags, fmt.Sprintf(`{"key":%s,"value":%s}`, quote(key), quote(i.Tags[key])))
+		}
+		item += fmt.Sprintf(`,"vpcId":%q,"privateIpAddress":%q,"launchTime":%d,"tagSet":{"items":[%s]}`,
+			i.VPC.ID, i.Address(), i.Launched.Unix()*1000, strings.Join(tags, ","))
+	}
+	if e.name == "RunInstances" && i.FixedAddress {
+		request = fmt.Sprintf(`{"networkInterfaceSet":{"items":[{"deviceIndex":0,"privateIpAddress":%q}]}}`, i.Address())
 	}
 	response := `{"instancesSet":{"items":[{` + item + `}]}}`
 	if i.HugeLaunch && e.name == "RunInstances" {
@@ -51,7 +68,7 @@ func (r *Region) trailRecord(e trailEvent) []byte {
 		response = fmt.Sprintf(`null,"serviceEventDetails":{"instanceIdSet":[%q]}`, i.ID)
 	}
 	return fmt.Appendf(nil, `{"eventVersion":"1.09","eventTime":%q,"eventSource":"ec2.amazonaws.com","eventName":%q,"awsRegion":%q,`+
-		`"recipientAccountId":%q,"responseElements":%s}`, stamp(e.at), e.name, r.Name, r.Account, response)
+		`"recipientAccountId":%q,"requestParameters":%s,"responseElements":%s}`, stamp(e.at), e.name, r.Name, r.Account, request, response)
 }
 
 // Operation is one entry of the activity log.

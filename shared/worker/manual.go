@@ -76,7 +76,7 @@ func (w *Worker) Manual(ctx context.Context, deadline time.Time, m Manual) (engi
 	}
 	ctx, cancel := w.Bounded(ctx, deadline)
 	defer cancel()
-	request := engine.Request{Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, Within: m.Enforce, Deadline: deadline}
+	request := engine.Request{Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, Within: m.Enforce, Deadline: deadline, InFunction: true}
 	var report engine.Report
 	unfinished := false
 	if m.Command == Backfill {

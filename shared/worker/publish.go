@@ -81,12 +81,13 @@ func (w *Worker) publish(ctx context.Context, report engine.Report) {
 	}
 }
 
-// news picks every write, a stop that can still be taken back included, and the findings whose outcome or owner is not the one last told. Waiting and unknown ones pass too soon to be news.
+// news picks every write, a stop that can still be taken back included, and the findings whose outcome or owner is not the one last told.
+// Waiting and unknown ones pass too soon to be news, but people must hear of a termination while they can still prevent it.
 func (w *Worker) news(ctx context.Context, findings []engine.Finding) (map[string]bool, *record.Batch) {
 	news := lists.ToMap(findings, func(f engine.Finding) (string, bool) { return f.ID, f.Written })
 	remember := &record.Batch{}
 	lasting := lists.Where(findings, func(f engine.Finding) bool {
-		return f.Outcome != engine.Removed && f.Outcome != engine.Waiting && f.Outcome != engine.Unknown
+		return f.Outcome != engine.Removed && f.Outcome != engine.Waiting && f.Outcome != engine.Unknown || f.AwaitsTermination()
 	})
 	stored := record.Table[told]{Store: w.Engine.Store, Partition: "told", What: "what has been told"}
 	before, err := stored.Get(ctx, lists.Map(lasting, idOf)...)

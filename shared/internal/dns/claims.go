@@ -99,7 +99,7 @@ func (l *lister) isClaimed(ctx context.Context, zone Zone, r Record) (bool, erro
 	if all, read := l.claims[zone.Key]; read {
 		return slices.ContainsFunc(claimNames(r, all.unusual), func(name string) bool { return all.names[name] }), nil
 	}
-	unusual, err := l.forms.Get(zone.Key, func() ([]string, error) { return l.pass.Ledger.Notes(ctx, zone.Key) })
+	unusual, err := l.forms.Get(zone.Key, func() ([]string, error) { return l.pass.Ledger.ZoneNotes(ctx, zone.Key) })
 	if err != nil {
 		return false, err
 	}

@@ -64,6 +64,8 @@ type Reader interface {
 	Refresh(ctx context.Context, addresses []ledger.Address) error
 	// Describe says of each value whose it was and who holds it now, and gives it the change that would remove it.
 	Describe(ctx context.Context, values []Value) []engine.Candidate[judge.Address]
+	// RemoveCommand is the provider's own command to take a value out of its record, between backticks.
+	RemoveCommand(value Value) string
 	// FormerPublic returns the public addresses that machines had and no longer have, and DescribePublic what became of one.
 	FormerPublic(ctx context.Context) (map[netip.Addr]*ledger.Machine, error)
 	DescribePublic(ctx context.Context, ip netip.Addr, last *ledger.Machine) (judge.PublicValue, error)

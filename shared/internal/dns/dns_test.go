@@ -21,6 +21,8 @@ type named struct {
 	// kill ends the first machine and returns its event, and take gives its address to a stranger.
 	kill func() []byte
 	take func()
+	// pass starts a machine at an address, and returns what ends it.
+	pass func(address string) (end func())
 	// write is the end of the action that changes a record, and list that of reading them.
 	write, list string
 }
@@ -36,6 +38,10 @@ func onAWS() named {
 	s.AWS.Launch("web-1", n.live)
 	n.kill = func() []byte { s.AWS.Terminate(doomed); return s.AWS.StateChange(doomed, "terminated") }
 	n.take = func() { s.AWS.Launch("database", n.dead) }
+	n.pass = func(address string) func() {
+		drill := s.AWS.Launch("drill", address)
+		return func() { s.AWS.Terminate(drill) }
+	}
 	return n
 }
 
@@ -53,6 +59,10 @@ func onAzure() named {
 		return deleted.Event()
 	}
 	n.take = func() { s.Azure.AddVM("database", n.dead) }
+	n.pass = func(address string) func() {
+		drill := s.Azure.AddVM("drill", address)
+		return func() { s.Azure.DeleteVM(drill); s.Azure.DeleteNIC(drill.NIC) }
+	}
 	return n
 }
 

@@ -140,20 +140,24 @@ func (l *lister) sweepPrivate(ctx context.Context, zone Zone) error {
 		return err
 	}
 	l.claims[zone.Key] = findClaims(records)
-	if err := l.pass.Ledger.SetNotes(ctx, zone.Key, l.claims[zone.Key].unusual); err != nil {
+	if err := l.pass.Ledger.SetZoneNotes(ctx, zone.Key, l.claims[zone.Key].unusual); err != nil {
 		return err
 	}
 	var read []readRecord
 	exists := map[string]bool{}
 	for _, r := range records {
 		if len(r.Values) > 0 {
-			read, exists[r.Container] = append(read, readRecord{zone, r}), true
+			read, exists[strings.ToLower(r.Container)] = append(read, readRecord{zone, r}), true
 			l.pass.MarkComplete(r.Resource)
 		}
 	}
 	l.pass.Count("dnsRecords", len(read))
-	for _, container := range l.pass.Ledger.Containers() {
-		if of, isRecord := l.ZoneOf(container); isRecord && of.Key == zone.Key && !exists[container] {
+	known, err := l.pass.Ledger.Containers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, container := range known {
+		if of, isRecord := l.ZoneOf(container); isRecord && of.Key == zone.Key && !exists[strings.ToLower(container)] {
 			read = append(read, readRecord{zone, Record{Container: container}})
 		}
 	}

@@ -2,6 +2,7 @@ package dns
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"slices"
 
@@ -25,19 +26,21 @@ func (l *lister) judge(ctx context.Context, read []readRecord) error {
 	if err := l.Refresh(ctx, addresses); err != nil {
 		return err
 	}
-	for _, r := range read {
-		records.Observe(r.container(r.Container), lists.FlatMap(valuesOf(r), Value.Entries))
+	err := records.Observe(ctx, lists.Map(read, func(r readRecord) ledger.Contents {
+		return ledger.Contents{Container: r.container(r.Container), Entries: lists.FlatMap(valuesOf(r), Value.Entries)}
+	})...)
+	if err != nil {
+		return err
 	}
-	// A value with no known owner is reported only in a zone of dns.zones, so elsewhere no call is spent on it.
+	// A value with no owner is reported only in a zone of dns.zones, so elsewhere no call is spent on it.
 	inFocus = slices.DeleteFunc(inFocus, func(v Value) bool {
-		owned := slices.ContainsFunc(v.Entries(), func(e ledger.Entry) bool { return records.Owner(v.Record.Container, e) != nil })
-		return !owned && !l.listed(v.Zone)
+		return !l.listed(v.Zone) && !l.pass.IsRequested(v.Record.Resource, v.IP.String()) && !l.pass.HasOwner(v.Record.Container, v.Entries())
 	})
 	going := map[string]int{}
 	for i, address := range l.Describe(ctx, inFocus) {
 		// What lies in no network here may be another scope's finding, of which this run can say nothing.
-		if !address.Facts.Outside || address.Unread != nil {
-			l.add(l.complete(ctx, inFocus[i], address, going))
+		if v := inFocus[i]; !address.Facts.Outside || address.Unread != nil || l.pass.IsRequested(v.Record.Resource, v.IP.String()) {
+			l.add(l.complete(ctx, v, address, going))
 		}
 	}
 	return nil
@@ -55,8 +58,13 @@ func (l *lister) complete(ctx context.Context, v Value, address engine.Candidate
 	c := Candidate{Thing: v.thing(address.Owner), Unread: address.Unread, Evidence: address.Evidence, Proof: address.Proof}
 	c.Subjects, c.Proof.Change.Snapshot = address.Subjects, v.Record.Text
 	c.Facts.Value = judge.Value{Address: address.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy}
+	l.pass.AddRequest(&c.Facts.Address, c.Thing, "")
+	if address.Facts.Doubt.Why != "" || address.Facts.Holder.Label != "" && (address.Owner != "" || c.Facts.OnRequest) {
+		c.Facts.Commands.Provider = l.RemoveCommand(v)
+	}
 	removable := func() bool { return c.Unread == nil && c.Facts.Verdict().Kind == judge.Remove }
-	if removable() {
+	// Advice must not send anyone to janitor remove for a value that it would refuse.
+	if removable() || c.Unread == nil && c.Facts.Verdict().Unattributed {
 		var claimed bool
 		if claimed, c.Unread = l.isClaimed(ctx, v.Zone, v.Record); claimed {
 			c.Facts.KeptBy = keptByExternalDNS()
@@ -86,4 +94,15 @@ func Present(r Record, changes []journal.Change) map[string]bool {
 func Removes(changes []journal.Change, value string) bool {
 	ip, err := netip.ParseAddr(value)
 	return err == nil && slices.ContainsFunc(changes, func(c journal.Change) bool { return c.Address.IP == ip })
+}
+
+// MayRecreate says why an undo may not make a missing record again, if it may not. With only the dead address in it, it would draw traffic.
+func MayRecreate(c journal.Change) error {
+	switch {
+	case c.MayRecreate:
+		return nil
+	case c.Left == nil:
+		return errors.New("the record is gone, and the journal does not say whether the janitor deleted it; pass --force to make it again with this value alone")
+	}
+	return errors.New("the record has been deleted since, and not by the janitor, so it is not made again")
 }
