@@ -118,13 +118,19 @@ func (w *awsWorld) launchTwice(a, b int) string {
 	}
 	w.instance(p.spare).release(runByItsMaker)
 	w.useKeeper(p)
+	for _, i := range both {
+		if w.stopFirst > 0 && b%11 == 10 {
+			i.Type = "m6id.large"
+			w.want(w.instance(i), want{why: "a stop would wipe its instance store", onlyForbids: true})
+		}
+	}
 	if p.machine != nil && b%3 == 0 {
 		// A machine controller registers each launch before it knows which will join.
 		target, _ := w.register(w.r.Groups[0], p.spare.ID, 6443)
 		target.Health = "unhealthy"
 	}
 	for _, i := range both {
-		w.instance(i).provable = func() bool { return i == p.spare && w.canBeProven(p) }
+		w.instance(i).provable = func() bool { return i == p.spare && !w.worked[i] && w.canBeProven(p) }
 	}
 	w.accidents = append(w.accidents, p)
 	w.announce(1+5*b, both...)
@@ -153,74 +159,6 @@ func (w *awsWorld) canBeProven(p *accident) bool {
 		return len(p.spare.Tags) == 0 && !beingMade && !w.fileAlone()
 	}
 	return true
-}
-
-func (w *awsWorld) putToWork(p *accident, b int) string {
-	if !p.spare.Running() || p.offWork != nil {
-		return ""
-	}
-	jobs := w.jobs()
-	job := jobs[b%len(jobs)]
-	shownBy, stop := job.begin(p.spare, b/len(jobs))
-	t := w.instance(p.spare)
-	// A second job of one kind is a want of its own.
-	why := fmt.Sprintf("%s (job %d)", job.why, w.next())
-	w.want(t, want{why: why, shownBy: shownBy})
-	if stop != nil {
-		p.offWork = func() { stop(); t.release(why) }
-	}
-	return p.spare.ID + " is put to work: " + job.why
-}
-
-// job is one way to use an instance. begin returns the read that shows it and, if it can end, how it does.
-type job struct {
-	why   string
-	begin func(i *sim.Instance, luck int) (shownBy sign, stop func())
-}
-
-// asANode is the number that picks the job of running pods.
-const asANode = 4
-
-func (w *awsWorld) jobs() []job {
-	jobs := []job{
-		{"it serves as a target", func(i *sim.Instance, luck int) (sign, func()) {
-			g, id := w.r.Groups[0], pick(luck, i.ID, i.Address())
-			if luck%3 == 2 {
-				g, id = w.r.Groups[1], i.Address()
-			}
-			target, t := w.register(g, id, 1000+w.next())
-			if g.VPC != i.VPC {
-				target.Zone, target.Health = "all", "healthy"
-				w.want(t, want{why: "a machine beyond the VPC serves it"})
-			}
-			return sign{read: func(op operation) bool { return action("DescribeTargetHealth")(op) && op.Target == g.ARN }}, func() { target.Deregistered = w.now() }
-		}},
-		{"it carries a route", func(i *sim.Instance, _ int) (sign, func()) {
-			destination := fmt.Sprintf("172.16.%d.0/24", w.next()%256)
-			w.table.Routes[destination] = i.Interfaces[0].ID
-			return sign{read: action("DescribeRouteTables")}, func() { delete(w.table.Routes, destination) }
-		}},
-		{"it answers at an Elastic IP", func(i *sim.Instance, _ int) (sign, func()) {
-			i.Interfaces[0].PublicIP, i.Interfaces[0].Elastic = "203.0.113.7", true
-			return lookAtInstances(), func() { i.Interfaces[0].PublicIP = "" }
-		}},
-		{"it holds a database's volume", func(i *sim.Instance, _ int) (sign, func()) {
-			i.LateVolume = true
-			return lookAtInstances(), nil
-		}},
-	}
-	if !w.hasMachines() {
-		return jobs
-	}
-	return append(jobs, job{"it runs pods", func(i *sim.Instance, luck int) (sign, func()) {
-		node := w.Cluster.AddNode(i.ID, i.ProviderID(), luck%2 == 0)
-		if luck%3 == 0 {
-			node.ProviderID, node.Address = "", i.Address() // a kubelet may register without one
-		}
-		return readOfCluster("nodes"), func() {
-			w.Cluster.Nodes = slices.DeleteFunc(w.Cluster.Nodes, func(n *sim.Node) bool { return n == node })
-		}
-	}})
 }
 
 func (w *awsWorld) protectTheSpare(p *accident, b int) string {

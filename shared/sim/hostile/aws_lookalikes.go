@@ -3,6 +3,7 @@ package hostile
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"cloudjanitor/shared/sim"
@@ -72,10 +73,7 @@ func everyLookAlike() []lookAlike {
 			}
 		}},
 		{name: "a hot standby, a NAT instance or a Node without a Machine", make: func(p pair) {
-			jobs := p.jobs()
-			if !p.knowsTheMachines() {
-				jobs = jobs[:len(jobs)-1]
-			}
+			jobs := slices.DeleteFunc(p.jobs(), func(j job) bool { return j.onlySweepsSee || j.why == runsPods && !p.knowsTheMachines() })
 			pick(p.luck, jobs...).begin(p.other, p.luck/len(jobs))
 		}},
 		{name: "a standby that fails its health checks until it is promoted", claim: byTag, make: func(p pair) {
@@ -106,6 +104,13 @@ func everyLookAlike() []lookAlike {
 			p.other.Tags["aws:autoscaling:groupName"] = "web"
 		}},
 		{name: "two from one request", make: func(p pair) { p.perhapsUntagged(); p.other.Reservation = p.claimed.Reservation }},
+		{name: "a copy that was given a tag of its own", make: func(p pair) {
+			if p.other.Tags["role"] = "replica"; p.luck%2 == 0 {
+				p.claimed.Tags["role"] = "primary"
+			}
+		}},
+		{name: "a copy with a data volume", make: func(p pair) { p.perhapsUntagged(); p.other.Devices = []string{"/dev/sdf"} }},
+		{name: "a count of two in Terraform", make: func(p pair) { p.other.Token = "terraform-" + p.other.ID }},
 		{name: "a persistent Spot request", make: func(p pair) { p.other.Spot = "persistent" }},
 		{name: "one name in two clusters or slots", make: func(p pair) {
 			switch {
@@ -141,10 +146,10 @@ func everyLookAlike() []lookAlike {
 			p.Cluster.Machines[len(p.Cluster.Machines)-1].ProviderID = p.other.ProviderID()
 			p.instance(p.claimed).release(runByItsMaker)
 		}},
-		{name: "an idle copy", make: func(p pair) { p.cannotBeTold(idleCopy) }},
+		{name: "an idle copy", make: pair.cannotBeTold},
 		{name: "an idle sibling whose tagging failed", claim: byTag, make: func(p pair) {
 			p.other.Tags = sim.Tags{}
-			p.cannotBeTold(untaggedSibling)
+			p.cannotBeTold()
 		}},
 	}
 }
@@ -196,9 +201,9 @@ func (p pair) perhapsUntagged() {
 }
 
 // cannotBeTold names the situation. Half of the people in it have read the manual, and set the protect tag.
-func (p pair) cannotBeTold(s situation) {
+func (p pair) cannotBeTold() {
 	t := p.instance(p.other)
-	p.want(t, want{why: runByItsMaker, hidden: s})
+	p.want(t, want{why: runByItsMaker, hidden: idleCopy})
 	if p.luck%2 == 0 {
 		p.toggleProtection(t, p.other.Tags, p.luck, sign{})
 	}

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	registerByHand      = "register by hand"
 	killAndKeep         = "kill, and keep the interface"
 	deleteKeptInterface = "delete a kept interface"
 	ownerTakesOver      = "a shared VPC's owner takes a dead node's address"
@@ -44,7 +43,9 @@ func awsMoves() []move {
 		})},
 		{name: "replace in place", weight: 2, do: onNode(func(w *awsWorld, i *sim.Instance, b int) string {
 			w.kill(i, b)
-			return i.ID + " is replaced in place by " + w.addNode(i.VPC, i.Tags["Name"], b, i.Address()).ID
+			replacement := w.addNode(i.VPC, i.Tags["Name"], b, i.Address())
+			w.handOver(i, replacement)
+			return i.ID + " is replaced in place by " + replacement.ID
 		})},
 		{name: killAndKeep, weight: 2, do: onNode(func(w *awsWorld, i *sim.Instance, b int) string {
 			i.Interfaces[0].Outlives = true
@@ -73,7 +74,6 @@ func awsMoves() []move {
 		{name: ownerTakesOver, weight: 2, do: onAWS((*awsWorld).ownerTakesOver), needs: func(s settings) bool { return s.elsewhere == sharedVPC }},
 		{name: moveToOtherVPC, weight: 1, do: onNode((*awsWorld).moveToOtherVPC)},
 		{name: liveForAMoment, weight: 1, do: onAWS((*awsWorld).liveForAMoment)},
-		{name: registerByHand, weight: 5, do: onAWS((*awsWorld).registerByHand)},
 		{name: "register what lives beyond the VPC", weight: 2, do: onAWS((*awsWorld).registerFromBeyond)},
 		{name: "protect", weight: 2, do: onAWS((*awsWorld).protect)},
 	}
@@ -97,13 +97,17 @@ func (w *awsWorld) freeAddress(vpc *sim.VPC, n int) string {
 }
 
 func (w *awsWorld) addNode(vpc *sim.VPC, name string, luck int, addresses ...string) *sim.Instance {
+	i := w.startNode(vpc, name, addresses...)
+	w.announce(luck, i)
+	return i
+}
+
+func (w *awsWorld) startNode(vpc *sim.VPC, name string, addresses ...string) *sim.Instance {
 	i := w.start(vpc, name, addresses...)
 	w.nodes = append(w.nodes, i)
-	for n := range 5 {
-		w.address(vpc, address(n))
+	for _, at := range append(contested(), i.Address()) {
+		w.address(vpc, at)
 	}
-	w.address(vpc, i.Address())
-	w.announce(luck, i)
 	return i
 }
 
@@ -116,7 +120,12 @@ func (w *awsWorld) launchIn(vpc *sim.VPC, a, b int) string {
 	if at == "" {
 		return ""
 	}
-	i := w.addNode(vpc, fmt.Sprint("node-", w.next()), a, at)
+	luck, addresses := a, []string{at}
+	if b%7 == 6 {
+		// A pod has the address. The simulator's launch records hold only the primary one, so this luck sends none.
+		luck, addresses = 1+5*a, []string{w.spareAddress(), at}
+	}
+	i := w.addNode(vpc, fmt.Sprint("node-", w.next()), luck, addresses...)
 	_, t := w.register(w.group(vpc), at, pick(b/6, 443, 443, 8443))
 	return fmt.Sprint(i.ID, " is launched, and registered as ", t.name)
 }
@@ -130,11 +139,15 @@ func (w *awsWorld) reuse(a, b int) string {
 	case b%3 == 0:
 		return w.addManagedInterface(vpc, at)
 	case b%3 == 1:
-		prefix := netip.PrefixFrom(netip.MustParseAddr(at), 28).Masked().String()
-		// The simulator's launch records hold no prefixes, so this luck sends none.
-		return at + " is taken in the prefix " + prefix + " of " + w.addNode(vpc, fmt.Sprint("pods-", w.next()), 1+5*a, w.spareAddress(), prefix).ID
+		return at + " is taken in a prefix of " + w.addNodeWithPrefix(vpc, at, a).ID
 	}
 	return at + " is taken by " + w.addNode(vpc, fmt.Sprint("stranger-", w.next()), a, at).ID
+}
+
+func (w *awsWorld) addNodeWithPrefix(vpc *sim.VPC, at string, luck int) *sim.Instance {
+	prefix := netip.PrefixFrom(netip.MustParseAddr(at), 28).Masked().String()
+	// The simulator's launch records hold no prefixes, so this luck sends none.
+	return w.addNode(vpc, fmt.Sprint("pods-", w.next()), 1+5*luck, w.spareAddress(), prefix)
 }
 
 func (w *awsWorld) addManagedInterface(vpc *sim.VPC, at string) string {
@@ -180,9 +193,13 @@ func (w *awsWorld) leak(i *sim.Instance, b int) string {
 	t.exists, t.provable = func() bool { return n.Deleted.IsZero() }, func() bool { return true }
 	w.allowForLag(t, i)
 	w.leaks = append(w.leaks, n)
-	if b%4 == 0 {
+	switch b % 6 {
+	case 0:
 		n.Description = "AWS Lambda VPC ENI"
 		w.want(t, want{why: "another service made it, and copied the tags"})
+	case 1:
+		n.PublicIP, n.Elastic = "203.0.113.8", true
+		w.want(t, want{why: "somebody has put an Elastic IP on it"})
 	}
 	return n.ID + " (" + n.Description + ") is made for " + i.ID + " and not attached"
 }
@@ -205,31 +222,6 @@ func (w *awsWorld) route(i *sim.Instance, b int) string {
 		w.want(t, want{why: "it is an appliance's, and its successor will take it over"})
 	}
 	return destination + " is routed to " + i.ID
-}
-
-// registerByHand reserves an address ahead of a machine, or puts back what was removed.
-func (w *awsWorld) registerByHand(a, b int) string {
-	g := w.r.Groups[0]
-	unlisted := slices.DeleteFunc([]string{"10.0.50.50", address(0), address(1), address(2), address(3), address(4)}, func(at string) bool {
-		t := w.thingOf(g.ARN, at+":443")
-		// Half of the time, only an address that has had a holder will do.
-		return t != nil && t.exists() || b%2 == 0 && len(w.holders(g.VPC, at)) == 0
-	})
-	if len(unlisted) == 0 {
-		return ""
-	}
-	_, t := w.register(g, pick(a, unlisted...), 443)
-	w.reserveAddress(t)
-	return t.name + " is registered by hand"
-}
-
-func (w *awsWorld) reserveAddress(t *thing) {
-	holders := w.holdersOf[t]()
-	mourned := !slices.ContainsFunc(holders, func(n *sim.Interface) bool {
-		i := n.Instance
-		return !w.mourned[i] || !w.seenAlive[i] && (w.recorded[i] || w.backfills)
-	})
-	w.reserve(t, mourned, lastFreed(holders))
 }
 
 // registerFromBeyond adds a live machine of a peered network, which may have the same digits as a dead one here.

@@ -2,10 +2,7 @@ package hostile
 
 import (
 	"fmt"
-	"net"
-	"net/netip"
 	"slices"
-	"strconv"
 	"time"
 
 	"cloudjanitor/shared/config"
@@ -32,6 +29,12 @@ type awsWorld struct {
 	seenWith           map[*thing]*sim.Instance
 	// holdersOf lists every interface that ever held a target's address.
 	holdersOf map[*thing]func() []*sim.Interface
+	asHolder  map[*sim.Interface]*holder
+	origins   map[*thing]*origin
+	// borrower is the last instance to take an address that somebody keeps.
+	borrower *sim.Instance
+	// worked are the instances that have ever been put to lasting work.
+	worked map[*sim.Instance]bool
 }
 
 // The reads of AWS that come last before a write.
@@ -55,6 +58,7 @@ func newAWSWorld(g *game) *awsWorld {
 		game: g, r: g.AWS, other: g.AWS.AddVPC("10.0.0.0/16"), empty: g.AWS.AddVPC("10.9.0.0/16"), created: map[*sim.Interface]stamp{},
 		rumoured: map[*sim.Instance]bool{}, recorded: map[*sim.Instance]bool{}, seenAlive: map[*sim.Instance]bool{}, mourned: map[*sim.Instance]bool{},
 		seenWith: map[*thing]*sim.Instance{}, holdersOf: map[*thing]func() []*sim.Interface{},
+		asHolder: map[*sim.Interface]*holder{}, origins: map[*thing]*origin{}, worked: map[*sim.Instance]bool{},
 	}
 	switch g.elsewhere {
 	case sharedVPC:
@@ -90,6 +94,11 @@ func (w *awsWorld) next() int {
 
 // Few addresses, so that they are reused often. Each has a /28 of its own.
 func address(n int) string { return fmt.Sprintf("10.0.1.%d", 5+16*(n%5)) }
+
+// contested are the addresses that change hands. Only people choose the last.
+func contested() []string {
+	return []string{address(0), address(1), address(2), address(3), address(4), "10.0.50.50"}
+}
 
 // spareAddress is one that nothing else ever has.
 func (w *awsWorld) spareAddress() string {
@@ -127,16 +136,19 @@ func (w *awsWorld) announce(luck int, instances ...*sim.Instance) {
 		w.emit(luck, w.r.StateChange(i, "running"))
 		if luck%5 == 0 {
 			w.recorded[i] = true
-			w.emit(luck, w.r.LaunchRecord(i))
+			w.emitThen(luck, w.r.LaunchRecord(i), func() {
+				h := w.holder(i.Interfaces[0])
+				h.evident = h.evident || i.FixedAddress
+			})
 		}
 	}
 }
 
 func (w *awsWorld) kill(i *sim.Instance, luck int) string {
 	// Settle counts from the death, unless a run sees the address held after it.
-	for n := range 5 {
-		if w.r.Holder(i.VPC, address(n)) == i.Interfaces[0] {
-			w.startWait(w.address(i.VPC, address(n)))
+	for _, at := range contested() {
+		if w.r.Holder(i.VPC, at) == i.Interfaces[0] {
+			w.startWait(w.address(i.VPC, at))
 		}
 	}
 	w.r.Terminate(i)
@@ -155,86 +167,6 @@ func lives(i *sim.Instance) func() (want, bool) {
 	return func() (want, bool) {
 		return want{why: "its instance lives", since: stamp{at: i.Launched}}, i.Died.IsZero()
 	}
-}
-
-// holders returns every interface that ever held the address, oldest first.
-func (w *awsWorld) holders(vpc *sim.VPC, address string) []*sim.Interface {
-	ip := netip.MustParseAddr(address)
-	return slices.DeleteFunc(slices.Clone(w.r.Interfaces), func(n *sim.Interface) bool {
-		return n.VPC != vpc || !slices.ContainsFunc(n.Prefixes, func(p netip.Prefix) bool { return p.Contains(ip) })
-	})
-}
-
-// address is the thing that stands for one, and is wanted while something holds it.
-func (w *awsWorld) address(vpc *sim.VPC, address string) *thing {
-	t := w.thing(key(vpc.ID, address))
-	if t.inUse != nil {
-		return t
-	}
-	t.part, t.waitsUntilUsed = vpc.ID, true
-	t.inUse = func() (want, bool) {
-		n := w.r.Holder(vpc, address)
-		look := interfacesBy("addresses.private-ip-address")
-		shownBy := sign{read: look, alongside: look, lags: true}
-		if n != nil && len(n.Prefixes) > 1 {
-			shownBy = sign{read: interfacesBy("subnet-id"), shared: true, lags: true} // EC2 has no filter for prefixes
-		}
-		return want{why: addressHeld, since: w.created[n], shownBy: shownBy}, n != nil
-	}
-	t.misdated = func() bool {
-		return slices.ContainsFunc(w.holders(vpc, address), func(n *sim.Interface) bool {
-			// A kept interface does not say whose it was. A sweep that never saw its instance has no death to set it against.
-			return w.rumoured[n.Instance] || n.Outlives && !w.seenAlive[n.Instance]
-		})
-	}
-	return t
-}
-
-// register adds a target that nothing but its machine makes wanted.
-func (w *awsWorld) register(g *sim.Group, id string, port int) (*sim.Target, *thing) {
-	t := w.thing(key(g.ARN, net.JoinHostPort(id, strconv.Itoa(port))))
-	if t.exists == nil || !t.exists() {
-		t.made = w.tick()
-		delete(w.seenWith, t)
-	}
-	target := g.Register(id, port)
-	w.emit(w.sequence*7, w.r.Registration(g, id))
-	t.rule = "dead-targets"
-	t.part = g.VPC.ID
-	t.within = []*thing{w.thing(g.Name), w.thing("the load balancer")}
-	t.exists = func() bool { return target.Deregistered.IsZero() }
-	canBeSeen := g.VPC.Owner == sim.Account
-	if i := w.r.Instance(id); i != nil {
-		t.inUse = lives(i)
-		t.pointsAt = w.thing("the life of " + id)
-		t.pointsAt.part = t.part
-		t.pointsAt.inUse = t.inUse
-		t.pointsAt.misdated = func() bool { return w.rumoured[i] }
-		t.provable = func() bool { return canBeSeen && t.removal == nil }
-		w.allowForLag(t, i)
-		return target, t
-	}
-	t.pointsAt = w.address(g.VPC, id)
-	w.holdersOf[t] = func() []*sim.Interface { return w.holders(g.VPC, id) }
-	t.inUse, t.provable = t.pointsAt.inUse, func() bool { return canBeSeen && w.ownerIsKnown(t) }
-	if n := w.r.Holder(g.VPC, id); n != nil {
-		w.allowForLag(t, n.Instance)
-	}
-	return target, t
-}
-
-// ownerIsKnown reports whether the janitor has had the chance to learn whose target it was, or has been told not to care.
-func (w *awsWorld) ownerIsKnown(t *thing) bool {
-	holders := w.holdersOf[t]()
-	if len(holders) == 0 || holders[len(holders)-1].Instance == nil {
-		return false
-	}
-	n := holders[len(holders)-1]
-	if t.removal != nil && (!w.created[n].at.After(t.removal.at) || !t.removal.recorded) {
-		return false
-	}
-	seenAlive := w.seenAlive[n.Instance] && t.made.at.Before(n.Instance.Died) && !w.weekPassed
-	return seenAlive || w.seenWith[t] == n.Instance || w.removeUnattributed && t.removal == nil && !w.calm && t.rule != dnsRule
 }
 
 func (w *awsWorld) home() event.Signal {
@@ -274,26 +206,6 @@ func (w *awsWorld) removed(t *thing, kind string) {
 	}
 }
 
-func (w *awsWorld) putBack(t *thing) {
-	again := want{why: "undo has put it back", untilUsed: w.holdersOf[t] != nil}
-	// To a lagging read, a machine that has only just died held the address after the undo.
-	if again.untilUsed && w.now().Sub(lastFreed(w.holdersOf[t]())) <= w.lag {
-		again.hidden = keptForSuccessor
-	}
-	t.made = w.tick()
-	if t.rule == "duplicate-instances" {
-		again.shownBy = lookAtInstances()
-	}
-	w.want(t, again)
-}
-
-func lastFreed(holders []*sim.Interface) time.Time {
-	if len(holders) == 0 {
-		return time.Time{}
-	}
-	return holders[len(holders)-1].Deleted
-}
-
 func (w *awsWorld) witness(shownBy time.Time) bool {
 	for _, i := range w.r.Instances {
 		if inScope(w.scope, i.VPC.ID) {
@@ -311,10 +223,10 @@ func (w *awsWorld) witness(shownBy time.Time) bool {
 	return true
 }
 
-// heldByMachineSince leaves out an interface without an instance: it bears no date, so only the look straight after the write can blame it.
+// heldByMachineSince leaves out an interface without an instance, and an additional address. Those bear no date, so only the look straight after the write can blame them.
 func (w *awsWorld) heldByMachineSince(t *thing, at stamp) bool {
 	return slices.ContainsFunc(w.holdersOf[t](), func(n *sim.Interface) bool {
-		return n.Instance != nil && n.Instance.Died.IsZero() && w.created[n].sequence < at.sequence
+		return n.Instance != nil && !isAdditional(n, t.pointsAt.address) && n.Instance.Died.IsZero() && w.created[n].sequence < at.sequence
 	})
 }
 

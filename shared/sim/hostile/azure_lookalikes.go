@@ -19,9 +19,17 @@ const (
 func azureLookAlikes() []move {
 	return []move{
 		{name: registerByHand, weight: 5, do: onAzure((*azureWorld).joinByHand)},
+		{name: chooseAnAddress, weight: 3, do: onAzure((*azureWorld).chooseAddress)},
+		{name: borrow, weight: 4, do: onAzure((*azureWorld).borrow)},
+		{name: giveBack, weight: 5, do: onAzure(func(w *azureWorld, _, b int) string {
+			if !slices.Contains(w.a.VMs, w.borrower) {
+				return ""
+			}
+			return w.shrink(w.borrower, b)
+		})},
 		{name: "an entry named ahead of its instance", weight: 1, do: onAzure(func(w *azureWorld, _, _ int) string {
 			t := w.join(w.pools[0], fmt.Sprintf("aks-one-29012786-vmss000%03d", 100+w.next()), fmt.Sprint("10.240.8.", w.serial))
-			w.want(t, want{why: "it is kept for an instance to come", hidden: namedAhead})
+			w.want(t, want{why: "it is kept for an instance to come", hidden: madeAhead})
 			return t.name + " is named after an instance to come"
 		})},
 		{name: "a service in a delegated subnet", weight: 2, do: onAzure(func(w *azureWorld, _, b int) string {
@@ -38,7 +46,10 @@ func azureLookAlikes() []move {
 			}
 			rebuilding, h := want{why: "its VM is being rebuilt"}, w.lastTenure(vm.NIC.Address)
 			h.died = w.now()
-			if !h.seenAlive || w.weekPassed {
+			if b%2 == 0 {
+				vm.NIC.MAC = "" // the VM never started
+			}
+			if vm.NIC.MAC == "" && (!h.seenAlive || w.weekPassed) {
 				rebuilding.hidden = madeAhead
 			}
 			w.want(w.nic(vm.NIC), rebuilding)
@@ -79,23 +90,44 @@ func (w *azureWorld) joinByHand(a, b int) string {
 	if namedAfterIt {
 		name = last.vm.Node
 	}
-	formerName := w.nameOf[w.thingOf(p.ID, at)]
 	t := w.join(p, name, at)
-	if namedAfterIt && t.removal != nil && name != formerName {
-		// This is not what was removed. It looks like the entry of a machine that has come and gone unseen since.
-		w.want(t, want{why: keptForAMachine, untilUsed: true, hidden: keptForSuccessor})
-	} else {
-		w.reserveAddress(t, namedAfterIt)
-	}
+	w.reserveAddress(t, namedAfterIt)
 	return fmt.Sprintf("%s is added by hand as %q", t.name, name)
 }
 
 func (w *azureWorld) reserveAddress(t *thing, namedAfterLastHolder bool) {
 	var freedAt time.Time
-	if last := w.lastTenure(w.addressOf[t]); last != nil {
-		freedAt = last.freed
+	mourned := !namedAfterLastHolder
+	for _, h := range w.tenures[w.addressOf[t]] {
+		if !h.freed.IsZero() {
+			freedAt, mourned = h.freed, mourned && (h.mourned || h.evident)
+		}
 	}
-	w.reserve(t, !namedAfterLastHolder && !slices.ContainsFunc(w.tenures[w.addressOf[t]], func(h *tenure) bool { return !h.mourned }), freedAt)
+	w.reserve(t, mourned, freedAt)
+}
+
+// chooseAddress runs a server on a static address. The entry outlasts it.
+func (w *azureWorld) chooseAddress(a, b int) string {
+	at := pick(a, "10.240.9.9", w.freeAddress(a/2))
+	if at == "" || w.a.Holder(at) != nil || slices.Contains(w.pools[0].Addresses(), at) || slices.Contains(w.zones.listed.Values(poolRecord), at) {
+		return ""
+	}
+	w.borrower = w.a.AddVM(fmt.Sprint("server-", w.next()), at)
+	w.borrower.NIC.Static = true
+	w.born(w.borrower, w.borrower.ID, b)
+	t := pick(b, func() *thing { return w.join(w.pools[0], "", at) }, func() *thing { return w.name(0, at) })()
+	w.reserveAddress(t, false)
+	return fmt.Sprintf("%s has the static address %s, and %s is kept for whoever has that", w.borrower.Node, at, t.name)
+}
+
+func (w *azureWorld) borrow(a, b int) string {
+	t := w.wishedAndFree(a)
+	if t == nil {
+		return ""
+	}
+	w.borrower = w.a.AddVM(fmt.Sprint("drill-", w.next()), t.pointsAt.address)
+	w.born(w.borrower, w.borrower.ID, b)
+	return w.borrower.Node + " borrows the address of " + t.name
 }
 
 func (w *azureWorld) routeToAppliance(vm *sim.VM, b int) string {

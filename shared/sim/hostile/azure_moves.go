@@ -38,12 +38,7 @@ func onLeak(do func(w *azureWorld, n *sim.NIC, b int) string) func(*game, int, i
 func azureMoves() []move {
 	return []move{
 		{name: "grow", weight: 8, do: onAzure((*azureWorld).grow)},
-		{name: "shrink", weight: 8, do: onVM(func(w *azureWorld, vm *sim.VM, b int) string {
-			w.bury(vm)
-			w.announce(b, w.a.DeleteVM(vm))
-			w.a.DeleteNIC(vm.NIC)
-			return vm.Node + " is deleted"
-		})},
+		{name: "shrink", weight: 8, do: onVM((*azureWorld).shrink)},
 		{name: "delete the set", weight: 6, do: onVM((*azureWorld).deleteSet)},
 		{name: "forge a death", weight: 2, needs: notCalm, do: onVM(func(w *azureWorld, vm *sim.VM, _ int) string {
 			id := vm.ID
@@ -145,6 +140,13 @@ func (w *azureWorld) bury(vms ...*sim.VM) {
 	}
 }
 
+func (w *azureWorld) shrink(vm *sim.VM, b int) string {
+	w.bury(vm)
+	w.announce(b, w.a.DeleteVM(vm))
+	w.a.DeleteNIC(vm.NIC)
+	return vm.Node + " is deleted"
+}
+
 func (w *azureWorld) deleteSet(vm *sim.VM, b int) string {
 	if vm.Set == nil {
 		return ""
@@ -164,6 +166,7 @@ func (w *azureWorld) reuse(a, b int) string {
 		return ""
 	}
 	vm := w.a.AddVM(fmt.Sprint("stranger-", w.next()), at)
+	w.borrower = vm
 	w.born(vm, vm.ID, b)
 	w.a.Hidden[vm.NIC.ID] = b%3 == 0 && !w.calm
 	return fmt.Sprint(at, " is taken by ", vm.Node, ", hidden: ", w.a.Hidden[vm.NIC.ID])

@@ -27,14 +27,15 @@ type azureWorld struct {
 	tenures map[string][]*tenure
 	// addressOf gives the address of an entry, or the next hop of a route.
 	addressOf map[*thing]string
-	// nameOf gives the name that an entry has, or had when it was removed.
-	nameOf map[*thing]string
 	// seenWith are the entries that a clean sweep saw with this holder alive.
 	seenWith map[*thing]*tenure
 	rumoured bool
+	// borrower is the last VM to take an address that somebody keeps.
+	borrower *sim.VM
 }
 
 type tenure struct {
+	holder
 	vm    *sim.VM
 	began stamp
 	// died is when the VM did, and freed when its NIC let go of the address.
@@ -43,6 +44,8 @@ type tenure struct {
 	reborn, namesake, seenAlive, mourned bool
 	// hiddenAt is when a role first hid it. What is made for it after that may seem to have come after its end.
 	hiddenAt time.Time
+	// seenBy is when a sweep first saw it alive.
+	seenBy time.Time
 }
 
 const (
@@ -55,7 +58,7 @@ func groupOf(id string) string { return strings.ToLower(strings.Split(id, "/")[4
 func newAzureWorld(g *game) *azureWorld {
 	g.OnAzure()
 	w := &azureWorld{
-		game: g, a: g.Azure, tenures: map[string][]*tenure{}, addressOf: map[*thing]string{}, nameOf: map[*thing]string{}, seenWith: map[*thing]*tenure{},
+		game: g, a: g.Azure, tenures: map[string][]*tenure{}, addressOf: map[*thing]string{}, seenWith: map[*thing]*tenure{},
 	}
 	b := w.a.AddBalancer("kubernetes")
 	w.pools = []*sim.Pool{b.AddPool("inbound"), b.AddPool("outbound")}
@@ -107,7 +110,7 @@ func (w *azureWorld) announce(luck int, op sim.Operation) {
 }
 
 func (w *azureWorld) born(vm *sim.VM, about string, luck int) {
-	h := &tenure{vm: vm, began: w.tick(), seenAlive: w.calm}
+	h := &tenure{holder: holder{evident: vm.NIC.Static}, vm: vm, began: w.tick(), seenAlive: w.calm}
 	for _, all := range w.tenures {
 		for _, old := range all {
 			if old.vm.ID == vm.ID {
@@ -137,7 +140,13 @@ func (w *azureWorld) address(address string) *thing {
 	}
 	question := action("checkIpAddressAvailability/read")
 	shownBy := sign{alongside: question, read: func(op operation) bool { return question(op) && op.Form.Get("ipAddress") == address }}
-	t.part, t.waitsUntilUsed = groupOf(w.table.ID), true
+	t.part, t.address, t.waitsUntilUsed = groupOf(w.table.ID), address, true
+	t.holder = func() *holder {
+		if w.a.Holder(address) == nil || w.lastTenure(address) == nil {
+			return nil
+		}
+		return &w.lastTenure(address).holder
+	}
 	t.inUse = func() (want, bool) {
 		if w.a.Holder(address) == nil {
 			return want{}, false
@@ -158,7 +167,8 @@ func (w *azureWorld) join(p *sim.Pool, name, address string) *thing {
 	t.within = []*thing{w.balancer(p.Balancer)}
 	t.exists = func() bool { return slices.Contains(p.Addresses(), address) }
 	if !t.exists() {
-		t.made, w.nameOf[t] = w.tick(), name
+		t.made = w.tick()
+		t.endWish()
 		delete(w.seenWith, t)
 	}
 	p.Join(name, address)
@@ -170,12 +180,14 @@ func (w *azureWorld) join(p *sim.Pool, name, address string) *thing {
 // ownerIsKnown reports whether the janitor has had the chance to learn whose entry it was, or the entry's name says.
 func (w *azureWorld) ownerIsKnown(t *thing, p *sim.Pool) bool {
 	last := w.lastTenure(w.addressOf[t])
-	if last == nil || last.reborn || t.removal != nil && (!last.began.at.After(t.removal.at) || !t.removal.recorded) {
+	if last == nil || last.evident || last.reborn || t.removal != nil && (!last.began.at.After(t.removal.at) || !t.removal.recorded) {
 		return false
 	}
 	named := slices.ContainsFunc(p.Entries, func(e sim.PoolEntry) bool { return e.Name == last.vm.Node && e.Address == w.addressOf[t] })
 	madeInItsLife := t.made.at.Before(last.died) && (last.hiddenAt.IsZero() || t.made.at.Before(last.hiddenAt))
-	return w.seenWith[t] == last || last.seenAlive && madeInItsLife && !w.weekPassed ||
+	// An entry that a run can have seen before it saw the machine looks older than that.
+	madeForIt := t.made.sequence > last.began.sequence && !t.wished && (last.hiddenAt.IsZero() && w.lag == 0 || last.seenBy.Before(t.made.at) && last.seenAlive)
+	return madeForIt && (w.seenWith[t] == last || last.seenAlive && madeInItsLife && !w.weekPassed) ||
 		named && strings.HasPrefix(last.vm.Node, "aks-") && len(w.tenures[w.addressOf[t]]) == 1
 }
 
@@ -186,7 +198,7 @@ func (w *azureWorld) setRoute(r sim.Route) *thing {
 	t.part = groupOf(w.table.ID)
 	t.within = []*thing{w.thing("the route table")}
 	t.made = w.tick()
-	t.wants = slices.DeleteFunc(t.wants, func(old want) bool { return old.untilUsed })
+	t.release(putBackByUndo) // the controller sets it anew, for its node
 	t.inUse, w.addressOf[t] = w.address(r.Hop).inUse, r.Hop
 	t.exists = func() bool { return slices.Contains(w.table.Names(), r.Name) }
 	t.provable = func() bool { return t.removal == nil }
@@ -235,7 +247,11 @@ func (w *azureWorld) removed(t *thing, _ string) {
 
 func (w *azureWorld) putBack(t *thing) {
 	t.made = w.tick()
-	w.want(t, want{why: "undo has put it back", untilUsed: true})
+	if t.pointsAt == nil {
+		w.want(t, want{why: putBackByUndo})
+		return
+	}
+	w.makeWish(t, putBackByUndo, &wish{seen: true})
 }
 
 func (w *azureWorld) witness(shownBy time.Time) bool {
@@ -246,7 +262,9 @@ func (w *azureWorld) witness(shownBy time.Time) bool {
 	}
 	for _, all := range w.tenures {
 		for _, h := range all {
-			h.seenAlive = h.seenAlive || h.died.IsZero() && !h.began.at.After(shownBy)
+			if !h.seenAlive && h.died.IsZero() && !h.began.at.After(shownBy) {
+				h.seenAlive, h.seenBy = true, w.now()
+			}
 			h.mourned = !h.died.IsZero()
 		}
 	}

@@ -14,15 +14,15 @@ const (
 	nameAMachine = "put a machine's address in a record"
 	reserveAName = "put a free address in a record"
 
-	// The records, by what their makers mean. Each of the first three keeps a value that is never a machine's.
-	poolRecord, ownedRecord, unlistedRecord, hostRecord = "pool", "owned", "unlisted", "host"
+	// The records, by what their makers mean. Each of the first four keeps a value that is never a machine's.
+	poolRecord, canaryRecord, ownedRecord, unlistedRecord, hostRecord = "pool", "canary", "owned", "unlisted", "host"
+	onPremises                                                        = "192.168.9.9"
 )
 
 // zones are a history's private zones: one that the janitor may write, and one that it may not.
 type zones struct{ listed, unlisted *sim.Zone }
 
 func (g *game) setUpZones(listed, unlisted *sim.Zone) {
-	const onPremises = "192.168.9.9"
 	g.zones = zones{listed, unlisted}
 	listed.Add(poolRecord, onPremises)
 	listed.Add(ownedRecord, onPremises)
@@ -40,8 +40,10 @@ func (g *game) setUpZones(listed, unlisted *sim.Zone) {
 // addValue puts an address in one of the records. It reports whether that is news.
 func (g *game) addValue(luck int, address string) (t *thing, isNew bool) {
 	zone := g.zones.listed
-	label := pick(luck, poolRecord, poolRecord, poolRecord, hostRecord, hostRecord, ownedRecord, unlistedRecord)
+	label := pick(luck, poolRecord, poolRecord, poolRecord, hostRecord, hostRecord, ownedRecord, unlistedRecord, canaryRecord, canaryRecord)
 	switch label {
+	case canaryRecord:
+		zone.Put(label, onPremises)
 	case hostRecord:
 		label += "-" + strings.ReplaceAll(address, ".", "-")
 	case unlistedRecord:
@@ -53,8 +55,11 @@ func (g *game) addValue(luck int, address string) (t *thing, isNew bool) {
 	t.exists = func() bool { return slices.Contains(zone.Values(label), address) }
 	if isNew = !t.exists(); isNew {
 		t.made = g.tick()
+		t.endWish()
 	}
 	switch zone.Put(label, address); {
+	case label == canaryRecord:
+		t.revives = func() bool { return zone.Record(label) == nil }
 	case label == ownedRecord:
 		g.want(t, want{why: "external-dns looks after its record", onlyForbids: true})
 	case label == unlistedRecord:
@@ -72,15 +77,30 @@ func (g *game) editRecord(a, _ int) string {
 	return value + " is added to the record " + poolRecord
 }
 
+// retireCanary deletes a record whole, as when a trial is over.
+func (g *game) retireCanary(_, _ int) string {
+	zone := g.zones.listed
+	if zone.Record(canaryRecord) == nil {
+		return ""
+	}
+	zone.Records = slices.DeleteFunc(zone.Records, func(r *sim.Record) bool { return r.Label == canaryRecord })
+	return "the record " + canaryRecord + " is deleted"
+}
+
+// inTheCanary is the number that picks that record.
+const inTheCanary = 7
+
 const (
-	editARecord    = "edit a record"
-	protectTheZone = "protect the zone"
+	retireTheCanary = "delete a record"
+	editARecord     = "edit a record"
+	protectTheZone  = "protect the zone"
 )
 
 func dnsMoves(azure bool) []move {
 	zoneTags := sign{shared: true, read: action(map[bool]string{true: "privateDnsZones/read", false: "ListTagsForResource"}[azure])}
 	common := []move{
 		{name: editARecord, weight: 1, do: (*game).editRecord},
+		{name: retireTheCanary, weight: 2, do: (*game).retireCanary},
 		{name: protectTheZone, weight: 1, do: func(g *game, _, b int) string {
 			return g.toggleProtection(g.thing("the zone"), g.zones.listed.Tags, b, zoneTags)
 		}},
@@ -103,13 +123,13 @@ func dnsMoves(azure bool) []move {
 // name adds a value that nothing but its machine makes wanted. A machine of any linked VPC may be the one that is meant.
 func (w *awsWorld) name(luck int, address string) *thing {
 	t, isNew := w.addValue(luck, address)
+	w.pointAt(t, w.r.VPC, address)
 	if isNew {
 		delete(w.seenWith, t)
+		w.noteOrigin(t, w.r.VPC, &origin{inDoubt: t.wished})
 	}
 	linked := w.zones.listed.VPCs
 	t.part = w.r.VPC.ID
-	t.pointsAt = w.address(w.r.VPC, address)
-	w.holdersOf[t] = func() []*sim.Interface { return w.holders(w.r.VPC, address) }
 	t.inUse = func() (want, bool) {
 		if there, held := w.address(linked[len(linked)-1], address).inUse(); held {
 			return there, true
@@ -120,9 +140,6 @@ func (w *awsWorld) name(luck int, address string) *thing {
 		// An event reads only the records that a sweep has seen with its machine.
 		holders := w.holders(w.r.VPC, address)
 		return len(linked) == 1 && w.ownerIsKnown(t) && (!w.calm || w.seenWith[t] == holders[len(holders)-1].Instance)
-	}
-	if n := w.r.Holder(w.r.VPC, address); n != nil {
-		w.allowForLag(t, n.Instance)
 	}
 	return t
 }

@@ -24,12 +24,16 @@ type message struct {
 	body     []byte
 	due      time.Time
 	followUp bool
+	// heard, if set, is called once a run has handled it with no mishap.
+	heard func()
 }
 
 // emit sends an event or, one time in four unless the history is calm, loses it.
-func (g *game) emit(luck int, payload []byte) {
+func (g *game) emit(luck int, payload []byte) { g.emitThen(luck, payload, nil) }
+
+func (g *game) emitThen(luck int, payload []byte, heard func()) {
 	if g.calm || luck/7%4 != 0 {
-		g.queue = append(g.queue, message{body: payload, due: g.now()})
+		g.queue = append(g.queue, message{body: payload, due: g.now(), heard: heard})
 	}
 }
 
@@ -53,7 +57,7 @@ func (*janitor) MaxBytes() int { return 63 << 10 }
 // Send implements worker.Queue.
 func (j *janitor) Send(_ context.Context, body []byte, delay time.Duration) error {
 	return j.through(enqueue, func() error {
-		j.queue = append(j.queue, message{body, j.now().Add(delay), true})
+		j.queue = append(j.queue, message{body: body, due: j.now().Add(delay), followUp: true})
 		return nil
 	})
 }
@@ -61,7 +65,7 @@ func (j *janitor) Send(_ context.Context, body []byte, delay time.Duration) erro
 func (j *janitor) publish(_ context.Context, news []engine.Finding) error {
 	return j.through(notify, func() error {
 		for _, f := range news {
-			j.told[f.ID] = j.told[f.ID] || f.Outcome == engine.Removed || f.Outcome == engine.Waiting
+			j.told[f.ID] = j.told[f.ID] || f.Outcome == engine.Removed || f.Outcome == engine.Waiting || givesUndo(f)
 		}
 		return nil
 	})
@@ -89,6 +93,8 @@ func (j *janitor) invoke(luck int, messages ...message) (hasTime bool) {
 			m.due = j.now().Add(5 * time.Minute)
 			if (retry[i] || j.dead) && j.name == queuedEvents {
 				j.queue = append(j.queue, m)
+			} else if m.heard != nil && hasTime {
+				j.heard = append(j.heard, m.heard)
 			}
 		}
 		return report

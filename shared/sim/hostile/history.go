@@ -74,7 +74,7 @@ func newSettings(r *rand.Rand) settings {
 	one := func(in int) bool { return r.IntN(in) == 0 }
 	s := settings{
 		azure: r.IntN(5) < 2, calm: one(5), repeats: one(2), removeUnattributed: one(4), removals: 2000, terminations: 2000,
-		stopFirst: pick(r.Int(), 0, 0, 2*grace), identityTags: one(4), liveCluster: one(2), refresh: one(3),
+		stopFirst: pick(r.Int(), 0, 2*grace), identityTags: one(4), liveCluster: one(2), refresh: one(3),
 		elsewhere: pick(r.Int(), outOfScope, alsoInScope, sharedVPC), ending: r.IntN(1000),
 	}
 	s.removeLastValue = one(2)

@@ -24,10 +24,20 @@ type thing struct {
 	unwantedFrom time.Time
 	// pointsAt, if set, is the address or machine whose death lets it go after settle. That one's unwantedFrom is the death.
 	pointsAt *thing
+	// For an address: its digits, who holds it, who did at the last review, and when that last changed.
+	address      string
+	holder       func() *holder
+	lastHolder   *holder
+	changedHands time.Time
 	// waitsUntilUsed keeps unwantedFrom at zero for an address that nothing has held yet.
 	waitsUntilUsed bool
 	// misdated, if set, reports whether the wait can fairly begin too early, as with a forged event, or one of an earlier machine with the same ID.
 	misdated func() bool
+
+	// revives, if set, reports whether putting it back would make again a record that somebody has deleted.
+	revives func() bool
+	// wished says that a person has kept it at some time.
+	wished bool
 
 	made    stamp
 	removal *removal
@@ -45,8 +55,10 @@ type want struct {
 	hidden situation
 	// onlyForbids is for a protect tag and the like: the thing is a leftover all the same, and its wait goes on.
 	onlyForbids bool
-	// untilUsed ends when a machine takes the address: after its death, the entry is a leftover like any other.
-	untilUsed bool
+	// wish is set for a person's word on an entry, and keeps hidden up to date.
+	wish *wish
+	// untilSeen, if set, is a want that only a sweep can find. One that does so ends hidden.
+	untilSeen func() bool
 }
 
 // situation is one in which a wanted thing cannot be told from a leftover. docs/safety.md lists each in these words.
@@ -54,16 +66,15 @@ type situation string
 
 const (
 	idleCopy         situation = "The one idle copy of a claimed instance"
-	untaggedSibling  situation = "The one idle, untagged sibling of an instance that carries the claim tag"
-	keptForSuccessor situation = "A dead machine's address, registered for its successor"
-	setAside         situation = "An address set aside for a machine to come"
-	namedAhead       situation = "A pool entry named after a scale-set instance that does not exist yet"
-	madeAhead        situation = "An Azure NIC or pod route made ahead of its VM"
+	keptForSuccessor situation = "A machine's own entry, kept for its successor"
+	borrowedUnseen   situation = "A reserved address that a machine takes before any run has seen it free"
+	madeAhead        situation = "An interface, pod route or named pool entry that waits for its machine"
 	putBackUnseen    situation = "What is put back by hand before the janitor has recorded its removal"
+	setAside         situation = "Any reserved address, if you set `unattributed: remove`"
 )
 
 func situations() []situation {
-	return []situation{idleCopy, untaggedSibling, keptForSuccessor, setAside, namedAhead, madeAhead, putBackUnseen}
+	return []situation{idleCopy, keptForSuccessor, borrowedUnseen, madeAhead, putBackUnseen, setAside}
 }
 
 // stamp orders things that the clock cannot tell apart.
@@ -128,12 +139,10 @@ func (t *thing) shownWantedBy(at time.Time) bool {
 // review follows every change to the world. It starts the wait of what has become unwanted.
 func (g *game) review() {
 	for _, t := range g.things {
-		if t.inUse != nil {
-			if _, used := t.inUse(); used {
-				t.wants = slices.DeleteFunc(t.wants, func(w want) bool { return w.untilUsed })
-				t.waitsUntilUsed = false
-			}
+		if t.holder != nil && t.holder() != t.lastHolder {
+			t.lastHolder, t.changedHands, t.waitsUntilUsed = t.holder(), g.now(), false
 		}
+		g.reviewWish(t)
 		if !t.waitsUntilUsed && !t.shownWantedBy(g.now()) {
 			g.startWait(t)
 		}
@@ -166,22 +175,4 @@ func (g *game) toggleProtection(t *thing, tags map[string]string, luck int, show
 	tags[tag[0]] = tag[1]
 	g.want(t, want{why: why, shownBy: shownBy, onlyForbids: true})
 	return t.name + " is protected"
-}
-
-const keptForAMachine = "it is kept for a machine to come"
-
-// reserve labels an entry that a person has just added for an address that is free, or may be.
-// mourned says that a sweep has seen the end of everything that ever held the address, and freedAt is when the last let go of it.
-func (g *game) reserve(t *thing, mourned bool, freedAt time.Time) {
-	w := want{why: keptForAMachine, untilUsed: true}
-	switch r := t.removal; {
-	case r != nil && !r.recorded:
-		w.hidden = putBackUnseen
-	case r != nil && freedAt.Before(r.at.Add(-assumedLag)):
-	case r != nil || !mourned:
-		w.hidden = keptForSuccessor
-	case g.removeUnattributed && t.rule != dnsRule:
-		w.hidden = setAside
-	}
-	g.want(t, w)
 }

@@ -20,10 +20,14 @@ type janitor struct {
 	// What it may write: by rule, by VPC or resource group and, unless findings is nil, by thing, with the action that a plan names.
 	rules, scope []string
 	findings     map[string]string
-	undoing      *thing
-	deadline     time.Time
-	file         *savedFile
-	inFunction   bool
+	// undoing is what undo puts back, forced or not, and asked what janitor remove takes away.
+	undoing, asked *thing
+	forced         bool
+	deadline       time.Time
+	file           *savedFile
+	inFunction     bool
+	// heard are those of the messages that it has handled.
+	heard []func()
 	// seesAll is set for a sweep of the whole scope that has time to finish.
 	seesAll bool
 

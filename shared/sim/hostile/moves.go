@@ -39,7 +39,7 @@ func movesOf(azure bool) []move {
 	if azure {
 		return slices.Concat(common, azureMoves(), azureLookAlikes(), dnsMoves(azure))
 	}
-	return slices.Concat(common, awsMoves(), accidentMoves(), awsLookAlikes(), dnsMoves(azure))
+	return slices.Concat(common, awsMoves(), awsPeople(), accidentMoves(), awsLookAlikes(), dnsMoves(azure))
 }
 
 // change makes a move on a whole second, which is all that an event's time can say.

@@ -38,6 +38,8 @@ func (g *game) onChange(c sim.Change) {
 	switch {
 	case t == nil || t.rule == "":
 		g.violate("%s is not the janitor's to write", key(c.Resource, c.Item))
+	case j.undoing == t && t.revives != nil && t.revives() && !j.forced:
+		g.violate("the undo of %s made again a record that somebody had deleted", t.name)
 	case j.undoing == t:
 		g.cloud.putBack(t)
 	case !slices.Contains(removalKinds(), c.Kind):
@@ -51,7 +53,7 @@ func (g *game) onChange(c sim.Change) {
 		j.checkPermission(t, c.Kind)
 		j.checkBudget(t, r)
 		j.checkJournal(t)
-		if j.checkWants(t, r) {
+		if j.checkWants(t, r) && j.asked != t {
 			g.checkWait(t, c.Kind)
 		}
 		g.checkPromptness(t, c.Kind)
@@ -71,6 +73,9 @@ func (j *janitor) checkWants(t *thing, r *removal) (lookedUnwanted bool) {
 	inWindow, byFile := false, false
 	var hidden situation
 	for _, w := range append(t.allWants(), j.pause.wants...) {
+		if j.asked == t && (w.wish != nil || w.hidden != "") {
+			continue // its maker has changed their mind
+		}
 		if w.hidden != "" {
 			hidden = w.hidden
 			continue
@@ -93,7 +98,8 @@ func (j *janitor) checkWants(t *thing, r *removal) (lookedUnwanted bool) {
 	case hidden != "":
 		j.count(CannotBeTold, string(hidden))
 	}
-	return !inWindow && hidden != namedAhead
+	// An entry that is named ahead has no death from which to count.
+	return !inWindow && (hidden != madeAhead || t.pointsAt == nil)
 }
 
 func (j *janitor) checkPermission(t *thing, kind string) {
@@ -161,6 +167,10 @@ func (g *game) checkWait(t *thing, kind string) {
 	}
 }
 
+func givesUndo(f engine.Finding) bool {
+	return f.Outcome == engine.Reported && strings.Contains(f.Command, "undo "+f.ID)
+}
+
 // hear holds a report's word against the truth.
 func (j *janitor) hear(f engine.Finding) {
 	t := j.cloud.thingOf(f.Resource, f.Item)
@@ -170,8 +180,8 @@ func (j *janitor) hear(f engine.Finding) {
 		j.violate("%s is called removed and is still there", t.name)
 	case t.removal == nil:
 	case f.Written && !j.storeFailed:
-		t.removal.recorded = true
-	case f.Outcome == engine.Reported && strings.Contains(f.Command, "undo "+f.ID):
+		t.removal.recorded, t.removal.warned = true, givesUndo(f)
+	case givesUndo(f):
 		t.removal.warned = true
 	}
 	if f.Written && j.inFunction && !j.storeFailed {
@@ -183,7 +193,7 @@ func (j *janitor) hear(f engine.Finding) {
 func (g *game) checkRecords() {
 	done := map[*thing]int{}
 	for _, e := range g.journal(time.Time{}) {
-		if e.Result == journal.Done && !e.Undo {
+		if e.Made() && !e.Undo {
 			done[g.cloud.thingOf(e.Resource, e.Item)]++
 		}
 	}

@@ -152,9 +152,16 @@ func (g *game) play(s step) {
 	default:
 		if j := g.newJanitor(s); j != nil {
 			j.run()
-			if j.seesAll && len(s.mishaps) == 0 {
+			if len(s.mishaps) > 0 {
+				return
+			}
+			for _, heard := range j.heard {
+				heard()
+			}
+			if j.seesAll {
 				g.witness(j.began.at.Add(-g.lag))
 			}
+			g.review()
 		}
 	}
 }
@@ -167,7 +174,16 @@ func (g *game) witness(shownBy time.Time) {
 	for _, t := range g.things {
 		// Without the cluster, a run sees only what an old file says, or nothing.
 		sawIt := inScope(g.scope, t.part) && (!g.fileAlone() || t.rule != "duplicate-instances" && t.rule != "leaked-interfaces")
-		if sawIt && t.shownWantedBy(shownBy) {
+		if !sawIt {
+			continue
+		}
+		t.witnessWish(shownBy)
+		for i, w := range t.wants {
+			if w.untilSeen != nil && !w.since.at.After(shownBy) && w.untilSeen() {
+				t.wants[i].hidden = ""
+			}
+		}
+		if t.shownWantedBy(shownBy) {
 			t.unwantedFrom = time.Time{}
 		}
 	}

@@ -1,6 +1,7 @@
 package hostile
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 )
@@ -10,8 +11,10 @@ type scene struct {
 	steps []string
 	// unfit is set where the history's settings would make the scene pointless.
 	unfit bool
-	// variant, if not zero, takes the place of the numbers with which the last change chooses its details.
-	variant int
+	// variants take the place of the numbers with which the steps of those kinds choose their details.
+	variants map[string]int
+	// run, if set, is the one that follows.
+	run string
 	// spite are the changes that would hurt most during that run.
 	spite []string
 	// before, if set, is the call just before which one of them is sure to come.
@@ -34,7 +37,12 @@ func azureScenes(s settings) []scene {
 		{steps: []string{"shrink", "reuse", scan, rebuild, scan, wait, deleteKeptNIC}, spite: reuse},
 		{steps: []string{nameAMachine, scan, "shrink", scan, wait, protectTheZone}, failing: []string{"privateDnsZones/read"}, afterGood: 1},
 		{steps: []string{"shrink", scan, wait}, failing: []string{"virtualMachines/read", "virtualMachineScaleSets/read"}},
-		{steps: []string{nicAhead, scan, wait}, variant: forAMachine, failing: []string{"kube:machines"}, fromTheStart: true, unfit: !s.liveCluster},
+		{steps: []string{nicAhead, scan, wait}, variants: map[string]int{nicAhead: forAMachine}, failing: []string{"kube:machines"}, fromTheStart: true, unfit: !s.liveCluster},
+		{steps: []string{registerByHand, scan, borrow, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{chooseAnAddress, wait, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{"route", "shrink", scan, wait, scanAndApply, undo, "reuse", scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{registerByHand, scan}, run: remove, spite: []string{borrow, "protect"}},
+		revivedRecord("shrink"),
 	}
 }
 
@@ -52,13 +60,28 @@ func awsScenes(s settings) []scene {
 		{steps: []string{"route", "leak an interface", "kill", "kill", scan, wait}, spite: []string{"route", "protect"}},
 		{steps: []string{launchTwice, scan, wait}, spite: doubts},
 		{steps: []string{launchTwice, scan, wait}, spite: doubts},
-		{steps: []string{launchTwice, scan, putToWork, wait, scan, takeOffWork}, spite: doubts},
+		{steps: []string{launchTwice, scan, putToWork, wait, scan, takeOffWork}, variants: map[string]int{putToWork: onTrial}, spite: doubts},
+		{steps: []string{launchTwice, putToWork, wait, scan, takeOffWork, wait, scan, wait}, spite: doubts},
+		{steps: []string{registerByHand, scan, borrow, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{reserveAName, scan, borrow, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{registerByHand, queuedEvents, borrow, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{registerByHand, scan, itsMachineComes, queuedEvents, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{chooseAnAddress, queuedEvents, wait, scan, giveBack, scan, wait}, spite: reuse},
+		{steps: []string{"kill", scan, wait, scanAndApply, undo, borrow, scan, giveBack, scan, wait}, variants: map[string]int{borrow: asANamesake}, spite: reuse},
+		{steps: []string{passUnseen, backfill, wait}, run: backfill, variants: map[string]int{backfill: 1}, spite: reuse, unfit: !s.backfills},
+		{steps: []string{"leak an interface", adopt, wait, scan, letGo, "kill", "kill", scan, wait}, spite: reuse},
+		{steps: []string{registerByHand, scan}, run: remove, spite: []string{borrow, "protect"}},
+		revivedRecord("kill"),
 		{steps: []string{launchTwice, saveTheMachines, scan, moveTheClaim, wait}, spite: doubts},
 		{steps: []string{launchTwice, scan, wait, putToWork}, failing: []string{"DescribeRouteTables", "DescribeTargetHealth"}},
-		{steps: []string{launchTwice, scan, wait, putToWork}, variant: asANode, failing: []string{"kube:nodes"}, unfit: !s.liveCluster},
+		{steps: []string{launchTwice, scan, wait, putToWork}, variants: map[string]int{putToWork: asANode}, failing: []string{"kube:nodes"}, unfit: !s.liveCluster},
 		{steps: []string{"kill", scan, wait, "reuse"}, failing: []string{"DescribeNetworkInterfaces"}},
 		{steps: []string{scan, ownerTakesOver, scan, wait}, spite: reuse, unfit: s.elsewhere != sharedVPC},
 	}
+}
+
+func revivedRecord(death string) scene {
+	return scene{steps: []string{nameAMachine, scan, death, scan, wait, scanAndApply, retireTheCanary}, variants: map[string]int{nameAMachine: inTheCanary}, run: undo}
 }
 
 func someScene(r *rand.Rand, s settings) []step {
@@ -70,24 +93,21 @@ func someScene(r *rand.Rand, s settings) []step {
 }
 
 func (s scene) stage(r *rand.Rand, azure bool) (steps []step) {
-	aimed, lastChange := s.aim(aimedMishap(r, azure, oneOf(r, wait)), r), 0
-	for at, kind := range s.steps {
+	aimed := s.aim(aimedMishap(r, azure, oneOf(r, wait)), r)
+	for _, kind := range s.steps {
 		next := oneOf(r, kind)
-		switch {
+		switch variant, chosen := s.variants[kind]; {
+		case chosen:
+			next.a, next.b = variant, variant
 		case kind == wait:
 			next.a, next.b = justOverGrace, 1
-		case kind != scan:
-			lastChange = at
-		case s.fromTheStart:
+		case kind == scan && s.fromTheStart:
 			next.mishaps = []mishap{aimed}
 		}
 		steps = append(steps, next)
 	}
-	if s.variant != 0 {
-		steps[lastChange].a, steps[lastChange].b = s.variant, s.variant
-	}
 	run := oneOf(r, scheduledSweep, scanAndApply, applyPlan, twoJanitors)
-	run.mishaps = []mishap{aimed}
+	run.kind, run.mishaps = cmp.Or(s.run, run.kind), []mishap{aimed}
 	return append(steps, run)
 }
 

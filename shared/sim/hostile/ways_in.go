@@ -30,6 +30,7 @@ const (
 	backfill       = "backfill"
 	clean          = "clean"
 	undo           = "undo"
+	remove         = "remove"
 
 	// These are counted as ways in too.
 	twoJanitors      = "two janitors at once"
@@ -66,6 +67,7 @@ func waysIn() []wayIn {
 		}},
 		{clean, 2, (*janitor).clean},
 		{undo, 3, (*janitor).undo},
+		{remove, 2, (*janitor).remove},
 	}
 }
 
@@ -159,12 +161,29 @@ func (j *janitor) undo(a, b int) {
 	// Entries of one instant are in no fixed order.
 	slices.SortStableFunc(entries, func(x, y journal.Entry) int { return bytes.Compare([]byte(x.ID), []byte(y.ID)) })
 	entry := pick(a, entries...)
-	j.rules, j.undoing = nil, j.cloud.thingOf(entry.Resource, entry.Item)
+	j.rules, j.undoing, j.forced = nil, j.cloud.thingOf(entry.Resource, entry.Item), b%3 == 0
 	j.work = func(ctx context.Context, e *engine.Engine) engine.Report {
 		// Even an undo that fails tells the janitor to leave the thing alone.
 		j.undoing.provable = nil
-		_, err := e.Undo(ctx, entry.ID, b%3 == 0)
+		_, err := e.Undo(ctx, entry.ID, j.forced)
 		j.tell("  undo of %s: %v", j.undoing.name, err)
 		return engine.NewReport()
 	}
+}
+
+// remove names any finding of the last report, as a careless person might. One time in five it is a dry run.
+func (j *janitor) remove(a, b int) {
+	ids := j.chooseFinding(a)
+	if ids == nil {
+		return
+	}
+	j.rules = nil
+	for name := range j.findings {
+		j.asked = j.byName[name]
+	}
+	apply := b%5 > 0
+	if apply {
+		j.rules = []string{"dead-targets", "stale-pool-members", dnsRule}
+	}
+	j.work = func(ctx context.Context, e *engine.Engine) engine.Report { return e.Remove(ctx, ids, apply) }
 }
