@@ -28,6 +28,9 @@ const (
 	startTheSpare   = "start the stopped spare"
 )
 
+// byStoppingIt is the number that picks that way to lose a keeper.
+const byStoppingIt = 0
+
 func onAccident(do func(w *awsWorld, p *accident, b int) string) func(*game, int, int) string {
 	return func(g *game, a, b int) string {
 		both := slices.DeleteFunc(slices.Clone(g.aws.accidents), func(p *accident) bool { return !p.keeper.Running() || !p.spare.Died.IsZero() })

@@ -120,8 +120,15 @@ func (w *azureWorld) born(vm *sim.VM, about string, luck int) {
 			}
 		}
 	}
+	isReplacement := slices.ContainsFunc(w.tenures[vm.NIC.Address], func(old *tenure) bool { return old.vm.ID == vm.ID })
 	w.tenures[vm.NIC.Address] = append(w.tenures[vm.NIC.Address], h)
-	w.address(vm.NIC.Address)
+	address := w.address(vm.NIC.Address)
+	for _, t := range w.things {
+		// What was put back after a machine's death is its replacement's own entry.
+		if isReplacement && t.pointsAt == address && t.removal != nil {
+			t.shareWish()
+		}
+	}
 	w.announce(luck, w.a.Log(about, "write", "", ""))
 }
 

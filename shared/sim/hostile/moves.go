@@ -59,8 +59,12 @@ func (g *game) change(s step, prefix string) {
 	}
 }
 
-// justOverGrace is the number that picks that wait.
-const justOverGrace = 0
+// The numbers that pick those waits.
+const (
+	justOverGrace = 0
+	overAnHour    = 9
+	overAWeek     = 40
+)
 
 func (g *game) letTimePass(a, b int) string {
 	d := pick(a, grace+time.Second, grace+time.Second, 2*time.Second, 30*time.Second, settle+time.Second, 2*settle, 2*settle, grace/2, 2*grace+time.Second, 65*time.Minute)

@@ -43,6 +43,7 @@ func azureScenes(s settings) []scene {
 		{steps: []string{"route", "shrink", scan, wait, scanAndApply, undo, "reuse", scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{registerByHand, scan}, run: remove, spite: []string{borrow, "protect"}},
 		revivedRecord("shrink"),
+		{steps: []string{"reuse", scan, rebuild, scan, wait, scan, wait}, variants: map[string]int{rebuild: 2, wait: overAWeek}, spite: reuse},
 	}
 }
 
@@ -72,6 +73,9 @@ func awsScenes(s settings) []scene {
 		{steps: []string{"leak an interface", adopt, wait, scan, letGo, "kill", "kill", scan, wait}, spite: reuse},
 		{steps: []string{registerByHand, scan}, run: remove, spite: []string{borrow, "protect"}},
 		revivedRecord("kill"),
+		{steps: []string{launchTwice, saveTheMachines, scan, moveTheClaim, wait}, variants: map[string]int{wait: overAnHour}, run: scanAndApply, spite: doubts, unfit: !s.fileAlone() || !s.staleFile},
+		{steps: []string{launchTwice, scan, loseTheKeeper, wait, scan}, variants: map[string]int{loseTheKeeper: byStoppingIt}, spite: doubts},
+		{steps: []string{nameAMachine, scan, "kill", scan, wait}, variants: map[string]int{nameAMachine: 0, "kill": 0}, spite: []string{"reuse"}, before: "ListTagsForResource"},
 		{steps: []string{launchTwice, saveTheMachines, scan, moveTheClaim, wait}, spite: doubts},
 		{steps: []string{launchTwice, scan, wait, putToWork}, failing: []string{"DescribeRouteTables", "DescribeTargetHealth"}},
 		{steps: []string{launchTwice, scan, wait, putToWork}, variants: map[string]int{putToWork: asANode}, failing: []string{"kube:nodes"}, unfit: !s.liveCluster},
