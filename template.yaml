@@ -12,11 +12,15 @@ Parameters:
     Type: String
     Default: "{}"
     MinLength: 2
-    # Lambda allows 4 KB for all of the environment.
     MaxLength: 3200
+    # Lambda allows 4 KB for all of the environment as JSON, and its refusal repeats every value, secrets included. The look-ahead
+    # counts in twos: two plain characters, or one of any other kind, such as a quote or a line break, which JSON escapes.
     # SAM cuts a value at its first space unless quotes reach it. What is left of "aws: {vpcs: [...]}" would be valid, and have no scope.
-    AllowedPattern: ^(?:base64:[A-Za-z0-9+/]+=*|\{\S*\}|[^:{\s]+|[\s\S]*\s[\s\S]*)$
-    ConstraintDescription: was cut at its first space. Put single quotes inside the double ones, or give base64:TEXT
+    AllowedPattern: ^(?=(?>[\x20\x21\x23-\x5b\x5d-\x7e]{2}|[\s\S]){1,1600}$)(?:base64:[A-Za-z0-9+/]+=*|\{\S*\}|[^:{\s]+|[\s\S]*\s[\s\S]*)$
+    ConstraintDescription: >-
+      is too long for Lambda's environment, or was cut at its first space. It may have 3,200 characters, of which each quote, backslash
+      and line break counts two or three times, so write it as one line of YAML. Against the cut, put single quotes inside the double ones,
+      or give base64:TEXT
     Description: The configuration, as YAML or JSON text or as base64:TEXT, which needs no quotes. The Enforce and Include parameters override its lists.
   # generated from the catalogue: aws-parameters
   EnforceDeadTargets:
@@ -148,6 +152,14 @@ Parameters:
     Default: ""
     AllowedPattern: ^(sg-[0-9a-f]+)?$
     Description: The function's security groups. Needed with Subnets.
+
+Rules:
+  UnitsNeedAnOrganization:
+    RuleCondition: !Equals [!Ref Organization, ""]
+    Assertions:
+      - Assert:
+          Fn::EachMemberEquals: [!Ref OrganizationUnits, ""]
+        AssertDescription: OrganizationUnits limits Organization, so give that parameter too.
 
 Conditions:
   # generated from the catalogue: aws-conditions

@@ -92,7 +92,8 @@ publish() {
     tee "$said"; then
     return 0
   fi
-  [[ $(<"$said") == *"Can't find app with name"* ]] ||
+  # Core Tools gives the host about two minutes after the upload. A new role on the host's storage can take longer.
+  [[ $(<"$said") == *"Can't find app with name"* || $(<"$said") == *"Checking the app health"* ]] ||
     fail "publishing failed. If storage refused the upload, the app's role may still be taking effect: run this again in five minutes"
   return 1
 }
@@ -163,9 +164,13 @@ dead_letters=$(output deadLetterAccount)
 revoke_spare_roles
 
 step "publishing the code to $app_name"
-patiently publish "Resource Graph, where Core Tools looks for the app, does not list it yet" ||
+if ! patiently publish "Core Tools cannot find the new app yet, or its host is waiting for a new role"; then
+  [[ $(<"$said") != *"Checking the app health"* ]] ||
+    fail "the code was uploaded, but the host of $app_id still fails its health check." \
+      "Look for its errors in AppTraces and AppExceptions of the workspace $app_name, then run this again"
   fail "$app_id exists, but Core Tools still cannot find it in Resource Graph, so the code is not published." \
     "Run this again later, or publish the zip as docs/deploy-azure.md shows"
+fi
 
 step "checking that $app_name lists its functions"
 if ! patiently functions_listed "they are not all listed yet"; then

@@ -31,7 +31,7 @@ parameter() { jq -r --arg name "$1" '.Parameters[] | select(.ParameterKey == $na
 
 output() { jq -r --arg name "$1" '.Outputs[]? | select(.OutputKey == $name) | .OutputValue' <<<"$described"; }
 
-# await SET OPERATION waits for it, and notes each account and region in which it failed.
+# await SET OPERATION waits for it, notes each account and region in which it failed, and leaves all of its results in results.
 await() {
   local status failures
   while :; do
@@ -39,9 +39,13 @@ await() {
     [[ $status == RUNNING || $status == QUEUED || $status == STOPPING ]] || break
     sleep 15
   done
-  failures=$(stack_sets list-stack-set-operation-results --stack-set-name "$1" --operation-id "$2" |
-    jq -r --arg set "$1" '.Summaries[] | select(.Status != "SUCCEEDED") | "\($set) in \(.Account), \(.Region): \(.StatusReason // .Status | tojson)"')
-  [[ $status == SUCCEEDED || -n $failures ]] || failures="$1: the operation ended $status"
+  # A region that a service control policy denies is outside "all". The role's one region never is.
+  results=$(stack_sets list-stack-set-operation-results --stack-set-name "$1" --operation-id "$2" |
+    jq -c --argjson all "$all_regions" --arg set "$1" '[.Summaries[] |
+      .Denied = ($all and ($set | endswith("-events")) and .Status != "SUCCEEDED" and (.StatusReason // "" | test("service control polic"; "i")))]')
+  failures=$(jq -r --arg set "$1" '.[] | select(.Status != "SUCCEEDED" and (.Denied | not)) |
+    "\($set) in \(.Account), \(.Region): \(.StatusReason // .Status | tojson)"' <<<"$results")
+  [[ $status == SUCCEEDED || -n $failures || $(jq 'any(.Denied)' <<<"$results") == true ]] || failures="$1: the operation ended $status"
   [[ -z $failures ]] || troubles+=$failures$'\n'
 }
 
@@ -67,6 +71,20 @@ deploy_set() {
   await "$name" "$operation"
 }
 
+# leave_out_denied SET follows the operation that deployed it. New accounts are not to try a region that every account denies.
+leave_out_denied() {
+  local shut_out everywhere operation
+  jq -r 'map(select(.Denied)) | group_by(.Region)[] |
+    "\(.[0].Region) is left out in \(map(.Account) | join(", ")): a service control policy denies it."' <<<"$results"
+  shut_out=$(jq -r 'group_by(.Account)[] | select(all(.Denied)) | "\(.[0].Account): a service control policy denies every region"' <<<"$results")
+  [[ -z $shut_out ]] || troubles+=$shut_out$'\n'
+  everywhere=$(jq -c '[group_by(.Region)[] | select(all(.Denied)) | .[0].Region]' <<<"$results")
+  [[ $everywhere != '[]' ]] || return 0
+  operation=$(stack_sets delete-stack-instances --stack-set-name "$1" --deployment-targets "OrganizationalUnitIds=$units" \
+    --regions "$everywhere" --retain-stacks | jq -er .OperationId)
+  await "$1" "$operation"
+}
+
 # The member role grants what the stack's own role does, so it takes the stack's parameters for the rules.
 member_parameters() {
   jq -c --arg janitor "$(output RoleArn)" --arg name "$role" --arg operator "$operator" '
@@ -75,7 +93,7 @@ member_parameters() {
 }
 
 root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-stack='' region='' regions='' operator='' troubles=''
+stack='' region='' regions='' operator='' troubles='' all_regions=false
 while [[ $# -gt 0 ]]; do
   case $1 in
   -h | --help) usage && exit ;;
@@ -111,6 +129,7 @@ units=$(parameter OrganizationUnits)
 [[ -n $units ]] || units=$(aws organizations list-roots --region "$region" --output json | jq -er '.Roots[0].Id')
 regions=${regions:-$(parameter Regions)}
 if [[ $regions == all ]]; then
+  all_regions=true
   # A StackSet fails in a region that an account has not opted in to, so only sweeps cover those.
   regions=$(aws ec2 describe-regions --region "$region" --filters Name=opt-in-status,Values=opt-in-not-required --output json | jq -r '[.Regions[].RegionName] | sort | join(",")')
 fi
@@ -118,6 +137,7 @@ regions=${regions:-$region}
 
 deploy_set "$stack-role" member-role.yaml "$(member_parameters)" "$region"
 deploy_set "$stack-events" forward-events.yaml "$(jq -nc --arg inbox "$inbox" '[{ParameterKey: "InboxArn", ParameterValue: $inbox}]')" "$regions"
+leave_out_denied "$stack-events"
 
 # A StackSet never deploys to the management account, which lies in the root and in no unit.
 if [[ $units == r-* && $call_as == SELF ]]; then

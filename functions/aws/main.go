@@ -26,7 +26,7 @@ func main() {
 	}
 	if err != nil {
 		// Answering each invocation with the cause puts it where the operator looks first, and leaves the messages in the queue.
-		lambda.Start(func() error { return err })
+		lambda.Start(func() error { return handler.Loggable(err) })
 	}
 	lambda.Start(h)
 }

@@ -46,6 +46,22 @@ func TestAnAppThatStaysUnlistedIsNotCalledMissing(t *testing.T) {
 	}
 }
 
+func TestPublishingWaitsForAHostWhoseRoleIsStillSpreading(t *testing.T) {
+	unhealthy := turn{out: "Checking the app health...\n", err: "The host did not answer with success\n", takes: 3 * time.Minute}
+	c := newCheckout(t)
+	c.first("publish", unhealthy, unhealthy)
+	c.deploy()
+	if len(c.calls("func")) != 3 {
+		t.Errorf("it called %q", c.calls("func"))
+	}
+
+	c = newCheckout(t)
+	c.always("publish", unhealthy)
+	if said, err := c.run("--location", "westeurope"); err == nil || !strings.Contains(said, "still fails its health check") || strings.Contains(said, "Resource Graph") {
+		t.Errorf("it gave %v: %s", err, said)
+	}
+}
+
 func TestAnyOtherFailureToPublishIsShownAtOnce(t *testing.T) {
 	for _, key := range []string{"token", "publish"} {
 		c := newCheckout(t)

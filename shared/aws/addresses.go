@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"net/netip"
 	"slices"
 
 	"cloudjanitor/shared/engine"
@@ -49,7 +48,7 @@ func (v *view) newHolderLookup(ctx context.Context, pointers []pointer) holderLo
 		return p.Owner == nil || !v.instances[p.Owner.ID].terminated() || p.Owner != p.Last
 	})
 	if l.leftToRecheck {
-		list, err := v.holdersOf(ctx, lists.Map(pointers, func(p pointer) netip.Addr { return p.Address.IP }))
+		list, err := v.holdersOf(ctx, lists.Map(pointers, func(p pointer) ledger.Address { return p.Address }))
 		l.exact, l.exactErr = list.index(), err
 	}
 	// The holders' names tell a replacement from a stranger. Reading them all at once costs one call.

@@ -56,8 +56,10 @@ type Options struct {
 	SDK            sdk.Config
 	Scope          config.AWS
 	CallsPerSecond float64
-	Clock          clock.Clock
-	Clusters       *kube.Clusters
+	// Invocations, if above 1, is how many processes draw on the accounts' quotas at once. CallsPerSecond is already this one's share.
+	Invocations int
+	Clock       clock.Clock
+	Clusters    *kube.Clusters
 }
 
 // Cloud is the accounts and regions in scope. It keeps its clients, and so its rate limits, from run to run.

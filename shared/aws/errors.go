@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
@@ -39,6 +40,12 @@ func Denied(err error) bool {
 	return isCode(err, "AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "AuthorizationError")
 }
 
+// deniedByPolicy reports whether it is the organization that denies a call, which no grant to the janitor's role would change.
+func deniedByPolicy(err error) bool {
+	api, _ := errors.AsType[smithy.APIError](err)
+	return Denied(err) && strings.Contains(strings.ToLower(api.ErrorMessage()), "service control polic")
+}
+
 // action names the IAM action of the innermost call: when a role cannot be assumed, that is the one to fix.
 func action(err error) string {
 	name := "the call"
@@ -62,9 +69,16 @@ func Explain(err error) error {
 	}
 	api, answered := errors.AsType[smithy.APIError](err)
 	switch {
+	case answered && signedAtWrongTime(err, api):
+		return text.Reword(fmt.Sprintf("AWS refused %s because this machine's clock is wrong (%s): set it, and run again", action(err), api.ErrorCode()), err)
+	case isCode(err, "RequestExpired"):
+		// EC2 says the same of a session that has ended.
+		return text.Reword(fmt.Sprintf("AWS refused %s as expired (RequestExpired): check this machine's clock, and if that is right sign in again", action(err)), err)
+	case deniedByPolicy(err):
+		return text.Reword(fmt.Sprintf("a service control policy denies %s (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
 	case Denied(err):
 		return text.Reword(fmt.Sprintf("the permission %s is missing (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
-	case isCode(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "RequestExpired", "AuthFailure", "SignatureDoesNotMatch"):
+	case isCode(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "AuthFailure", "SignatureDoesNotMatch"):
 		return text.Reword(fmt.Sprintf("AWS refused the credentials for %s (%s): sign in again, or pass another --profile", action(err), api.ErrorCode()), err)
 	case answered && code(err) == notAnAPIError:
 		return text.Reword(fmt.Sprintf("%s failed: the reply is not AWS's answer (HTTP %d, with no error code in it)", action(err), status(err)), err)
@@ -76,6 +90,22 @@ func Explain(err error) error {
 		cause = errors.Unwrap(cause)
 	}
 	return text.Reword(fmt.Sprintf("%s failed: %v", action(err), cause), err)
+}
+
+// signedAtWrongTime goes by what AWS says or, since EC2 may say only AuthFailure, by the dates of the request and of the reply.
+func signedAtWrongTime(err error, api smithy.APIError) bool {
+	const allowed = 5 * time.Minute
+	said := strings.ToLower(api.ErrorMessage())
+	if isCode(err, "RequestTimeTooSkewed", "RequestInTheFuture") || strings.Contains(said, "signature expired") || strings.Contains(said, "not yet current") {
+		return true
+	}
+	reply, replied := errors.AsType[*smithyhttp.ResponseError](err)
+	if !isCode(err, "AuthFailure", "RequestExpired", "SignatureDoesNotMatch", "InvalidSignatureException") || !replied || reply.Response.Request == nil {
+		return false
+	}
+	signed, unsigned := time.Parse("20060102T150405Z", reply.Response.Request.Header.Get("X-Amz-Date"))
+	answered, undated := http.ParseTime(reply.Response.Header.Get("Date"))
+	return unsigned == nil && undated == nil && signed.Sub(answered).Abs() > allowed
 }
 
 func credentialsError(err error) error {
@@ -95,6 +125,8 @@ func refusal(err error) error {
 	r := &engine.Refusal{Err: Explain(err)}
 	_, throttled := retry.DefaultThrottleErrorCodes[code(err)]
 	switch {
+	case deniedByPolicy(err):
+		r.Kind, r.Advice = engine.Denied, "No grant to the janitor's role helps. Ask whoever keeps the organization's policies."
 	case Denied(err):
 		r.Kind, r.Advice = engine.Denied, "Grant "+action(err)+" to the janitor's role, and run again."
 	case isCode(err, "OperationNotPermitted"):

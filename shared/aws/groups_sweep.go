@@ -27,7 +27,7 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 	all := v.inScope(inRegion)
 	if most := v.pass.MostGroups; most > 0 && len(all) > most {
 		v.pass.MarkIncomplete()
-		v.pass.Note("the " + text.Count(len(all), "target group") + " of " + text.Place(engine.PlaceName(v.place)) + " were not read; --sweep reads them")
+		v.pass.NoteUnread("the " + text.Count(len(all), "target group") + " of " + text.Place(engine.PlaceName(v.place)) + " were not read; --sweep reads them")
 		return nil
 	}
 	point := v.ledger.BeginSweep(ledger.Backends, v.pass.Resume)
@@ -140,7 +140,7 @@ func (v *view) digestVPCs(ctx context.Context, groups []group) (map[string]strin
 		add(g.vpc, []byte(g.arn))
 	}
 	vpcs := slices.Collect(maps.Keys(sums))
-	_, err := interfacesBy(ctx, v.place, "vpc-id", vpcs, func(n types.NetworkInterface) []struct{} {
+	_, err := interfacesBy(ctx, v.place, indexed("vpc-id", vpcs...), func(n types.NetworkInterface) []struct{} {
 		for _, h := range holdingsOf(n) {
 			if sums[h.Network] != nil {
 				add(h.Network, h.prefix.AppendTo([]byte(h.eni+" "+h.ID+" ")))

@@ -4,7 +4,9 @@ import (
 	"context"
 	"time"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
@@ -31,11 +33,19 @@ func (p *place) History(ctx context.Context, h *engine.History) error {
 		if err == nil {
 			err = h.NextStage(ctx)
 		}
-		if err != nil {
+		if deniedByPolicy(err) && p.deniesEC2(ctx) {
+			return nil // the sweep names the region
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// deniesEC2 tells a region that is out of scope from one in which a policy denies only CloudTrail.
+func (p *place) deniesEC2(ctx context.Context) bool {
+	_, err := p.ec2().DescribeInstances(ctx, &ec2.DescribeInstancesInput{MaxResults: sdk.Int32(5)})
+	return p.leftOutByPolicy(err)
 }
 
 func (t *trail) learn(ctx context.Context, signals []event.Signal) error {

@@ -3,7 +3,9 @@ package aws
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -12,6 +14,7 @@ import (
 
 	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/judge"
 )
 
 // linkedVPC is one that a private zone answers in. It may be of any region and account.
@@ -48,13 +51,20 @@ func (h hostedZones) ZoneOf(resource string) (dns.Zone, bool) {
 // Link gives no network to a zone that has none in this place's scope, or that another service runs, such as Cloud Map.
 func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) {
 	out, err := h.route53().GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &zone.Key})
-	if isCode(err, "NoSuchHostedZone") || err == nil && out.HostedZone != nil && out.HostedZone.LinkedService != nil {
+	if isCode(err, "NoSuchHostedZone") {
 		return zone, nil
 	}
 	if err != nil {
 		h.zoneUnread = cmp.Or(h.zoneUnread, Explain(err))
 		return zone, Explain(err)
 	}
+	if out.HostedZone == nil {
+		return zone, fmt.Errorf("route53:GetHostedZone left out the zone %s", zone.Key)
+	}
+	if zone.ByService = out.HostedZone.LinkedService != nil; zone.ByService {
+		return zone, nil
+	}
+	zone.LastValue = settingsOf(out.HostedZone.Features)
 	inScope := false
 	for _, vpc := range out.VPCs {
 		link := linkedVPC{sdk.ToString(vpc.VPCId), string(vpc.VPCRegion)}
@@ -62,12 +72,29 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 		if link.Region == h.region {
 			zone.Networks = append(zone.Networks, link.ID)
 			inScope = inScope || h.Scope.HasVPC(link.ID)
+		} else if h.Scope.HasVPC(link.ID) && (h.Scope.AllRegions() || slices.Contains(h.Scope.Regions, link.Region)) {
+			zone.LinkedElsewhere = true
 		}
 	}
 	if !inScope {
 		zone.Networks = nil
 	}
 	return zone, nil
+}
+
+// settingsOf counts a fallback that is being turned on or off as on.
+func settingsOf(features *types.HostedZoneFeatures) (settings judge.ZoneSettings) {
+	if features == nil {
+		return settings
+	}
+	settings.Fallback = features.PublicDNSFallbackStatus != "" && features.PublicDNSFallbackStatus != types.FeatureStatusDisabled
+	for _, g := range features.ChangeGuardrails {
+		checksDeletions := g.Name == types.ChangeGuardrailNameActiveRecordCheck || g.Name == types.ChangeGuardrailNameAliasTargetCheck
+		if checksDeletions && g.Status != types.ChangeGuardrailStatusDisabled {
+			settings.Guardrail = string(g.Name)
+		}
+	}
+	return settings
 }
 
 func (h hostedZones) Records(ctx context.Context, zone dns.Zone) ([]dns.Record, error) {

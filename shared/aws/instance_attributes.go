@@ -31,7 +31,7 @@ func (d *duplicates) addProtection(ctx context.Context, c *duplicateCandidate, i
 	if err != nil {
 		return err
 	}
-	ofInterfaces, err := interfacesBy(ctx, d.place, "attachment.instance-id", []string{i.id}, func(n types.NetworkInterface) []engine.Tags {
+	ofInterfaces, err := interfacesBy(ctx, d.place, indexed("attachment.instance-id", i.id), func(n types.NetworkInterface) []engine.Tags {
 		return []engine.Tags{{Of: "its interface " + sdk.ToString(n.NetworkInterfaceId), Values: tagsOf(n.TagSet)}}
 	})
 	c.Tags = append([]engine.Tags{{Of: "the instance", Values: i.tags}}, ofInterfaces...)

@@ -11,9 +11,10 @@ import (
 	"cloudjanitor/shared/internal/lists"
 )
 
-// listInstances reads all instances that match, a page at a time.
+// listInstances reads all instances that match a narrow filter. It asks for no pages: EC2 would walk the whole region
+// and filter each page, at a call for every thousand instances.
 func (p *place) listInstances(ctx context.Context, filters ...types.Filter) ([]*instance, error) {
-	return p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: sdk.Int32(pageSize)}, nil)
+	return p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters}, nil)
 }
 
 // describeInstances calls shrink, unless it is nil, on each instance as its page arrives.
@@ -41,9 +42,7 @@ func (p *place) describeInstances(ctx context.Context, input *ec2.DescribeInstan
 
 // instancesByID leaves out those that EC2 does not list. It uses a filter, because one unknown ID would fail a whole call by ID.
 func (p *place) instancesByID(ctx context.Context, ids []string) (map[string]*instance, error) {
-	found, err := byValues("instance-id", ids, func(f types.Filter) ([]*instance, error) {
-		return p.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: []types.Filter{f}}, nil)
-	})
+	found, err := byValues("instance-id", ids, func(f types.Filter) ([]*instance, error) { return p.listInstances(ctx, f) })
 	return lists.ToMap(found, func(i *instance) (string, *instance) { return i.id, i }), err
 }
 

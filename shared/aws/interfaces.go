@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 	"net/netip"
+	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -46,19 +47,57 @@ func (x index) find(a ledger.Address) (holding, bool) {
 	return holding{}, false
 }
 
-// interfacesBy keeps only what keep makes of each interface that matches, since there can be very many.
-// It includes those that AWS manages, which an account setting can hide. It always pages: in a large account EC2 refuses most filters otherwise.
-func interfacesBy[Item any](ctx context.Context, p *place, name string, values []string, keep func(types.NetworkInterface) []Item) ([]Item, error) {
-	return byValues(name, values, func(f types.Filter) ([]Item, error) {
-		input := &ec2.DescribeNetworkInterfacesInput{Filters: []types.Filter{f}, IncludeManagedResources: sdk.Bool(true), MaxResults: sdk.Int32(pageSize)}
-		return everyPage(ctx, ec2.NewDescribeNetworkInterfacesPaginator(p.ec2(), input), func(page *ec2.DescribeNetworkInterfacesOutput) []Item {
-			return lists.FlatMap(page.NetworkInterfaces, keep)
-		})
-	})
+// interfaceQuery selects interfaces. EC2 has an index for only a few filters, and without one of them it walks the whole region,
+// a page for each call. So a query is made by inVPCs or by indexed, and in no other way.
+type interfaceQuery [][]types.Filter
+
+// indexed is for subnet-id, vpc-id and attachment.instance-id.
+func indexed(name string, values ...string) (calls interfaceQuery) {
+	for chunk := range slices.Chunk(lists.SortedSet(values), maxFilterValues) {
+		calls = append(calls, []types.Filter{filter(name, chunk...)})
+	}
+	return calls
 }
 
-func (p *place) interfaceIDs(ctx context.Context, name string, values ...string) (map[string]bool, error) {
-	ids, err := interfacesBy(ctx, p, name, values, func(n types.NetworkInterface) []string { return []string{sdk.ToString(n.NetworkInterfaceId)} })
+// inVPCs pairs any other filter with vpc-id. With no VPC or no value it makes no call.
+func inVPCs(vpcs []string, name string, values ...string) (calls interfaceQuery) {
+	for networks := range slices.Chunk(lists.SortedSet(vpcs), maxFilterValues/2) {
+		for chunk := range slices.Chunk(lists.SortedSet(values), maxFilterValues-len(networks)) {
+			calls = append(calls, []types.Filter{filter(name, chunk...), filter("vpc-id", networks...)})
+		}
+	}
+	return calls
+}
+
+// interfacesBy keeps only what keep makes of each interface that matches, since there can be very many.
+// It includes those that AWS manages, which an account setting can hide.
+func interfacesBy[Item any](ctx context.Context, p *place, calls interfaceQuery, keep func(types.NetworkInterface) []Item) (all []Item, err error) {
+	for _, filters := range calls {
+		input := &ec2.DescribeNetworkInterfacesInput{Filters: filters, IncludeManagedResources: sdk.Bool(true), MaxResults: sdk.Int32(pageSize)}
+		err := eachPage(ctx, ec2.NewDescribeNetworkInterfacesPaginator(p.ec2(), input), func(page *ec2.DescribeNetworkInterfacesOutput) {
+			all = append(all, lists.FlatMap(page.NetworkInterfaces, keep)...)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// interfaceByID returns none if it is gone. It needs no VPC, but serves only one ID: a second that is gone would fail the call.
+func (p *place) interfaceByID(ctx context.Context, id string) ([]types.NetworkInterface, error) {
+	input := &ec2.DescribeNetworkInterfacesInput{NetworkInterfaceIds: []string{id}, IncludeManagedResources: sdk.Bool(true)}
+	out, err := p.ec2().DescribeNetworkInterfaces(ctx, input)
+	if isCode(err, "InvalidNetworkInterfaceID.NotFound") {
+		return nil, nil
+	} else if err != nil {
+		return nil, Explain(err)
+	}
+	return out.NetworkInterfaces, nil
+}
+
+func (p *place) interfaceIDs(ctx context.Context, calls interfaceQuery) (map[string]bool, error) {
+	ids, err := interfacesBy(ctx, p, calls, func(n types.NetworkInterface) []string { return []string{sdk.ToString(n.NetworkInterfaceId)} })
 	return lists.Set(ids, func(id string) string { return id }), err
 }
 
@@ -87,29 +126,24 @@ func (p *place) holdersNear(ctx context.Context, network vpc, addresses ...ledge
 	addresses = lists.Where(addresses, func(a ledger.Address) bool { return network.contains(a.IP) })
 	wanted := lists.Set(addresses, func(a ledger.Address) netip.Prefix { return ledger.Single(a.IP) })
 	subnets := lists.Map(addresses, func(a ledger.Address) string { return network.subnetOf(a.IP) })
-	found, err := interfacesBy(ctx, p, "subnet-id", subnets, func(n types.NetworkInterface) []holding {
+	found, err := interfacesBy(ctx, p, indexed("subnet-id", subnets...), func(n types.NetworkInterface) []holding {
 		return lists.Where(holdingsOf(n), func(h holding) bool { return !h.prefix.IsSingleIP() || wanted[h.prefix] })
 	})
 	return holdings(found).index(), err
 }
 
-// holdersOf reads who holds these very addresses, in any VPC. It does not see prefixes.
-func (p *place) holdersOf(ctx context.Context, ips []netip.Addr) (holdings, error) {
-	wanted := lists.Set(ips, ledger.Single)
-	read := func(name string, ofFamily func(netip.Addr) bool) ([]holding, error) {
-		return interfacesBy(ctx, p, name, lists.Map(lists.Where(ips, ofFamily), netip.Addr.String), func(n types.NetworkInterface) []holding {
-			return lists.Where(holdingsOf(n), func(h holding) bool { return wanted[h.prefix] })
-		})
+// holdersOf reads who holds these very addresses. It does not see prefixes.
+func (p *place) holdersOf(ctx context.Context, addresses []ledger.Address) (holdings, error) {
+	wanted := lists.Set(addresses, func(a ledger.Address) netip.Prefix { return ledger.Single(a.IP) })
+	ofFamily := func(name string, is func(netip.Addr) bool) interfaceQuery {
+		same := lists.Where(addresses, func(a ledger.Address) bool { return is(a.IP) })
+		ips := lists.Map(same, func(a ledger.Address) string { return a.IP.String() })
+		return inVPCs(lists.Map(same, func(a ledger.Address) string { return a.Network }), name, ips...)
 	}
-	v4, err := read("addresses.private-ip-address", netip.Addr.Is4)
-	if err != nil {
-		return nil, err
-	}
-	v6, err := read("ipv6-addresses.ipv6-address", netip.Addr.Is6)
-	if err != nil {
-		return nil, err
-	}
-	return append(v4, v6...), nil
+	calls := append(ofFamily("addresses.private-ip-address", netip.Addr.Is4), ofFamily("ipv6-addresses.ipv6-address", netip.Addr.Is6)...)
+	return interfacesBy(ctx, p, calls, func(n types.NetworkInterface) []holding {
+		return lists.Where(holdingsOf(n), func(h holding) bool { return wanted[h.prefix] })
+	})
 }
 
 // named fills in, for the holders that are instances, what tells a replacement from a stranger.

@@ -22,7 +22,8 @@ func (v *view) loadLedger(ctx context.Context) error {
 	return v.ledger.Load(ctx, v.inFocus()...)
 }
 
-func (v *view) learn(ctx context.Context) {
+// learn brings the ledger up to date for the focus. It returns false if the place turns out not to be in scope.
+func (v *view) learn(ctx context.Context) (inScope bool) {
 	for _, signal := range v.pass.SignalsOf(event.Appeared) {
 		learnLaunch(v.place, v.ledger, signal)
 	}
@@ -31,6 +32,11 @@ func (v *view) learn(ctx context.Context) {
 		v.unreadable = v.listAll(ctx)
 	} else {
 		v.unreadable = v.describe(ctx, v.inFocus()...)
+	}
+	// A finding that is asked about was made here, so the policy is news to whoever asks.
+	if v.leftOutByPolicy(v.unreadable) && len(v.pass.Refs) == 0 {
+		v.pass.DenyPlace()
+		return false
 	}
 	if v.unreadable != nil {
 		v.pass.Fail(v.unreadable)
@@ -44,6 +50,7 @@ func (v *view) learn(ctx context.Context) {
 			v.pass.AgainIfRecent(signal)
 		}
 	}
+	return true
 }
 
 // learnRegistrations makes no call to the cloud: a controller can register thousands of targets an hour.

@@ -47,8 +47,11 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []str
 		active, err := c.activeAccounts(ctx)
 		ids = append(ids, active...)
 		if err != nil {
-			d.Error = "the organization's accounts could not be listed, which only its management account or a delegated administrator may do: " + err.Error()
-			ids = slices.AppendSeq(ids, maps.Keys(known.Accounts))
+			problem := "the organization's accounts could not be listed"
+			if Denied(err) {
+				problem += ", which only its management account or a delegated administrator may do"
+			}
+			ids = d.KeepKnown(ids, known, problem+": "+err.Error())
 		}
 	}
 	var mu sync.Mutex

@@ -2,9 +2,11 @@ package aws
 
 import (
 	"context"
+	"maps"
 	"net/netip"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -59,7 +61,7 @@ type member struct {
 func newMember(options *Options, account Account, partition string) *member {
 	m, places := &member{Account: account, partition: partition}, map[string]*place{}
 	m.route53 = sync.OnceValue(func() *route53.Client {
-		return route53.NewFromConfig(paced(account.SDK, pace.New(options.Clock, min(options.CallsPerSecond, route53PerSecond))))
+		return route53.NewFromConfig(paced(account.SDK, pace.New(options.Clock, min(options.CallsPerSecond, route53PerSecond/float64(max(options.Invocations, 1))))))
 	})
 	var mu sync.Mutex
 	m.inRegion = func(region string) *place {
@@ -115,7 +117,9 @@ func (p *place) RunRules(ctx context.Context, pass *engine.Pass) {
 		pass.Fail(err)
 		return
 	}
-	v.learn(ctx)
+	if !v.learn(ctx) {
+		return
+	}
 	rules().Run(ctx, v, pass)
 	if pass.Sweep && !pass.Failed() {
 		v.checkVPCs(ctx)
@@ -139,11 +143,24 @@ func shortName(arn string) string {
 }
 
 func (p *place) Locate(ctx context.Context, ip netip.Addr, _ []*ledger.Machine) ([]engine.Holder, error) {
-	held, err := p.holdersOf(ctx, []netip.Addr{ip})
+	networks, err := p.readVPCs(ctx)
+	if p.leftOutByPolicy(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	held, err := p.holdersOf(ctx, lists.Pick(slices.Sorted(maps.Keys(networks)), func(id string) (ledger.Address, bool) {
+		return ledger.Address{Network: id, IP: ip}, p.Scope.HasVPC(id) && networks[id].contains(ip)
+	}))
 	if err != nil {
 		return nil, err
 	}
-	return p.named(ctx, lists.Pick(held, func(h holding) (engine.Holder, bool) { return h.Holder, p.Scope.HasVPC(h.Network) }))
+	return p.named(ctx, lists.Map(held, func(h holding) engine.Holder { return h.Holder }))
+}
+
+// leftOutByPolicy reports whether the error of a first read of EC2 puts the place out of scope. A region that is named stays in it.
+func (p *place) leftOutByPolicy(err error) bool {
+	return p.Scope.AllRegions() && deniedByPolicy(err) && strings.HasPrefix(action(err), "ec2:")
 }
 
 func (p *place) arn(service, resource string) string {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,6 +116,10 @@ func swapBatch(read, wanted types.ResourceRecordSet) *types.ChangeBatch {
 
 func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.ResourceRecordSet) error {
 	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted)}, onceRoute53)
+	// AWS does not say which code a guardrail's refusal has, only that it names the guardrail.
+	if err != nil && regexp.MustCompile(`[A-Z]_CHECK\b`).MatchString(err.Error()) {
+		return &engine.Refusal{Kind: engine.Barred, Err: Explain(err), Advice: "The janitor never lifts a zone's guardrail."}
+	}
 	invalid, refused := errors.AsType[*types.InvalidChangeBatch](err)
 	if !refused {
 		return refusal(err)

@@ -17,35 +17,46 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// route is a route to an instance or an interface.
+// route is a row of a table. The journal keeps those to an instance or an interface.
 type route struct {
 	Destination netip.Prefix `json:"destination"`
 	Instance    string       `json:"instance,omitempty"`
 	Interface   string       `json:"interface,omitempty"`
 
-	blackhole bool
+	// prefixList is in place of Destination, and gateway, which may be a peering too, in place of Instance and Interface.
+	prefixList, gateway string
+	// foreign says that the instance is another account's, which cannot be seen from here.
+	blackhole, foreign bool
 }
 
-func (r route) hop() string { return cmp.Or(r.Interface, r.Instance) }
+func (r route) hop() string { return cmp.Or(r.Interface, r.Instance, r.gateway) }
+
+func (r route) item() string { return cmp.Or(r.prefixList, r.Destination.String()) }
+
+func (p *place) newRoute(r types.Route) route {
+	destination, _ := netip.ParsePrefix(sdk.ToString(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock))) // a prefix list has none
+	gateway := cmp.Or(r.NatGatewayId, r.TransitGatewayId, r.VpcPeeringConnectionId, r.GatewayId, r.EgressOnlyInternetGatewayId,
+		r.CarrierGatewayId, r.LocalGatewayId, r.CoreNetworkArn)
+	return route{
+		Destination: destination, Instance: sdk.ToString(r.InstanceId), Interface: sdk.ToString(r.NetworkInterfaceId),
+		prefixList: sdk.ToString(r.DestinationPrefixListId), gateway: sdk.ToString(gateway),
+		blackhole: r.State == types.RouteStateBlackhole, foreign: cmp.Or(sdk.ToString(r.InstanceOwnerId), p.account) != p.account,
+	}
+}
 
 type routeTable struct {
-	id, vpc string
-	tags    map[string]string
-	size    int
-	routes  []route
+	id, vpc, owner string
+	tags           map[string]string
+	routes         []route
 }
 
-// routeTables leaves out what belongs to other accounts, whose instances and interfaces cannot be seen from here.
+// routeTables returns those in scope.
 func (p *place) routeTables(ctx context.Context, by types.Filter) ([]routeTable, error) {
 	tables, err := p.describeRouteTables(ctx, by)
 	return lists.Pick(tables, func(t types.RouteTable) (routeTable, bool) {
-		table := routeTable{id: sdk.ToString(t.RouteTableId), vpc: sdk.ToString(t.VpcId), tags: tagsOf(t.Tags), size: len(t.Routes)}
-		table.routes = lists.Pick(t.Routes, func(r types.Route) (route, bool) {
-			destination, err := netip.ParsePrefix(sdk.ToString(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock)))
-			found := route{destination, sdk.ToString(r.InstanceId), sdk.ToString(r.NetworkInterfaceId), r.State == types.RouteStateBlackhole}
-			return found, err == nil && found.hop() != "" && cmp.Or(sdk.ToString(r.InstanceOwnerId), p.account) == p.account
-		})
-		return table, sdk.ToString(t.OwnerId) == p.account && p.Scope.HasVPC(table.vpc)
+		table := routeTable{id: sdk.ToString(t.RouteTableId), vpc: sdk.ToString(t.VpcId), owner: sdk.ToString(t.OwnerId), tags: tagsOf(t.Tags)}
+		table.routes = lists.Map(t.Routes, p.newRoute)
+		return table, p.Scope.HasVPC(table.vpc)
 	}), err
 }
 
@@ -100,10 +111,12 @@ func (p *place) createRoute(ctx context.Context, c journal.Change) error {
 	return refusal(err)
 }
 
-func deleteRouteCommand(region, table string, destination netip.Prefix) string {
+func (r route) deleteCommand(region, table string) string {
 	flag := "--destination-cidr-block"
-	if destination.Addr().Is6() {
+	if r.prefixList != "" {
+		flag = "--destination-prefix-list-id"
+	} else if r.Destination.Addr().Is6() {
 		flag = "--destination-ipv6-cidr-block"
 	}
-	return text.Command("aws", "ec2", "delete-route", "--region", region, "--route-table-id", table, flag, destination.String())
+	return text.Command("aws", "ec2", "delete-route", "--region", region, "--route-table-id", table, flag, r.item())
 }

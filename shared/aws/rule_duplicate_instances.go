@@ -85,6 +85,10 @@ func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *ins
 		c.Facts.UndoAsked, c.Facts.StartedSince = !stop.PutBack.IsZero(), startedSince(stop.Change, i)
 	}
 	c.Facts.Terminate = d.terminateCommand(i)
+	if stop == nil && i.running() && judge.OfKarpenter(i.tags) {
+		c.Facts.Subject, c.Facts.ByKarpenter = d.factsOf(i), true
+		return d.addDisowned(ctx, &c.Facts, i)
+	}
 	if c.Facts.StartedSince || c.Facts.UndoAsked || stop == nil && (!i.running() || i.inFleet() || i.batched) {
 		return nil
 	}
@@ -168,7 +172,12 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instan
 		return t, err
 	}
 	t.Subject.Claim = d.claimOn(i, census)
-	d.ledger.Machine(i.id).NoteWork(judge.Work{Node: d.nodeOf(ctx, i)}.Lasting())
+	work, m := i.work(), d.ledger.Machine(i.id)
+	work.Node = d.nodeOf(ctx, i)
+	m.NoteWork(work.Lasting())
+	// A Spot request is persistent, and would launch another, or one-time, and cannot be stopped.
+	unstoppable := d.pass.Config.Duplicates.StopFirst > 0 && (i.spotRequest != "" || i.instanceStore)
+	t.Spared = work.Lasting() != "" || m != nil && m.Worked != "" || work.Forwards || unstoppable
 	t.Clusters = judge.Clusters{FileSaved: census.FileSaved, FileStandsIn: census.FileStandsIn}
 	for n, other := range alike {
 		t.Others[n].Claim = d.claimOn(other, census)
@@ -213,7 +222,7 @@ func (d *duplicates) claimOn(i *instance, census kube.Census) judge.Claim {
 
 // addDisowned looks for a cluster's instance that has outlived its Machine. A cluster that cannot be read is one finding, not one for each instance.
 func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i *instance) error {
-	own := lists.Where(judge.OwningClusters(i.tags), d.clusters.Has)
+	own := lists.Where(judge.ClustersOf(i.tags), d.clusters.Has)
 	if len(own) == 0 || len(facts.SameIdentity()) > 0 || !d.pass.Sweep || d.Clock.Now().Sub(i.started) < d.pass.Config.Grace {
 		return nil
 	}
@@ -223,6 +232,13 @@ func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i 
 		return nil
 	}
 	if _, joined := census.Node(i.id, i.addresses()); joined || d.claimOn(i, census).By != "" {
+		return nil
+	}
+	// Karpenter's instances have no Machine, so only the Nodes count. A file may lack those.
+	if facts.ByKarpenter {
+		if !census.FileStandsIn && d.clusters.IsConfigured(own[0]) {
+			facts.DisownedBy = own[0]
+		}
 		return nil
 	}
 	// A file may list only some Machines, and a cluster without any disowns nothing.

@@ -38,15 +38,22 @@ type interfaceCandidate = engine.Candidate[judge.Interface]
 
 func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandidate)) error {
 	makers, lastOn, isLoose := judge.KnownMakers(), v.interfacesOfTheDead(), map[string]bool{}
-	available := []string{string(types.NetworkInterfaceStatusAvailable)}
-	loose, err := interfacesBy(ctx, v.place, "status", available, func(n types.NetworkInterface) []interfaceCandidate {
+	loose, err := v.readLoose(ctx, func(n types.NetworkInterface) []interfaceCandidate {
 		v.pass.Count("looseInterfaces", 1)
 		isLoose[sdk.ToString(n.NetworkInterfaceId)] = true
-		if c := describeInterface(v, n, makers, lastOn); v.ownsLoose(n) && isInstanceID(c.Owner) && v.concerns(c.Thing) {
+		switch c := describeInterface(v, n, makers, lastOn); {
+		case !v.Scope.HasVPC(sdk.ToString(n.VpcId)) || !v.concerns(c.Thing) || isManaged(n):
+		case sdk.ToString(n.OwnerId) != v.account:
+			// A VPC's owner sees the interfaces of other accounts, but not their instances.
+			v.pass.PassOver(c.Thing, "loose interfaces of other accounts")
+		default:
 			return []interfaceCandidate{c}
 		}
 		return nil
 	})
+	if err == nil {
+		err = v.addTrunkFacts(ctx, loose)
+	}
 	if err == nil {
 		err = v.describe(ctx, lists.Map(loose, func(c interfaceCandidate) string { return c.Owner })...)
 	}
@@ -64,14 +71,52 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 			c.Facts.WasOn = usedBy[c.Item][other].Label()
 		}
 		m := v.ledger.Machine(c.Owner)
-		c.Facts.Owner = v.owner(c.Owner)
+		if isInstanceID(c.Owner) {
+			c.Facts.Owner = v.owner(c.Owner)
+		}
 		c.Proof.HeldAt = m.HeldAt(ledger.Address{})
-		if c.Facts.Maker == "" {
+		if c.Facts.Maker == "" && m != nil {
 			m.Pin() // nothing else says whose it was
 		}
 		add(c)
 	}
 	return nil
+}
+
+// readLoose hands over the interfaces that are attached to nothing, among them all that the pass is about.
+func (v *view) readLoose(ctx context.Context, keep func(types.NetworkInterface) []interfaceCandidate) ([]interfaceCandidate, error) {
+	refs, vpcs := v.pass.RuleRefs(), []string{}
+	if !v.pass.Sweep && len(v.deaths) == 0 && len(refs) == 1 {
+		found, err := v.interfaceByID(ctx, refs[0].Item)
+		return lists.FlatMap(lists.Where(found, func(n types.NetworkInterface) bool { return n.Status == types.NetworkInterfaceStatusAvailable }), keep), err
+	}
+	known := !v.pass.Sweep && len(refs) == 0
+	for id := range v.deaths {
+		if m := v.ledger.Machine(id); m != nil && len(m.Holdings) > 0 {
+			vpcs = append(vpcs, lists.Map(m.Holdings, func(h ledger.Holding) string { return h.Network })...)
+		} else {
+			known = false
+		}
+	}
+	if !known {
+		var err error
+		if vpcs, err = v.everyVPCID(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return interfacesBy(ctx, v.place, inVPCs(vpcs, "status", string(types.NetworkInterfaceStatusAvailable)), keep)
+}
+
+// addTrunkFacts says of each pod's branch interface whether its trunk is still there.
+func (v *view) addTrunkFacts(ctx context.Context, loose []interfaceCandidate) error {
+	branches := lists.Where(loose, func(c interfaceCandidate) bool { return c.Facts.Trunk != "" })
+	vpcs := lists.Map(branches, func(c interfaceCandidate) string { return c.Proof.Change.Address.Network })
+	trunks := lists.Map(branches, func(c interfaceCandidate) string { return literal(c.Facts.Trunk) })
+	exists, err := v.interfaceIDs(ctx, inVPCs(vpcs, "network-interface-id", trunks...))
+	for i := range loose {
+		loose[i].Facts.TrunkGone = loose[i].Facts.Trunk != "" && !exists[loose[i].Facts.Trunk]
+	}
+	return err
 }
 
 // usersOf maps loose interfaces to the machines that the ledger has seen them on. A sweep keeps those records for as long as that matters.
@@ -108,8 +153,11 @@ func describeInterface(v *view, n types.NetworkInterface, makers judge.Makers, l
 	prior, _ := json.Marshal(deletedInterface{n.Description, n.SubnetId, n.PrivateIpAddress, tags}) // strings always encode
 	c := interfaceCandidate{
 		Thing: engine.Thing{Resource: v.arn("ec2", "network-interface/"+id), Name: id, Item: id, Owner: lastOn[id]},
-		Tags:  []engine.Tags{{Of: "the interface", Values: tags}}, Evidence: []string{"it is available, and is on record as an interface of " + lastOn[id]},
+		Tags:  []engine.Tags{{Of: "the interface", Values: tags}}, Evidence: []string{"it is available"},
 		Proof: engine.Proof{Change: journal.Change{Address: ledger.Address{Network: sdk.ToString(n.VpcId)}, Prior: prior}},
+	}
+	if c.Owner != "" {
+		c.Evidence[0] += ", and is on record as an interface of " + c.Owner
 	}
 	if made := makers.Of(false, sdk.ToString(n.Description), tags); made.Machine != "" {
 		c.Owner, c.Facts = made.Machine, made.Interface(v.pass.Config.Interfaces.Makers)
@@ -117,7 +165,7 @@ func describeInterface(v *view, n types.NetworkInterface, makers judge.Makers, l
 	}
 	c.Facts.Delete = text.Command("aws", "ec2", "delete-network-interface", "--region", v.region, "--network-interface-id", id)
 	c.Proof.ByHand = c.Facts.Delete
-	c.Facts.ElasticIP = elasticIPOf(n)
+	c.Facts.ElasticIP, c.Facts.Trunk = elasticIPOf(n), tags["vpcresources.k8s.aws/trunk-eni-id"]
 	return c
 }
 
@@ -133,10 +181,9 @@ func elasticIPOf(n types.NetworkInterface) string {
 	return sdk.ToString(cmp.Or(association.PublicIp, association.CarrierIp, association.CustomerOwnedIp))
 }
 
-// ownsLoose also requires this account: a VPC's owner sees the interfaces of other accounts, but not their instances.
-func (p *place) ownsLoose(n types.NetworkInterface) bool {
-	return n.Status == types.NetworkInterfaceStatusAvailable && !sdk.ToBool(n.RequesterManaged) && (n.Operator == nil || !sdk.ToBool(n.Operator.Managed)) &&
-		sdk.ToString(n.OwnerId) == p.account && p.Scope.HasVPC(sdk.ToString(n.VpcId))
+// isManaged reports whether the interface is a service's, which is the only one that can delete it.
+func isManaged(n types.NetworkInterface) bool {
+	return sdk.ToBool(n.RequesterManaged) || n.Operator != nil && sdk.ToBool(n.Operator.Managed)
 }
 
 // deletingInterfaces needs no last look: EC2 itself refuses to delete one that has been attached.
@@ -147,7 +194,7 @@ func deletingInterfaces(p *place) engine.Remedy {
 			return refusal(err)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
-			found, err := p.interfaceIDs(ctx, "network-interface-id", changes[0].Item)
+			found, err := p.interfaceByID(ctx, changes[0].Item)
 			return map[string]bool{changes[0].ID: len(found) > 0}, err
 		},
 	}

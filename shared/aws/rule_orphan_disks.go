@@ -49,6 +49,9 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 func (v *view) addUnused(add func(unusedCandidate), thing engine.Thing, facts judge.Unused) {
 	last := v.ledger.LastWith(thing.Item)
 	if !v.hasInScope(last) {
+		if last == nil {
+			v.pass.PassOver(thing, "what lies in no VPC, and no known machine of the VPCs in scope had")
+		}
 		return
 	}
 	if last != nil && !facts.OfClaim {

@@ -21,29 +21,56 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 	if v.Scope.Organization != nil {
 		read = v.clusters.RecentNodes
 	}
+	v.passOverOtherClusters()
 	for _, cluster := range v.clusters.IDs() {
 		nodes, err := read(ctx, cluster)
 		if err != nil {
 			v.pass.Unknown(engine.OfCluster(cluster, ""), err)
 			continue
 		}
-		nodes = lists.Where(nodes, func(n kube.Node) bool { return kube.InstanceID(n.ProviderID) != "" && v.mayHost(n.ProviderID) })
-		ids := lists.Map(nodes, func(n kube.Node) string { return kube.InstanceID(n.ProviderID) })
+		ids := lists.Map(nodes, v.instanceOf)
 		if err := v.describe(ctx, ids...); err != nil {
 			return err
 		}
 		// A provider ID names no account. An instance that this one has never listed may be alive in another.
 		home := v.Scope.OneAccount() || slices.ContainsFunc(ids, func(id string) bool { return v.instances[id] != nil })
 		for i, n := range nodes {
-			if v.instances[ids[i]].present() {
-				v.ledger.Machine(ids[i]).NoteWork(judge.Work{Node: n.Name}.Lasting())
+			id, machine := ids[i], judge.Owner{}
+			if v.instances[id].present() {
+				v.ledger.Machine(id).NoteWork(judge.Work{Node: n.Name}.Lasting())
 			}
-			if v.instances[ids[i]] != nil || v.ledger.Machine(ids[i]) != nil || home && !n.Ready {
-				add(engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: judge.Node{Name: n.Name, ProviderID: n.ProviderID, Machine: v.owner(ids[i])}})
+			if id != "" && (v.instances[id] != nil || v.ledger.Machine(id) != nil || home && !n.Ready) {
+				machine = v.owner(id)
+			} else if n.Ready {
+				continue
 			}
+			add(engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: n.Facts(machine)})
 		}
 	}
 	return nil
+}
+
+// instanceOf is empty for a Node whose machine cannot be in this place.
+func (p *place) instanceOf(n kube.Node) string {
+	if !p.mayHost(n.ProviderID) {
+		return ""
+	}
+	return kube.InstanceID(n.ProviderID)
+}
+
+// passOverOtherClusters names the clusters that have instances here, and that the janitor cannot ask.
+func (v *view) passOverOtherClusters() {
+	var clusters []string
+	for _, i := range v.everyInstance {
+		if i.present() && v.Scope.HasVPC(i.vpc) {
+			clusters = append(clusters, judge.ClustersOf(i.tags)...)
+		}
+	}
+	for _, id := range lists.SortedSet(clusters) {
+		if !v.clusters.Has(id) {
+			v.pass.PassOver(engine.OfCluster(id, ""), "the Nodes of clusters that are not configured")
+		}
+	}
 }
 
 // mayHost goes by the provider ID's zone. One that gives none can be placed only when a single region is in scope.

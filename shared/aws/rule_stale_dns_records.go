@@ -88,7 +88,7 @@ func (h hostedZones) addOtherNetworks(ctx context.Context, c *addressCandidate, 
 			return err
 		}
 		if network.owner != h.account {
-			c.Facts.Doubt = cmp.Or(c.Facts.Doubt, judge.Obstacle{
+			c.Facts.Hidden, c.Facts.Doubt = true, cmp.Or(c.Facts.Doubt, judge.Obstacle{
 				Why:    "the zone is also linked to " + link.ID + " in " + link.Region + ", which cannot be read from this account",
 				Advice: "If that VPC is deleted, take it off the zone.",
 			})
@@ -134,9 +134,24 @@ func (h hostedZones) DescribePublic(ctx context.Context, ip netip.Addr, last *le
 	facts := judge.PublicValue{IP: ip, Owner: h.owner(last.ID)}
 	facts.Ours = slices.ContainsFunc(elastic, func(a types.Address) bool { return sdk.ToString(a.PublicIp) == ip.String() })
 	if err == nil && !facts.Ours {
-		var holders map[string]bool
-		holders, err = h.interfaceIDs(ctx, "addresses.association.public-ip", ip.String())
-		facts.Ours = len(holders) > 0
+		facts.Ours, err = h.isOnAnInterface(ctx, ip)
 	}
 	return facts, err
+}
+
+func (h hostedZones) isOnAnInterface(ctx context.Context, public netip.Addr) (bool, error) {
+	vpcs, err := h.everyVPCID(ctx)
+	if err != nil {
+		return false, err
+	}
+	holders, err := h.interfaceIDs(ctx, inVPCs(vpcs, "addresses.association.public-ip", public.String()))
+	return len(holders) > 0, err
+}
+
+func (h hostedZones) DescribeUnlinked(ctx context.Context, a ledger.Address, last *ledger.Machine) (judge.UnlinkedValue, error) {
+	if !h.Scope.HasVPC(a.Network) {
+		return judge.UnlinkedValue{}, nil
+	}
+	holders, err := h.holdersOf(ctx, []ledger.Address{a})
+	return judge.UnlinkedValue{Owner: h.owner(last.ID), Free: len(holders) == 0}, err
 }

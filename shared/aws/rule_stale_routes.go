@@ -25,47 +25,67 @@ func staleRoutes() rule[judge.Route] {
 }
 
 func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judge.Route])) error {
-	pods := v.pass.Config.PodCIDRs
-	if len(pods) == 0 {
-		v.pass.MarkUnconfigured()
+	// Without podCIDRs there is no grace for an event to start.
+	if !v.pass.Sweep && len(v.pass.Config.PodCIDRs)+len(v.pass.RuleRefs()) == 0 {
 		return nil
 	}
 	tables, err := v.routeTables(ctx, filter("route.state", string(types.RouteStateBlackhole)))
 	if err != nil {
 		return err
 	}
-	var routes []route
-	for i, t := range tables {
-		tables[i].routes = lists.Where(t.routes, func(r route) bool { return r.blackhole && judge.ConcernsPods(r.Destination, pods) })
-		routes = append(routes, tables[i].routes...)
+	var vpcs, interfaces, instances []string
+	for _, t := range tables {
+		for _, r := range t.routes {
+			if r.blackhole && r.Interface != "" {
+				vpcs, interfaces = append(vpcs, t.vpc), append(interfaces, r.Interface)
+			}
+			if r.blackhole && !r.foreign {
+				instances = append(instances, r.Instance)
+			}
+		}
 	}
-	interfaces := lists.Pick(routes, func(r route) (string, bool) { return r.Interface, r.Interface != "" })
-	existing, err := v.interfaceIDs(ctx, "network-interface-id", interfaces...)
+	existing, err := v.interfaceIDs(ctx, inVPCs(vpcs, "network-interface-id", interfaces...))
 	if err == nil {
-		err = v.describe(ctx, lists.Map(routes, func(r route) string { return r.Instance })...)
+		err = v.describe(ctx, instances...)
 	}
 	if err != nil {
 		return err
 	}
 	for _, t := range tables {
-		for _, r := range t.routes {
-			facts := judge.Route{Destination: r.Destination, PodCIDRs: pods}
-			// A stopped instance's route is a blackhole too.
-			if !existing[r.Interface] && (r.Instance == "" || v.owner(r.Instance).Fate != judge.Exists) {
-				facts.Dead = "it leads to " + r.hop() + ", which no longer exists, so its traffic is dropped"
-			}
+		for _, r := range lists.Where(t.routes, func(r route) bool { return r.blackhole }) {
+			facts := v.describeBlackhole(t, r, existing[r.Interface])
 			prior, _ := json.Marshal(r) // strings always encode
 			add(engine.Candidate[judge.Route]{
-				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.Destination.String(), Owner: r.hop()},
-				Facts: facts, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(t.size, "route")},
+				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.item(), Owner: r.hop()},
+				Facts: facts, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(len(t.routes), "route")},
 				Proof: engine.Proof{
-					ByHand: deleteRouteCommand(v.region, t.id, r.Destination), Named: r.hop(), HeldAt: v.ledger.Machine(r.Instance).HeldAt(ledger.Address{}),
+					ByHand: facts.Delete, Named: r.hop(), HeldAt: v.ledger.Machine(r.Instance).HeldAt(ledger.Address{}),
 					Change: journal.Change{Address: ledger.Address{Network: t.vpc}, Prior: prior},
 				},
 			})
 		}
 	}
 	return nil
+}
+
+func (v *view) describeBlackhole(t routeTable, r route, interfaceExists bool) judge.Route {
+	facts := judge.Route{Destination: r.Destination, PodCIDRs: v.pass.Config.PodCIDRs, Delete: r.deleteCommand(v.region, t.id)}
+	leads := func(what string) string {
+		return "it leads to " + r.hop() + ", which " + what + ", so its traffic is dropped"
+	}
+	switch {
+	case t.owner != v.account || r.foreign:
+		facts.NotJudged = "blackhole routes whose table or instance is another account's"
+	case r.Instance == "" && r.Interface == "":
+		facts.Dead, facts.NotToDeadMachine = leads("is deleted or detached"), true
+	case r.Instance == "" && interfaceExists:
+		facts.Dead, facts.NotToDeadMachine = leads("is attached to nothing"), true
+	case interfaceExists || r.Instance != "" && v.owner(r.Instance).Fate == judge.Exists:
+		facts.NotJudged = "blackhole routes to instances that still exist, such as stopped ones"
+	default:
+		facts.Dead = leads("no longer exists")
+	}
+	return facts
 }
 
 func deletingRoutes(p *place) engine.Remedy {

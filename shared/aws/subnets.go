@@ -32,18 +32,30 @@ func (n vpc) contains(ip netip.Addr) bool { return n.subnetOf(ip) != "" }
 
 // readVPC uses a filter, because a target group can outlive its VPC and a call by ID would then fail.
 func (p *place) readVPC(ctx context.Context, id string) (vpc, error) {
-	network := vpc{subnets: map[netip.Prefix]string{}}
-	input := &ec2.DescribeSubnetsInput{Filters: []types.Filter{filter("vpc-id", id)}, MaxResults: sdk.Int32(pageSize)}
+	networks, err := p.describeSubnets(ctx, &ec2.DescribeSubnetsInput{Filters: []types.Filter{filter("vpc-id", id)}})
+	return networks[id], err
+}
+
+// readVPCs returns, by ID, every VPC of the region that has a subnet, and so can have an interface.
+func (p *place) readVPCs(ctx context.Context) (map[string]vpc, error) {
+	return p.describeSubnets(ctx, &ec2.DescribeSubnetsInput{MaxResults: sdk.Int32(pageSize)})
+}
+
+func (p *place) describeSubnets(ctx context.Context, input *ec2.DescribeSubnetsInput) (map[string]vpc, error) {
 	subnets, err := everyPage(ctx, ec2.NewDescribeSubnetsPaginator(p.ec2(), input), func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets })
+	networks := map[string]vpc{}
 	for _, subnet := range subnets {
-		// Only a VPC's owner can make subnets in it.
-		network.owner = sdk.ToString(subnet.OwnerId)
+		id := sdk.ToString(subnet.VpcId)
+		if _, met := networks[id]; !met {
+			// Only a VPC's owner can make subnets in it.
+			networks[id] = vpc{owner: sdk.ToString(subnet.OwnerId), subnets: map[netip.Prefix]string{}}
+		}
 		v6 := lists.Pick(subnet.Ipv6CidrBlockAssociationSet, func(a types.SubnetIpv6CidrBlockAssociation) (*string, bool) {
 			return a.Ipv6CidrBlock, a.Ipv6CidrBlockState != nil && a.Ipv6CidrBlockState.State == types.SubnetCidrBlockStateCodeAssociated
 		})
 		for _, addresses := range prefixes([]*string{subnet.CidrBlock}, v6) {
-			network.subnets[addresses] = sdk.ToString(subnet.SubnetId)
+			networks[id].subnets[addresses] = sdk.ToString(subnet.SubnetId)
 		}
 	}
-	return network, err
+	return networks, err
 }

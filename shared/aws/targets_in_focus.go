@@ -29,6 +29,7 @@ func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTar
 		targets, _ := v.targetsOf(ctx, g.arn)
 		for _, t := range targets {
 			if t.outside() {
+				v.pass.PassOver(g.thing(t.item(), ""), judge.OutsideNetwork)
 				continue
 			}
 			e := t.entry(g)

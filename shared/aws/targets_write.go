@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"time"
 
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -12,6 +11,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
+	"cloudjanitor/shared/ledger"
 )
 
 // readLag is how long EC2's reads are assumed, at worst, to miss a new interface.
@@ -20,14 +20,15 @@ const readLag = time.Minute
 func deregistering(p *place) engine.Remedy {
 	return engine.Remedy{
 		// Groups share the costly list of their subnets. Each write still has its own last look.
-		Together: 20, Most: maxFilterValues, Lag: readLag,
+		// That is one call, in which the VPC takes one of the filter values.
+		Together: 20, Most: maxFilterValues - 1, Lag: readLag,
 		LastLook: p.whoHolds, Remove: p.deregister, Present: p.stillRegistered, BeforeRestore: p.beforeRegistering, Restore: p.register,
 	}
 }
 
 // whoHolds is the last look at addresses.
 func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.Look, error) {
-	list, err := p.holdersOf(ctx, lists.Map(changes, func(c journal.Change) netip.Addr { return c.Address.IP }))
+	list, err := p.holdersOf(ctx, lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address }))
 	if err != nil {
 		return engine.Look{}, err
 	}

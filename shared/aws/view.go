@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -44,6 +45,7 @@ type view struct {
 	allGroups memo.Reads[struct{}, []group]
 	targets   memo.Reads[string, []target]
 	vpcs      memo.Reads[string, vpc]
+	allVPCs   memo.Reads[struct{}, map[string]vpc]
 	elastic   memo.Reads[struct{}, []types.Address]
 }
 
@@ -123,6 +125,22 @@ func (v *view) targetsWithDraining(ctx context.Context, arn string) ([]target, e
 	return v.targets.Get(arn, func() ([]target, error) { return v.readTargets(ctx, arn) })
 }
 
+// vpc shares one list of the region's subnets in a sweep, which needs that anyway.
 func (v *view) vpc(ctx context.Context, id string) (vpc, error) {
+	if v.pass.Sweep {
+		networks, err := v.everyVPC(ctx)
+		return networks[id], err
+	}
 	return v.vpcs.Get(id, func() (vpc, error) { return v.readVPC(ctx, id) })
+}
+
+func (v *view) everyVPC(ctx context.Context) (map[string]vpc, error) {
+	return v.allVPCs.Get(struct{}{}, func() (map[string]vpc, error) { return v.readVPCs(ctx) })
+}
+
+// everyVPCID adds the VPCs of the instances: one whose subnets are no longer shared with this account can still hold some.
+func (v *view) everyVPCID(ctx context.Context) ([]string, error) {
+	networks, err := v.everyVPC(ctx)
+	inUse := lists.Pick(v.everyInstance, func(i *instance) (string, bool) { return i.vpc, i.vpc != "" })
+	return lists.SortedSet(slices.AppendSeq(inUse, maps.Keys(networks))), err
 }

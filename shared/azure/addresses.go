@@ -25,6 +25,7 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetw
 		c.Evidence = []string{who.link, who.evidence}
 		c.Subjects = v.ledger.HolderIDs(where)
 	}
+	unreadable := false
 	for _, e := range perNetwork {
 		holder, held := v.seenHolding(e.Address)
 		var answer availability
@@ -36,7 +37,7 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetw
 			return c, nil
 		case answer.inNoSubnet && e.Address != where:
 		case answer.doubt != "":
-			c.Facts.Doubt = answer.obstacle()
+			c.Facts.Doubt, unreadable = answer.obstacle(), unreadable || answer.unreadable
 		case answer.free:
 			containing = append(containing, e.Address.Network)
 			c.Evidence = append(c.Evidence, available(e.Address))
@@ -60,6 +61,7 @@ func (v *view) describeAddress(ctx context.Context, in ledger.Container, perNetw
 	}
 	c.Facts.Outside, c.Proof.Change.Address = len(containing) == 0 && c.Facts.Doubt.Why == "", where
 	if len(containing) > 0 {
+		c.Facts.Hidden = unreadable
 		v.noteFree(&c.Proof, in.ID, ledger.Entry{Item: perNetwork[0].Item, Address: where}, who)
 	}
 	if who.death != nil {

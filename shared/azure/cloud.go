@@ -4,9 +4,7 @@ package azure
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
-	"cloudjanitor/shared/internal/pace"
 	"cloudjanitor/shared/kube"
 )
 
@@ -90,21 +87,7 @@ func (o *Options) ARM() *arm.ClientOptions {
 	if options.Retry.RetryDelay == 0 {
 		options.Retry = policy.RetryOptions{MaxRetries: 3, RetryDelay: 400 * time.Millisecond, MaxRetryDelay: 20 * time.Second}
 	}
-	options.PerRetryPolicies = []policy.Policy{pacing{compute: pace.New(o.Clock, o.CallsPerSecond), rest: pace.New(o.Clock, o.CallsPerSecond)}}
+	options.PerRetryPolicies = []policy.Policy{newPacing(o.Clock, o.CallsPerSecond)}
 	// Registering a resource provider is a write that nobody asked for.
 	return &arm.ClientOptions{ClientOptions: guarded(options, "Resource Manager", checkManagerReply), DisableRPRegistration: true}
-}
-
-// pacing limits each attempt of each call. Compute keeps buckets apart from Network's.
-type pacing struct{ compute, rest *pace.Limiter }
-
-func (p pacing) Do(req *policy.Request) (*http.Response, error) {
-	raw, limiter := req.Raw(), p.rest
-	if strings.Contains(strings.ToLower(raw.URL.Path), "/microsoft.compute/") {
-		limiter = p.compute
-	}
-	if err := limiter.Wait(raw.Context(), raw.Method != http.MethodGet); err != nil {
-		return nil, err
-	}
-	return req.Next()
 }

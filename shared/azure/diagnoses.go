@@ -21,18 +21,12 @@ type diagnosis struct {
 // diagnose returns false for a failure that has no known cause, or that only means "try again".
 func diagnose(signal event.Signal) (diagnosis, bool) {
 	id, _ := armid.Parse(signal.Resource)
-	// The innermost cause is the most telling; the outer ones are mostly wrappers.
-	causes := slices.Clone(signal.Failure.Causes)
-	slices.Reverse(causes)
-	for _, c := range causes {
-		for _, explain := range []func(armid.ID, event.Cause) (diagnosis, bool){spotInAvailabilitySet, denyAssignment, missingPermission, byCode, quota, lock, policyDenial} {
-			if d, known := explain(id, c); known {
-				d.said = c.Code + ": " + c.Message
-				return d, true
-			}
-		}
+	d, known := firstDiagnosis(id, signal.Failure.Causes,
+		spotInAvailabilitySet, denyAssignment, missingPermission, waitsForFailedResource, stillInUse, byCode, quota, lock, policyDenial)
+	if known {
+		return d, true
 	}
-	for _, c := range causes {
+	for _, c := range slices.Backward(signal.Failure.Causes) {
 		if find([]event.Cause{c}, tryAgainCodes()...) != nil {
 			return diagnosis{}, false
 		}
@@ -41,6 +35,19 @@ func diagnose(signal event.Signal) (diagnosis, bool) {
 				cause: c.Code, reason: c.Code + " (" + c.Message + ")", said: c.Code + ": " + c.Message,
 				advice: "For the whole entry, run " + text.Command("az", "monitor", "activity-log", "list", "--resource-id", signal.Resource, "--status", "Failed") + ".",
 			}, true
+		}
+	}
+	return diagnosis{}, false
+}
+
+// firstDiagnosis starts at the innermost cause, which is the most telling. The outer ones are mostly wrappers.
+func firstDiagnosis(id armid.ID, causes []event.Cause, explainers ...func(armid.ID, event.Cause) (diagnosis, bool)) (diagnosis, bool) {
+	for _, c := range slices.Backward(causes) {
+		for _, explain := range explainers {
+			if d, known := explain(id, c); known {
+				d.said = c.Code + ": " + c.Message
+				return d, true
+			}
 		}
 	}
 	return diagnosis{}, false
@@ -138,12 +145,6 @@ func byCode(_ armid.ID, c event.Cause) (diagnosis, bool) {
 		"overconstrainedzonalallocationrequest": {"no hardware in the zone meets all that was asked for", overconstrained},
 		"skunotavailable":                       {"the size is not offered there, or its Spot capacity has run out", "Take another size, zone or region, or no Spot."},
 		"subnetisfull":                          {"the subnet has no free address", "Free addresses in the subnet, or use a larger one. Leaked NICs hold them, and leaked-interfaces finds those."},
-		"nicinuse":                              {"the NIC is still attached", "Delete its VM, or detach it, and then delete the NIC again."},
-		"publicipaddresscannotbedeleted":        {"the public IP is still in use", "Take it off the NIC, load balancer or gateway that has it, and then delete it again."},
-		"inusesubnetcannotbedeleted":            {"the subnet is still in use", "Delete what is in it, leaked NICs included, and then delete it again."},
-		"loadbalancerinusebyvirtualmachinescaleset": {
-			"a scale set still names the load balancer", "Take its pools out of that scale set's model, update the instances, and then delete it again.",
-		},
 	}[strings.ToLower(c.Code)]
 	if mentions(c, "marked for deletion") {
 		known.reason = "the VM is marked for deletion"

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +15,8 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/endpoint"
 	"cloudjanitor/shared/text"
 )
 
@@ -23,9 +24,9 @@ import (
 type answer struct {
 	status int
 	// causes is never empty.
-	causes     []event.Cause
-	request    *http.Request
-	retryAfter time.Duration
+	causes  []event.Cause
+	request *http.Request
+	header  http.Header
 }
 
 // shortWait is the longest that a run waits for Azure before it leaves a write to a later one.
@@ -36,10 +37,7 @@ func answerIn(err error) (answer, bool) {
 	if !ok || failed.RawResponse == nil {
 		return answer{}, false
 	}
-	a := answer{status: failed.StatusCode, request: failed.RawResponse.Request}
-	if seconds, err := strconv.Atoi(failed.RawResponse.Header.Get("Retry-After")); err == nil {
-		a.retryAfter = time.Duration(seconds) * time.Second
-	}
+	a := answer{status: failed.StatusCode, request: failed.RawResponse.Request, header: failed.RawResponse.Header}
 	if body, err := runtime.Payload(failed.RawResponse); err == nil && json.Valid(body) {
 		a.causes = event.ParseCauses(string(body))
 	}
@@ -64,20 +62,6 @@ func find(causes []event.Cause, codes ...string) *event.Cause {
 func notFound(err error) bool {
 	a, ok := answerIn(err)
 	return ok && a.status == http.StatusNotFound && find(a.causes[:1], "ResourceNotFound", "NotFound", "ParentResourceNotFound", "ResourceGroupNotFound") != nil
-}
-
-// Action names the permission that a request needs, from its method and path.
-func Action(method, path string) string {
-	i := strings.LastIndex(strings.ToLower(path), "/providers/")
-	if i < 0 {
-		return method + " " + path
-	}
-	parts := strings.Split(strings.Trim(path[i+len("/providers/"):], "/"), "/")
-	action := strings.Replace(parts[0], "microsoft.", "Microsoft.", 1)
-	for n := 1; n < len(parts); n += 2 {
-		action += "/" + strings.Replace(parts[n], "CheckIPAddress", "checkIpAddress", 1)
-	}
-	return action + "/" + map[string]string{http.MethodGet: "read", http.MethodPut: "write", http.MethodDelete: "delete", http.MethodPost: "action"}[method]
 }
 
 // denial is a missing permission, as Azure's message names it.
@@ -123,16 +107,21 @@ func Explain(err error) error {
 		}
 		return text.Reword(fmt.Sprintf("the permission %s is missing on %s (%s)", action, scope, denied.Code), err)
 	}
+	if a.has("ExpiredAuthenticationToken") {
+		// The SDK renews a token before it expires, as this machine's clock has it.
+		return text.Reword("Azure refused the token for "+action+" as expired: this machine's clock is likely wrong, so set it and run again", err)
+	}
 	return text.Reword(fmt.Sprintf("%s failed (%s: %s)", action, cause.Code, text.Clip(cause.Message, 300)), err)
 }
 
 // refusal classifies the error of a write. accepted says that Azure had begun it.
-func refusal(err error, accepted bool) error {
+func (p *place) refusal(err error, accepted bool) error {
 	a, ok := answerIn(err)
 	if !ok {
 		return Explain(err)
 	}
-	r := &engine.Refusal{Err: Explain(err)}
+	r, retryAfter := &engine.Refusal{Err: Explain(err)}, endpoint.RetryAfter(a.header, p.Clock.Now())
+	wedged, isWedged := firstDiagnosis(armid.ID{}, a.causes, waitsForFailedResource)
 	switch {
 	case a.has("CanceledAndSupersededDueToAnotherOperation", "Canceled"):
 		r.Kind = engine.Superseded
@@ -142,6 +131,8 @@ func refusal(err error, accepted bool) error {
 		r.Advice = "Nothing to do: Azure holds a NIC for three minutes after a VM's creation fails."
 	case accepted:
 		return r.Err
+	case isWedged:
+		r.Kind, r.Err, r.Advice = engine.Denied, text.Reword("Azure refused the write: "+wedged.reason, err), wedged.advice
 	case a.has("DenyAssignmentAuthorizationFailed") || a.status == http.StatusForbidden && strings.Contains(strings.ToLower(a.causes[0].Message), "deny assignment"):
 		r.Kind = engine.Barred
 		r.Err = text.Reword("a deny assignment forbids the write, whatever the janitor's role", err)
@@ -152,10 +143,10 @@ func refusal(err error, accepted bool) error {
 		r.Kind = engine.Barred
 	case a.status == http.StatusForbidden:
 		r.Kind, r.Advice = engine.Denied, "Grant that permission to the janitor's identity, and run again."
-	case a.status == http.StatusTooManyRequests && a.retryAfter > shortWait:
+	case a.status == http.StatusTooManyRequests && retryAfter > shortWait:
 		r.Kind, r.Advice = engine.Later, "Nothing to do: a later run decides."
 	case a.status == http.StatusTooManyRequests:
-		r.Kind, r.RetryAfter = engine.Conflict, a.retryAfter
+		r.Kind, r.RetryAfter = engine.Conflict, retryAfter
 	case a.status == http.StatusPreconditionFailed || a.status == http.StatusConflict || notFound(err) || a.has("NicInUse"):
 		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."
 	case a.status < http.StatusInternalServerError && a.status != http.StatusRequestTimeout:

@@ -13,12 +13,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"cloudjanitor/shared/azure/internal/clients"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/ledger"
 )
-
-const computeAPI = "2024-11-01"
 
 // machines asks whether scale sets, their instances and VMs exist, and keeps the ledger up to date with the answers.
 type machines struct {
@@ -38,7 +37,7 @@ func (m *machines) set(ctx context.Context, id armid.ID) (*scaleSet, error) {
 	return m.sets.Get(id.Key(), func() (*scaleSet, error) {
 		// A pool can list the NICs of a set in another subscription, which the SDK's client cannot ask about.
 		var model armcompute.VirtualMachineScaleSet
-		_, err := Read(ctx, m.raw, http.MethodGet, id.String(), computeAPI, &model)
+		_, err := Read(ctx, m.raw, http.MethodGet, id.String(), clients.ComputeAPI, &model)
 		if notFound(err) {
 			return nil, nil
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -26,11 +25,11 @@ func (c *Cloud) ScopeKey(ctx context.Context) (string, error) {
 func (c *Cloud) Discover(ctx context.Context, known engine.Directory, _ []string) engine.Directory {
 	d := engine.Directory{Accounts: map[string][]string{}}
 	found, err := c.subscriptionsBelow(ctx)
+	found = append(found, c.options.Scope.Subscriptions...)
 	if err != nil {
-		d.Error = "the management groups' subscriptions could not be listed: " + err.Error()
-		found = slices.AppendSeq(found, maps.Keys(known.Accounts))
+		found = d.KeepKnown(found, known, "the management groups' subscriptions could not be listed: "+err.Error())
 	}
-	for _, subscription := range slices.Concat(found, c.options.Scope.Subscriptions) {
+	for _, subscription := range found {
 		d.Accounts[subscription] = nil
 	}
 	return d

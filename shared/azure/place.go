@@ -22,8 +22,10 @@ type rule[Facts any] = engine.Rule[*view, *place, Facts]
 
 func rules() engine.Rules[*view, *place] {
 	return engine.Rules[*view, *place]{
-		stalePoolMembers(), leakedInterfaces(), staleRoutes(), emptyPools(), orphanNodes(), failedOperations(),
+		stalePoolMembers(), leakedInterfaces(), staleRoutes(), emptyPools(), orphanNodes(),
 		orphanDisks(), idleAddresses(), staleGatewayMembers(), staleDNSRecords(),
+		// Last, since the activity log can take over a minute to answer.
+		failedOperations(),
 	}
 }
 

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
@@ -49,7 +49,13 @@ type limitWait string
 
 // Do implements policy.Policy. The SDK has downloaded the body when the next policy returns.
 func (service limitWait) Do(req *policy.Request) (reply *http.Response, err error) {
-	err = endpoint.Call(req.Raw().Context(), string(service), req.Raw().URL.Host, func(ctx context.Context) (err error) {
+	called := endpoint.Service{Name: string(service), Host: req.Raw().URL.Host}
+	if parsePath(req.Raw().URL.Path).isActivityLog() {
+		// Azure allows this API 75 seconds, if the client asks for them. That it is slow says nothing of the other APIs at its host.
+		req.Raw().Header.Set("Prefer", "wait=75")
+		called.Name, called.Wait = "the activity log", 80*time.Second
+	}
+	err = endpoint.Call(req.Raw().Context(), called, func(ctx context.Context) (err error) {
 		reply, err = req.WithContext(ctx).Next() //nolint:bodyclose // the caller's
 		return err
 	})
@@ -72,6 +78,8 @@ func (b *firstByte) UnmarshalJSON(text []byte) error {
 type replyShape struct {
 	Value, ID, Status, Available, Properties, RowKey firstByte
 	Error                                            struct{ Code string }
+	// Both kinds of DNS put these at the top of an error.
+	Code, Message firstByte
 }
 
 func shapeOf(body []byte) (o replyShape) {
@@ -86,23 +94,22 @@ func unless(present bool, member string) string {
 	return "with no " + member + " in it"
 }
 
-// checkManagerReply knows Resource Manager's shapes. A path that ends in a type is a list, and one that ends in a name is a resource.
+// checkManagerReply knows Resource Manager's shapes.
 func checkManagerReply(request *http.Request, reply *http.Response, body []byte) string {
-	at := strings.ToLower(strings.TrimRight(request.URL.Path, "/"))
-	switch o, parent := shapeOf(body), path.Base(path.Dir(at)); {
+	switch at, o := parsePath(request.URL.Path), shapeOf(body); {
 	case reply.StatusCode == http.StatusNotFound:
-		return unless(o.Error.Code != "", "error code")
+		return unless(o.Error.Code != "" || at.isDNS() && o.Code == '"' && o.Message == '"', "error code")
 	case reply.StatusCode != http.StatusOK && reply.StatusCode != http.StatusCreated:
 		return ""
-	case request.Method == http.MethodDelete || parent == "operationresults":
+	case request.Method == http.MethodDelete || at.lastType() == "operationresults":
 		return unless(len(body) == 0 || json.Valid(body), "JSON")
 	case request.Method != http.MethodGet:
 		return unless(o.Properties == '{', "resource")
-	case parent == "operations":
+	case at.lastType() == "operations":
 		return unless(o.Status == '"', "status")
-	case path.Base(at) == "checkipaddressavailability":
+	case at.lastType() == "checkipaddressavailability":
 		return unless(o.Available == 't' || o.Available == 'f', "availability")
-	case strings.Count(at, "/")%2 == 1:
+	case at.isList():
 		return unless(o.Value == '[', "list")
 	default:
 		return unless(o.ID == '"', "resource")

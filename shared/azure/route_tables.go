@@ -41,9 +41,9 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 	t.networks = lists.SortedSet(t.networks)
 	for _, r := range props.Routes {
 		p := value(r.Properties)
-		destination, notPrefix := netip.ParsePrefix(value(p.AddressPrefix))
+		destination, _ := netip.ParsePrefix(value(p.AddressPrefix)) // a service tag is none
 		hop, notAddress := netip.ParseAddr(value(p.NextHopIPAddress))
-		if notPrefix == nil && notAddress == nil && strings.EqualFold(string(value(p.NextHopType)), "VirtualAppliance") {
+		if notAddress == nil && strings.EqualFold(string(value(p.NextHopType)), "VirtualAppliance") {
 			t.routes = append(t.routes, route{value(r.Name), destination, hop, r})
 		}
 	}

@@ -74,7 +74,7 @@ func listFailures(ctx context.Context, v *view, add func(failureCandidate)) erro
 			}
 		}
 		if log.cut {
-			v.pass.Note("the last hour of the activity log is too long for a sweep, so only its newest entries were read; backfill reads them all")
+			v.pass.NoteUnread("the last hour of the activity log is too long for a sweep, so only its newest entries were read; backfill reads them all")
 		}
 		failures = append(failures, log.unresolved()...)
 	}

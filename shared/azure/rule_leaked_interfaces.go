@@ -56,8 +56,8 @@ func listLooseNICs(ctx context.Context, v *view, add func(nicCandidate)) error {
 		} else if last != nil {
 			c.Owner, c.Evidence = last.ID, []string{"it is on record as a NIC of " + last.Label()}
 			c.Facts.Owner, c.Unread = v.fate(ctx, last)
-		} else {
-			continue
+		} else if wasAttached(n.loose) {
+			c.Facts.WasOn = byMACAddress
 		}
 		c.Facts.Delete = text.Command(deleteNIC(n.id.String())...)
 		c.Proof.ByHand = c.Facts.Delete
@@ -113,10 +113,11 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	if wasOn != nil {
 		wasOn.Pin() // an earlier version may have stored the record with an expiry, which only a write lifts
 		c.Facts.WasOn = wasOn.Label()
-	} else if value(value(n.loose.Properties).MacAddress) != "" {
-		c.Facts.WasOn = "a VM, as its MAC address shows"
+	} else if wasAttached(n.loose) {
+		c.Facts.WasOn = byMACAddress
 	}
 	if what, err := v.missing(ctx, vm); err != nil || what == nil {
+		c.Facts.Owner = judge.Owner{Fate: judge.Exists, Label: "the VM " + vm.Name()}
 		return err
 	}
 	v.ledger.Unlisted(vm.Key())
@@ -143,6 +144,11 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	}
 	return err
 }
+
+const byMACAddress = "a VM, as its MAC address shows"
+
+// wasAttached goes by the MAC address, which Azure gives a NIC when it is first attached.
+func wasAttached(n *armnetwork.Interface) bool { return value(value(n.Properties).MacAddress) != "" }
 
 func deleteNIC(id string) []string { return []string{"az", "network", "nic", "delete", "--ids", id} }
 

@@ -19,7 +19,7 @@ func orphanDisks() rule[judge.Unused] {
 	return rule[judge.Unused]{Name: "orphan-disks", List: listDisks, Judge: judge.Unused.Verdict}
 }
 
-const diskAPI = "2024-03-02"
+const diskAPI = "2025-01-02"
 
 type disk struct {
 	ID, ManagedBy string
@@ -32,6 +32,15 @@ type disk struct {
 	}
 }
 
+// machine is the key of what has the disk. managedBy ends in a Uniform instance's name, SET_3, where its ID ends in 3.
+func (d disk) machine() string {
+	id, _ := armid.Parse(d.ManagedBy)
+	if id.Type() == armid.Instance {
+		id = id.Top().Child("virtualMachines", id.Name()[strings.LastIndex(id.Name(), "_")+1:])
+	}
+	return id.Key()
+}
+
 // listDisks takes only Unattached to mean unused: the disk of a deallocated VM is Reserved.
 func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 	disks, err := listAll[disk](ctx, v.place, "Microsoft.Compute/disks", diskAPI)
@@ -42,7 +51,7 @@ func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 		}
 		v.pass.Count("disks", 1)
 		ofClaim, props := judge.OfClaim(d.Tags), d.Properties
-		if m := v.ledger.Machine(strings.ToLower(d.ManagedBy)); m != nil && !ofClaim {
+		if m := v.ledger.Machine(d.machine()); m != nil && !ofClaim {
 			v.ledger.Attach(m, id.Key())
 		}
 		if strings.EqualFold(props.DiskState, "Unattached") && d.ManagedBy == "" {

@@ -15,26 +15,42 @@ func orphanNodes() rule[judge.Node] {
 }
 
 func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Node])) error {
+	if len(v.clusters.IDs()) == 0 && v.pass.Sweep {
+		for _, set := range v.wholeInventory.sets {
+			if aksName().MatchString(strings.ToLower(set.id.Name())) && v.hasInScope(set.id.String()) {
+				v.pass.PassOver(thing(set.id, ""), "the Nodes of AKS's scale sets, since no cluster is configured")
+			}
+		}
+	}
 	for _, cluster := range v.clusters.IDs() {
 		nodes, err := v.clusters.Nodes(ctx, cluster)
 		if err != nil {
 			v.pass.Unknown(engine.OfCluster(cluster, ""), err)
 		}
 		for _, n := range nodes {
+			c := engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: n.Facts(judge.Owner{})}
 			scheme, resource, _ := strings.Cut(n.ProviderID, ":")
 			id, ok := v.inScope(resource)
-			isMachine := ok && strings.EqualFold(scheme, "azure") && (id.Type() == armid.Instance || id.Type() == armid.VM)
-			if m := v.ledger.Machine(id.Key()); !isMachine || m != nil && m.Alive() {
+			if ok && strings.EqualFold(scheme, "azure") && (id.Type() == armid.Instance || id.Type() == armid.VM) {
+				c.Unread = addNodeFacts(ctx, v, &c, id)
+			} else if n.Ready {
 				continue
-			}
-			what, err := v.missing(ctx, id)
-			c := engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Unread: err, Facts: judge.Node{Name: n.Name, ProviderID: n.ProviderID}}
-			if what != nil {
-				c.Facts.Machine = judge.Owner{Fate: judge.Dead, Label: armid.ShortName(resource), State: "is gone"}
-				c.Evidence = []string{"Azure says that " + armid.ShortName(what.String()) + " does not exist (404)"}
 			}
 			add(c)
 		}
 	}
 	return nil
+}
+
+func addNodeFacts(ctx context.Context, v *view, c *engine.Candidate[judge.Node], id armid.ID) error {
+	c.Facts.Machine = judge.Owner{Fate: judge.Exists, Label: armid.ShortName(id.String())}
+	if m := v.ledger.Machine(id.Key()); m != nil && m.Alive() {
+		return nil
+	}
+	what, err := v.missing(ctx, id)
+	if what != nil {
+		c.Facts.Machine.Fate, c.Facts.Machine.State = judge.Dead, "is gone"
+		c.Evidence = []string{"Azure says that " + armid.ShortName(what.String()) + " does not exist (404)"}
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
@@ -30,20 +32,19 @@ func newZone(id armid.ID) dns.Zone {
 	return dns.Zone{Resource: id.String(), Key: id.Key(), Part: strings.ToLower(id.Group), Public: id.Type() != armid.PrivateZone}
 }
 
-func (z zones) Lists(key string) bool { return z.hasInScope(key) }
+func (z zones) Lists(key string) bool { return strings.HasPrefix(key, "/") }
 
-func (z zones) Zones(ctx context.Context) (found []dns.Zone, err error) {
-	private, err := listAll[reference](ctx, z.place, "Microsoft.Network/privateDnsZones", privateDNSAPI)
-	if err != nil {
-		return nil, err
+// Zones reads both lists whatever becomes of the other. Azure has been seen to refuse either one alone.
+func (z zones) Zones(ctx context.Context) ([]dns.Zone, error) {
+	private, privateErr := listAll[reference](ctx, z.place, "Microsoft.Network/privateDnsZones", privateDNSAPI)
+	if privateErr != nil {
+		private = lists.Map(z.pass.Config.DNS.Zones, func(id string) reference { return reference{id} })
 	}
-	public, err := listAll[reference](ctx, z.place, "Microsoft.Network/dnszones", publicDNSAPI)
-	for _, zone := range slices.Concat(private, public) {
-		if id, ok := z.inScope(zone.ID); ok {
-			found = append(found, newZone(id))
-		}
-	}
-	return found, err
+	public, publicErr := listAll[reference](ctx, z.place, "Microsoft.Network/dnszones", publicDNSAPI)
+	return lists.Pick(slices.Concat(private, public), func(zone reference) (dns.Zone, bool) {
+		id, inScope := z.inScope(zone.ID)
+		return newZone(id), inScope
+	}), cmp.Or(privateErr, publicErr)
 }
 
 func (z zones) ZoneOf(resource string) (dns.Zone, bool) {
@@ -136,5 +137,18 @@ func (z zones) DescribePublic(ctx context.Context, ip netip.Addr, last *ledger.M
 	if err == nil && !facts.Ours {
 		facts.Owner, err = z.fate(ctx, last)
 	}
+	return facts, err
+}
+
+func (z zones) DescribeUnlinked(ctx context.Context, a ledger.Address, last *ledger.Machine) (facts judge.UnlinkedValue, err error) {
+	if _, held := z.seenHolding(a); held {
+		return facts, nil
+	}
+	if facts.Owner, err = z.fate(ctx, last); err != nil {
+		return facts, err
+	}
+	answer, err := z.askNetwork(ctx, a)
+	// A network that was deleted with its machines has no subnet left.
+	facts.Free = answer.free || answer.inNoSubnet
 	return facts, err
 }

@@ -85,7 +85,14 @@ func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gat
 		return err
 	}
 	for _, of := range perNetwork {
-		if len(of) == 0 || !v.pass.HasOwner(in.ID, of) {
+		if len(of) == 0 {
+			continue
+		}
+		if !v.pass.HasOwner(in.ID, of) {
+			held := slices.ContainsFunc(of, func(e ledger.Entry) bool { _, held := v.seenHolding(e.Address); return held })
+			if v.pass.Sweep && !held {
+				v.pass.PassOver(thing(id, of[0].Item), "backends that no listed NIC holds, and that no known machine left")
+			}
 			continue
 		}
 		address, _ := v.describeAddress(ctx, in, of)

@@ -68,6 +68,9 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 				inFocus = append(inFocus, entries...)
 				contents = append(contents, ledger.Contents{Container: container(ledger.Backends, p.id), Entries: lists.Map(p.entries, entry.forLedger)})
 			}
+			if unjudged := !p.nicBased && p.size > len(p.entries) || len(p.entries) > 0 && !read[p.id.Key()]; unjudged && v.pass.Sweep {
+				v.pass.PassOver(thing(p.id, ""), "pools, or parts of them, that are not plain addresses of a Standard, Regional load balancer")
+			}
 		}
 	}
 	if err := v.ledger.Observe(ctx, contents...); err != nil {

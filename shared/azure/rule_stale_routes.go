@@ -32,9 +32,6 @@ func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
 	}
 	v.pass.Count("routeTables", len(tables))
 	pods, read := v.pass.Config.PodCIDRs, map[string]bool{}
-	if len(pods) == 0 {
-		v.pass.MarkUnconfigured()
-	}
 	for _, t := range tables {
 		var entries []ledger.Entry
 		for _, r := range t.routes {
@@ -45,7 +42,7 @@ func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
 				entries = append(entries, ledger.Entry{Item: r.name, Address: hop})
 				inFocus = inFocus || !v.pass.Recheck && len(v.ledger.Holders(hop)) > 0
 			}
-			if !inFocus || !judge.ConcernsPods(r.destination, pods) {
+			if !inFocus {
 				continue
 			}
 			if c.Unread = addRouteFacts(ctx, v, &c, t, r); c.Unread != nil {
@@ -80,7 +77,7 @@ func tablesFor(ctx context.Context, v *view) ([]routeTable, error) {
 	return tables, nil
 }
 
-// addRouteFacts wants the next hop free in every network of the table that has it in a subnet. One in none is in a peered network, and is left.
+// addRouteFacts wants the next hop free in every network of the table that has it in a subnet. One in none is in a peered network.
 func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable, r route) error {
 	var where ledger.Address
 	for _, network := range t.networks {
@@ -92,15 +89,20 @@ func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable
 		if err == nil && answer.inNoSubnet {
 			continue
 		}
+		if answer.doubt != "" {
+			c.Facts.NotJudged = "routes whose next hop is in a subnet of which Azure cannot say what is free, such as a firewall's"
+		}
 		if err != nil || !answer.free {
 			return err
 		}
 		where, c.Evidence = hop, append(c.Evidence, available(hop))
 	}
 	if !where.IP.IsValid() {
+		c.Facts.NotJudged = "routes whose next hop is in no network that uses their table, such as a peered one"
 		return nil
 	}
 	c.Facts.Dead = "it leads to " + r.hop.String() + ", which nothing holds"
+	c.Facts.Delete = text.Command(deleteRoute(t.id.String() + "/routes/" + r.name)...)
 	c.Evidence = append(c.Evidence, "the table holds "+text.Count(t.size, "route"))
 	// Only the whole ledger says whether the hop has had a holder since the grace began, or since an earlier removal.
 	if !v.pass.Recheck {
@@ -113,7 +115,7 @@ func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable
 	c.Owner = r.hop.String()
 	c.Proof = engine.Proof{
 		Later: t.busy, OwnerSlot: judge.Slot{Name: node, Primary: r.hop}, Named: r.hop.String(), HeldAt: v.ledger.LastHeld(where),
-		ByHand: text.Command(deleteRoute(t.id.String() + "/routes/" + r.name)...), Change: journal.Change{Address: where, Prior: prior, Snapshot: prior},
+		ByHand: c.Facts.Delete, Change: journal.Change{Address: where, Prior: prior, Snapshot: prior},
 	}
 	// The controller names a route after its node.
 	last := v.ledger.LastHolder(where)

@@ -111,12 +111,12 @@ func (p *place) send(ctx context.Context, method, id string, when condition, bod
 	}
 	defer resp.Body.Close()
 	if !runtime.HasStatusCode(resp, http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent) {
-		return refusal(runtime.NewResponseError(resp), false)
+		return p.refusal(runtime.NewResponseError(resp), false)
 	}
 	if err = p.await(ctx, resp); errors.Is(err, engine.ErrUnconfirmed) {
 		return err
 	}
-	return refusal(err, true)
+	return p.refusal(err, true)
 }
 
 func unconfirmed(err error) error { return fmt.Errorf("%w: %w", engine.ErrUnconfirmed, Explain(err)) }

@@ -69,7 +69,7 @@ func Rules() []Rule {
 	}, {
 		Name: "leaked-interfaces", Finds: "An interface whose machine is gone or never came", Proof: "Indirect",
 		AWS: Access{
-			Read: []string{instances, interfaces},
+			Read: []string{instances, interfaces, subnets},
 			Write: Write{
 				Action: "delete", Help: "Delete the interfaces that the VPC CNI, or one of interfaces.makers, left behind. This cannot be undone.",
 				Permission: "ec2:DeleteNetworkInterface", Sample: "network-interface/eni-00000000000000000",

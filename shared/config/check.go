@@ -67,6 +67,10 @@ func (c *Config) checkValues() (err error) {
 		return errors.New("limits.callsPerSecond must be a number above 0")
 	case slices.ContainsFunc(c.ProtectTags, func(tag string) bool { return strings.TrimSpace(tag) == "" || tag[0] == '=' }):
 		return errors.New("protectTags: each entry needs a key, as in do-not-delete or env=pci")
+	case slices.ContainsFunc(c.ProtectTags, func(tag string) bool { return tag[0] == '!' || strings.Contains(tag, "!=") }):
+		return errors.New("protectTags: an entry names a tag that protects, and cannot be negated")
+	case slices.ContainsFunc(c.Clusters, func(k Cluster) bool { return k.Kubeconfig != "" && !isReference(k.Kubeconfig) }):
+		return errors.New("clusters: kubeconfig takes a path, a secret's ARN or URL, or eks:NAME, and not the file's text")
 	case slices.Contains(c.Duplicates.IdentityTags, ""):
 		return errors.New("duplicates.identityTags holds an empty tag key")
 	case slices.ContainsFunc(c.Clusters, func(k Cluster) bool { return k.ID == "" }):
@@ -113,10 +117,10 @@ func (a *AWS) check() (err error) {
 		return err
 	}
 	accounts := map[string]bool{}
-	for _, role := range a.Roles {
+	for i, role := range a.Roles {
 		match := regexp.MustCompile(`^arn:aws[a-z-]*:iam::(\d{12}):role/[\w+=,.@/-]+$`).FindStringSubmatch(role)
 		if match == nil {
-			return fmt.Errorf("aws.roles: %s is not a role's ARN, such as arn:aws:iam::111122223333:role/janitor", quote(role))
+			return fmt.Errorf("aws.roles: %s is not a role's ARN, such as arn:aws:iam::111122223333:role/janitor", quoteEntry(role, i))
 		}
 		if accounts[match[1]] {
 			return fmt.Errorf("aws.roles: account %s has two roles; give one for each account", match[1])
@@ -163,10 +167,10 @@ func tidyList(key string, given []string, pattern, wanted string) ([]string, err
 	valid := regexp.MustCompile(pattern)
 	var values []string
 	seen := map[string]bool{}
-	for _, value := range given {
+	for i, value := range given {
 		tidy := strings.ToLower(strings.TrimSpace(value))
 		if !valid.MatchString(tidy) {
-			return nil, fmt.Errorf("%s: %s is not %s", key, quote(value), wanted)
+			return nil, fmt.Errorf("%s: %s is not %s", key, quoteEntry(value, i), wanted)
 		}
 		if !seen[tidy] {
 			seen[tidy] = true

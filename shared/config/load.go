@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -39,7 +41,7 @@ func Load(file string, env Env) (Config, error) {
 			err = fmt.Errorf("JANITOR_CONFIG: %w", err)
 		}
 	case isInline(given):
-		if c, err = Parse(strings.NewReader(given)); err != nil {
+		if c, err = parseInline(given); err != nil {
 			err = fmt.Errorf("JANITOR_CONFIG: %w", err)
 		}
 	case given != "":
@@ -64,8 +66,24 @@ func parseEncoded(given string) (Config, error) {
 		return Config{}, fmt.Errorf("what follows %s is not base64, or is cut short (%w)", encodedPrefix, err)
 	case len(data) == 0:
 		return Config{}, errors.New("nothing follows " + encodedPrefix + ", as when the file to encode was not found")
+	case (len(data) == firstLineOfBase64 || len(data) == firstLineOfOpenSSL) && !bytes.ContainsAny(data[len(data)-1:], "\n}"):
+		return Config{}, errors.New("it looks like the first line alone of wrapped base64: encode it on one line, and end its text with a line break")
 	}
 	return Parse(bytes.NewReader(data))
+}
+
+// These are how many bytes each of two common programs encodes on a line.
+const firstLineOfBase64, firstLineOfOpenSSL = 57, 48
+
+// parseInline refuses text that ends at a key. That is what a shell leaves of "aws: {vpcs: [...]}", and it is valid, with no limit on the scope.
+func parseInline(given string) (Config, error) {
+	lines := strings.Split(strings.TrimSpace(given), "\n")
+	last := strings.TrimRight(lines[len(lines)-1], " \r")
+	// After other lines, an empty section is the documented way to put a cloud in scope.
+	if wholeCloud := len(lines) > 1 && (last == "aws:" || last == "azure:"); strings.HasSuffix(last, ":") && !strings.Contains(last, "#") && !wholeCloud {
+		return Config{}, errors.New("it ends at a key, as when a shell has cut it at a space; quote it, or give " + encodedPrefix + "TEXT. For all of a cloud, write aws: {}")
+	}
+	return Parse(strings.NewReader(given))
 }
 
 func isInline(value string) bool {
@@ -78,7 +96,9 @@ func isInline(value string) bool {
 
 func readFile(path string) (Config, error) {
 	file, err := os.Open(path)
-	if err != nil {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && (!isReference(path) || strings.ContainsAny(strings.TrimPrefix(path, filepath.VolumeName(path)), ":=")) {
+		return Config{}, fmt.Errorf("the configuration is neither a file (%w) nor YAML, which needs a space after each colon", failed.Err)
+	} else if err != nil {
 		return Config{}, fmt.Errorf("cannot read the configuration: %w", err)
 	}
 	defer file.Close()
@@ -115,7 +135,9 @@ func Parse(r io.Reader) (Config, error) {
 			}
 			return c, nil
 		case err != nil:
-			return Config{}, fmt.Errorf("not YAML or JSON: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), likelyCause(string(data)))
+			// The parser repeats the name of an anchor, which is any text after a star.
+			said := regexp.MustCompile(`anchor '.*' `).ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "anchor ")
+			return Config{}, fmt.Errorf("not YAML or JSON: %s%s", said, likelyCause(string(data)))
 		case isNull(document.Content[0]):
 			continue
 		case seen:

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -30,7 +31,7 @@ func (c *Config) takeScope(env Env) error {
 	role := env.Get("JANITOR_ORGANIZATION_ROLE")
 	units := env.Get("JANITOR_ORGANIZATION_UNITS")
 	regions := env.Get("JANITOR_REGIONS")
-	if role+regions == "" {
+	if role+units+regions == "" {
 		return nil
 	}
 	c.AWS = cmp.Or(c.AWS, &AWS{})
@@ -40,9 +41,11 @@ func (c *Config) takeScope(env Env) error {
 	if role != "" {
 		c.AWS.Organization = cmp.Or(c.AWS.Organization, &Organization{})
 		c.AWS.Organization.Role = role
-		if units != "" {
-			c.AWS.Organization.Units = strings.Split(units, ",")
-		}
+	}
+	if units != "" && c.AWS.Organization == nil {
+		return errors.New("JANITOR_ORGANIZATION_UNITS limits an organization, and none is in scope: set JANITOR_ORGANIZATION_ROLE or aws.organization")
+	} else if units != "" {
+		c.AWS.Organization.Units = strings.Split(units, ",")
 	}
 	return c.AWS.check()
 }

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
-
-	"cloudjanitor/shared/text"
 )
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
@@ -67,11 +65,7 @@ func assignSection(n *yaml.Node, section reflect.Value, path string) error {
 		name := strings.TrimPrefix(path+"."+key.Value, ".")
 		i := slices.Index(keys, key.Value)
 		if i < 0 {
-			// A URL that has slipped into a key's place is a credential.
-			if start, _, isURL := strings.Cut(name, "://"); isURL {
-				name = start + "://..."
-			}
-			return fmt.Errorf("line %d: unknown key %s; the keys here are %s", key.Line, quote(name), strings.Join(keys, ", "))
+			return unknownKey(key, pair[1], path, keys)
 		}
 		if slices.Contains(seen, key.Value) {
 			return fmt.Errorf("line %d: %s is given twice", key.Line, name)
@@ -82,6 +76,17 @@ func assignSection(n *yaml.Node, section reflect.Value, path string) error {
 		}
 	}
 	return nil
+}
+
+// unknownKey does not repeat a key with no value among a receiver's: that is how a secret looks which has lost its own key.
+func unknownKey(key, value *yaml.Node, path string, keys []string) error {
+	what := fmt.Sprintf("at column %d of %s", key.Column, cmp.Or(path, "the configuration"))
+	if start, _, joined := strings.Cut(key.Value, ":"); joined && slices.Contains(keys, start) {
+		what += ", where the colon after " + start + " needs a space"
+	} else if quoteIfPlain(key.Value) != "" && (path != "notify" || !isNull(value)) {
+		what = strconv.Quote(strings.TrimPrefix(path+"."+key.Value, "."))
+	}
+	return fmt.Errorf("line %d: unknown key %s; the keys here are %s", key.Line, what, strings.Join(keys, ", "))
 }
 
 func assignValue(n *yaml.Node, field reflect.Value) (err error) {
@@ -107,5 +112,3 @@ func assignValue(n *yaml.Node, field reflect.Value) (err error) {
 	}
 	return err
 }
-
-func quote(value string) string { return fmt.Sprintf("%q", text.Clip(value, 80)) }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -64,14 +65,15 @@ func ParsePrefix(value string) (netip.Prefix, error) {
 // RuleNames checks and tidies a list of rules. Blanks and "none" are dropped, so that a template can join optional names.
 func RuleNames(given []string) ([]string, error) {
 	var names []string
-	for _, name := range given {
+	for i, name := range given {
 		tidy := strings.ToLower(strings.TrimSpace(name))
 		switch {
 		case tidy == "" || tidy == "none" || slices.Contains(names, tidy):
 		case slices.Contains(catalog.Names(), tidy):
 			names = append(names, tidy)
 		default:
-			return nil, fmt.Errorf("unknown rule %s; the rules are %s", quote(name), strings.Join(catalog.Names(), ", "))
+			which := cmp.Or(quoteIfPlain(name), fmt.Sprint("in entry ", i+1))
+			return nil, fmt.Errorf("unknown rule %s; the rules are %s", which, strings.Join(catalog.Names(), ", "))
 		}
 	}
 	return names, nil

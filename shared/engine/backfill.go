@@ -40,6 +40,20 @@ type bookmark struct {
 	Before time.Time `json:"before"`
 }
 
+// daysRead gives whole days, so that the places of one backfill share a note.
+func (b bookmark) daysRead(cloud event.Cloud) string {
+	days := "from " + b.Since.UTC().Format(time.DateOnly) + " to " + b.Until.UTC().Format(time.DateOnly)
+	if n := int(b.Until.Sub(b.Since).Round(24*time.Hour) / (24 * time.Hour)); n > 0 {
+		days += " (" + text.Count(n, "day") + ")"
+	} else {
+		days += " (" + text.Duration(b.Until.Sub(b.Since).Round(time.Minute)) + ")"
+	}
+	if cloud == event.Azure {
+		return "the activity log was read " + days
+	}
+	return "CloudTrail's launches and terminations were read " + days
+}
+
 // Reached saves the ledger and the place: everything of this stage after t has been learned. An error ends the pass.
 func (h *History) Reached(ctx context.Context, t time.Time) error {
 	h.Before = t
@@ -84,7 +98,9 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 				}
 				return learning, true
 			}
-			if err != nil {
+			if err == nil {
+				learning.Notes = append(learning.Notes, h.mark.daysRead(place.Home().Cloud))
+			} else {
 				learning.fail(failure{place: PlaceName(place), message: "the history of " + text.Place(PlaceName(place)) + " could not be read: " + message(err)})
 			}
 		}
@@ -99,8 +115,12 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 	report.Notes = append(learning.Notes, report.Notes...)
 	report.failures = append(report.failures, learning.failures...)
 	if n := report.Unattributed(); n > 0 {
-		report.Notes = append(report.Notes, text.Count(n, "item")+" could not be attributed to a machine: the logs show only addresses given at launch, "+
-			"and none on Azure. If you have checked that nothing needs one, janitor remove takes it away.")
+		why := "the logs show only addresses given at launch, and none on Azure"
+		if e.Clock.Now().Sub(since) < AuditRetention-24*time.Hour {
+			why = "a machine that ended before those days is not in what was read, and a longer --since may find it. Besides, " + why
+		}
+		report.Notes = append(report.Notes, text.Count(n, "item")+" could not be attributed to a machine: "+why+
+			". If you have checked that nothing needs one, janitor remove takes it away.")
 	}
 	if len(report.Errors) == 0 {
 		e.forgetBookmarks(ctx)

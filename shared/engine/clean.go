@@ -61,7 +61,7 @@ func (e *Engine) Accept(ctx context.Context, review Review) Report {
 	report.Findings = append(report.Findings, lists.Where(review.Findings, func(f Finding) bool { return !offered[f.ID] })...)
 	report.Errors = slices.Concat(review.Errors, report.Errors)
 	report.Notes = slices.Concat(review.Notes, report.Notes)
-	report.Scanned = review.Scanned
+	report.Scanned, report.Partial = review.Scanned, review.Partial
 	report.tidy()
 	return report
 }

@@ -29,6 +29,23 @@ type Directory struct {
 	// Error says why there may be more accounts, and Unread why an account may have more regions.
 	Error  string            `json:"error,omitempty"`
 	Unread map[string]string `json:"unread,omitempty"`
+	// Confirmed, if there is an Error, are the accounts that the listing found all the same. The others are only remembered.
+	Confirmed []string `json:"confirmed,omitempty"`
+}
+
+// KeepKnown records a listing that failed after it had found these accounts. It returns them with those of the last directory,
+// which are still read, and are not written.
+func (d *Directory) KeepKnown(found []string, known Directory, problem string) []string {
+	d.Error, d.Confirmed = problem, lists.SortedSet(found)
+	return slices.AppendSeq(slices.Clone(found), maps.Keys(known.Accounts))
+}
+
+// whyUnconfirmed is empty for an account that the listing has shown to be in scope.
+func (d Directory) whyUnconfirmed(account string) string {
+	if slices.Contains(d.Confirmed, account) {
+		return ""
+	}
+	return d.Error
 }
 
 // problems lists what could not be read, as far as it concerns the given accounts, or all if there are none.
@@ -56,6 +73,18 @@ func (d Directory) has(place string) bool {
 	parts := append(strings.Split(place, "/"), "", "")
 	regions, known := d.Accounts[parts[1]]
 	return known && (parts[2] == "" || slices.Contains(regions, parts[2]))
+}
+
+func (d Directory) places() (names []string) {
+	for account, regions := range d.Accounts {
+		if d.Cloud == event.Azure {
+			regions = []string{""}
+		}
+		for _, region := range regions {
+			names = append(names, placeOf(event.Signal{Cloud: d.Cloud, Account: account, Region: region}))
+		}
+	}
+	return names
 }
 
 func (d Directory) isStale(now time.Time) bool {
@@ -121,7 +150,7 @@ func (e *Engine) FindPlaces(ctx context.Context, name event.Cloud) (places []Pla
 	for _, cloud := range lists.Where(e.Clouds, func(c Cloud) bool { return c.Name() == name }) {
 		var d Directory
 		places, d, err = e.placesOf(ctx, cloud, true)
-		problems = e.listingProblems(places, d)
+		problems = append(e.listingProblems(places, d), e.scopeProblemsOnRecord(ctx, places)...)
 	}
 	return places, problems, err
 }

@@ -62,6 +62,8 @@ type Request struct {
 	// Routine is for a function's work from its queue or its schedule. It leaves out reads that would only repeat an earlier run's.
 	Routine bool
 
+	// LeavesWaits keeps the run from starting or resetting any grace. It is for a question, which must not change its own answer.
+	LeavesWaits bool
 	// InFunction says that the run has only a deployed function's grants. Those lack the reads that come with a rule's write, unless it is enforced.
 	InFunction bool
 

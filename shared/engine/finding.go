@@ -75,6 +75,8 @@ type Finding struct {
 	unattributed bool
 	// lacksSetting marks a report that a run with other settings could prove.
 	lacksSetting bool
+	// shownAfterGrace marks a report of what is normal for a while.
+	shownAfterGrace bool
 	// leased says that it waits for another run.
 	leased bool
 	// postponed says that the run did not look at it, for lack of time.

@@ -25,10 +25,30 @@ type graceTimer struct {
 	Owner   string    `json:"owner,omitempty"`
 	First   time.Time `json:"first"`
 	Renewed time.Time `json:"renewed"`
+	// OfReport marks the timer of a report that is shown after the grace. It never counts towards a removal.
+	OfReport bool `json:"ofReport,omitempty"`
 }
 
 func newGraceTimer(f Finding, now time.Time) graceTimer {
-	return graceTimer{ID: f.ID, Rule: f.Rule, Resource: f.Resource, Network: f.Proof.Change.Address.Network, Owner: f.Owner, First: now, Renewed: now}
+	t := graceTimer{ID: f.ID, Rule: f.Rule, Resource: f.Resource, Owner: f.Owner, First: now, Renewed: now, OfReport: f.shownAfterGrace}
+	if f.Proof != nil {
+		t.Network = f.Proof.Change.Address.Network
+	}
+	return t
+}
+
+// startsGrace wants a whole proof. A direct one in a recheck waits on the death's date, and needs no record.
+func (f Finding) startsGrace(inRecheck bool) bool {
+	return f.shownAfterGrace || f.Proof != nil && !f.Proof.NeedsRecheck && (!f.Proof.direct || !inRecheck)
+}
+
+// dropEarlyReports takes out the reports that have not yet stood for the grace.
+func (p *placeRun) dropEarlyReports(findings []*Finding) {
+	for _, f := range findings {
+		if timer, started := p.graceTimers[f.ID]; f.shownAfterGrace && (!started || p.Clock.Now().Sub(timer.First) < p.Config.Grace) {
+			p.drop(f)
+		}
+	}
 }
 
 // refutes reports whether the pass shows that an earlier finding has not stood without a break.
@@ -38,14 +58,16 @@ func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 		if f.Outcome == Unknown || f.postponed || f.lacksSetting && f.Owner == old.Owner {
 			return false
 		}
+		if f.shownAfterGrace || old.OfReport {
+			return f.shownAfterGrace != old.OfReport || f.Owner != old.Owner
+		}
 		// The owner may have been seen alive by a run that had no reason to look at this finding.
 		return f.Proof == nil || f.Owner != old.Owner || f.Proof.HeldAt.After(old.First)
 	}
 	if pass.fine[old.ID] {
 		return true
 	}
-	unread := pass.missed(old.Rule, old.Resource) || pass.unconfigured[old.Rule]
-	return !unread && p.place.InScope(journal.Change{Resource: old.Resource, Address: ledger.Address{Network: old.Network}})
+	return !pass.missed(old.Rule, old.Resource) && p.place.InScope(journal.Change{Resource: old.Resource, Address: ledger.Address{Network: old.Network}})
 }
 
 // updateGraceTimers starts the grace of what the pass proved, and resets that of what it found fine or could no longer prove.
@@ -78,8 +100,7 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 			// Its grace has been reset since this run's first pass, by this run or another.
 			delete(p.graceTimers, f.ID)
 		}
-		// Only a whole proof starts a grace. A direct one in a recheck waits on the death's date, and needs no record.
-		if f.Proof == nil || f.Proof.NeedsRecheck || f.Proof.direct && pass.Recheck {
+		if !f.startsGrace(pass.Recheck) {
 			continue
 		}
 		switch next := newGraceTimer(f, now); {
@@ -89,6 +110,9 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 			next.First = old.First
 			renewed[f.ID] = next
 		}
+	}
+	if p.request.LeavesWaits {
+		return nil
 	}
 	if err := p.storedGraceTimers(p.name).Delete(ctx, lapsed...); err != nil {
 		return err

@@ -39,6 +39,8 @@ func (p *placeRun) settleOrGrace(f *Finding) GuardResult {
 	switch {
 	case started:
 		return p.waitFrom(timer.First, "grace", p.Config.Grace)
+	case p.request.LeavesWaits:
+		return stop("grace", Waiting, "its grace of "+text.Duration(p.Config.Grace)+" has not started", "The next sweep starts it.")
 	case f.Proof.NeedsRecheck:
 		return stop("grace", Waiting, "its grace has not started, because this run could not read every target group to see whether it is in use",
 			"The next sweep normally can. If none does, as among very many target groups, run "+p.Command("scan")+".")

@@ -35,8 +35,9 @@ func stop(guard string, outcome Outcome, detail, advice string) GuardResult {
 
 // applyGuards gives proven findings their outcomes. With journalErr set, or any other record unreadable, none passes.
 func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Finding, journalErr error) {
-	findings = lists.Where(findings, func(f *Finding) bool { return f.Proof != nil || f.unattributed && f.Outcome == Reported })
 	err := p.updateGraceTimers(ctx, pass)
+	p.dropEarlyReports(findings)
+	findings = lists.Where(findings, func(f *Finding) bool { return f.Proof != nil || f.unattributed && f.Outcome == Reported })
 	if err == nil && journalErr == nil && !pass.Recheck {
 		var left []*Finding
 		if left, err = p.loadLastRemovals(ctx, findings); err == nil {
@@ -74,6 +75,10 @@ func (p *placeRun) guard(pass *Pass, f *Finding) {
 	if f.Proof.onRequest {
 		// A person's word stands in for the once guard and for the waits.
 		f.Guards = []GuardResult{p.scope(f), protection(f), readiness(pass, f), p.enforcement(f)}
+	}
+	if p.unconfirmed != "" {
+		f.Guards = append(f.Guards, stop("listing", Unknown, "the last listing did not confirm that its account is still in scope: "+p.unconfirmed,
+			"Mend the listing, or take what is deleted out of the configuration. Until then this account is only read."))
 	}
 	i := slices.IndexFunc(f.Guards, func(d GuardResult) bool { return !d.Passed })
 	if i < 0 {

@@ -36,6 +36,13 @@ type sweepRecord struct {
 	Only     []string      `json:"only,omitempty"`
 	Errors   []string      `json:"errors,omitempty"`
 	Finished bool          `json:"finished"`
+	// NotJudged has a note for each kind of thing that the rules passed over.
+	NotJudged []string `json:"notJudged,omitempty"`
+	// Missing are the errors that hold if every place has them: each is about something configured that is not here.
+	Missing []string `json:"missing,omitempty"`
+	// Denied says that a policy keeps everyone out of the place.
+	Denied     bool `json:"denied,omitempty"`
+	InFunction bool `json:"inFunction,omitempty"`
 }
 
 // OpenFindings returns what the runs so far have left open in a place. It reads only the state.
@@ -54,14 +61,18 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 	}
 	err := p.recordFindings(ctx)
 	if err == nil && p.focus.Sweep && p.focus.MostGroups == 0 {
-		now := p.Clock.Now()
-		err = p.storedSweeps().Put(ctx, p.name, sweepRecord{
-			Scanned: Scanned{p.name, p.read}, At: now, Finished: p.swept, Enforce: p.Config.Enforce, Limits: p.Config.Limits,
-			Only: slices.Concat(p.place.Limit(), p.request.Rules, p.request.Only), Errors: p.firstErrors(),
-		}, now.Add(statusLife))
+		err = p.storedSweeps().Put(ctx, p.name, p.asSweepRecord(), p.Clock.Now().Add(statusLife))
 	}
 	if err != nil {
 		p.notes = append(p.notes, "janitor status will not show this run: "+message(err))
+	}
+}
+
+func (p *placeRun) asSweepRecord() sweepRecord {
+	return sweepRecord{
+		Scanned: Scanned{p.name, p.read}, At: p.Clock.Now(), Finished: p.swept || p.denied, Enforce: p.Config.Enforce, Limits: p.Config.Limits,
+		Only: slices.Concat(p.place.Limit(), p.request.Rules, p.request.Only), Errors: p.firstErrors(),
+		NotJudged: notesOn(p.notJudged), Missing: p.missing(), Denied: p.denied, InFunction: p.request.InFunction,
 	}
 }
 
@@ -119,6 +130,5 @@ func (p *placeRun) closes(old OpenFinding) bool {
 		// but not if it was only left out by the request or for the budget's sake.
 		return p.request.asksFor(old.ID) && !f.incidental
 	}
-	unprovable := pass.unconfigured[old.Rule] && old.Action != ""
-	return pass.fine[old.ID] || !pass.missed(old.Rule, old.Resource) && !unprovable && p.place.Limit().Covers(old.Scope)
+	return pass.fine[old.ID] || !pass.missed(old.Rule, old.Resource) && p.place.Limit().Covers(old.Scope)
 }

@@ -32,17 +32,15 @@ type Pass struct {
 	incomplete, complete map[string]bool
 	// skipped has the resources that a rule did not need to read.
 	skipped map[string]bool
-	// unconfigured has the rules that could prove nothing, for lack of a setting.
-	unconfigured map[string]bool
-	failed       bool
-	again        []event.Signal
+	failed  bool
+	again   []event.Signal
 }
 
 func newPass(p *placeRun, focus Focus) *Pass {
 	return &Pass{
 		Focus: focus, Config: &p.Config, Ledger: p.OpenLedger(p.place), run: p, asked: lists.Set(focus.Refs, RefID),
 		position: map[string]int{}, fine: map[string]bool{}, incomplete: map[string]bool{}, complete: map[string]bool{},
-		skipped: map[string]bool{}, unconfigured: map[string]bool{},
+		skipped: map[string]bool{},
 	}
 }
 
@@ -150,9 +148,6 @@ func (p *Pass) MarkComplete(resource string) { p.complete[resourceID(p.rule, res
 // MarkSkipped keeps the earlier findings of a resource that the running rule did not need to read.
 func (p *Pass) MarkSkipped(resource string) { p.skipped[resourceID(p.rule, resource)] = true }
 
-// MarkUnconfigured keeps what other runs have proven, when this one lacks the setting that the running rule's proof needs.
-func (p *Pass) MarkUnconfigured() { p.unconfigured[p.rule] = true }
-
 // missed reports whether a failed or skipped read may have hidden a finding from this pass.
 func (p *Pass) missed(rule, resource string) bool {
 	id := resourceID(rule, resource)
@@ -178,7 +173,7 @@ func (p *Pass) Suspend(point ledger.ResumePoint) {
 	if !p.Suspended() {
 		p.Again(p.run.place.Home())
 	}
-	p.Note("the sweep of " + text.Place(p.run.name) + " stopped before its end, and has saved its place")
+	p.NoteUnread("the sweep of " + text.Place(p.run.name) + " stopped before its end, and has saved its place")
 }
 
 // Suspended reports whether any rule has left the rest of its sweep to a later run.

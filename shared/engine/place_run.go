@@ -32,7 +32,15 @@ type placeRun struct {
 	// firstPass is nil in a place that was postponed.
 	firstPass *Pass
 	read      map[string]int
+	// expected maps what would be wrong if no place had a configured thing to whether this one has it.
 	expected  map[string]bool
+	notJudged []notJudged
+	// partial says that a note names something that the run has left out.
+	partial bool
+	// denied says that a policy keeps everyone out of the place, which is therefore not in scope.
+	denied bool
+	// unconfirmed, if set, is the failure that kept the last listing from confirming that the place is in scope.
+	unconfirmed string
 
 	failures []failure
 	notes    []string
@@ -73,7 +81,7 @@ func (p *placeRun) postponeIfLate(turn int) bool {
 	if turn < placesAtOnce || p.request.Deadline.IsZero() || p.request.Deadline.Sub(p.Clock.Now()) >= 2*quietBeforeDeadline {
 		return false
 	}
-	p.notes = append(p.notes, "the run had no time left for "+p.name)
+	p.noteUnread("the run had no time left for " + p.name)
 	p.again = p.focus.Signals
 	if p.focus.Sweep {
 		p.again = append(p.again, p.place.Home())

@@ -111,6 +111,9 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 		}
 		report.Skipped = append(report.Skipped, Skipped{ID: item.ID, Name: item.Name, Item: item.Item, Place: item.Place, Reason: why})
 	}
+	if len(reviewed.Items) == 0 {
+		report.Notes = append(report.Notes, "the plan is empty; only a scan says whether anything is stale")
+	}
 	if !request.Apply {
 		report.Notes = append(report.Notes, e.pauseNotes(ctx, request.Refs)...)
 	}

@@ -3,6 +3,9 @@ package engine
 import (
 	"maps"
 	"strings"
+
+	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/judge"
 )
 
 // ProtectTag is the key that blocks writes, in any letter case and with any value.
@@ -17,33 +20,32 @@ type Tags struct {
 
 // protectedBy says which tag blocks a write, or returns "".
 func (e *Engine) protectedBy(all []Tags) string {
+	configured := lists.Map(e.Config.ProtectTags, judge.ReadProtectingTag)
 	for _, tags := range all {
-		for _, protects := range append([]string{ProtectTag}, e.Config.ProtectTags...) {
-			if hasTag(tags.Values, protects) {
-				return tags.Of + " has the tag " + protects
+		for key := range tags.Values {
+			if isProtectTag(key) {
+				return tags.Of + " has the tag " + ProtectTag
+			}
+		}
+		for _, tag := range configured {
+			for key, value := range tags.Values {
+				if tag.Protects(key, value) {
+					return tags.Of + " has the tag " + tag.Entry
+				}
 			}
 		}
 	}
 	return ""
 }
 
+func isProtectTag(key string) bool { return strings.EqualFold(strings.TrimSpace(key), ProtectTag) }
+
 // WithoutProtection returns the tags that do not protect.
 func (p *Pass) WithoutProtection(tags map[string]string) map[string]string {
 	rest := maps.Clone(tags)
-	maps.DeleteFunc(rest, func(key, value string) bool {
-		return p.run.protectedBy([]Tags{{Values: map[string]string{key: value}}}) != ""
-	})
-	return rest
-}
-
-// hasTag matches KEY or KEY=VALUE in any letter case. A key can hold "=" itself, so both readings count.
-func hasTag(tags map[string]string, wanted string) bool {
-	same := func(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
-	wantedKey, wantedValue, hasValue := strings.Cut(wanted, "=")
-	for key, value := range tags {
-		if same(key, wanted) || same(key+"="+value, wanted) || hasValue && same(key, wantedKey) && same(value, wantedValue) {
-			return true
-		}
+	maps.DeleteFunc(rest, func(key, _ string) bool { return isProtectTag(key) })
+	for _, tag := range lists.Map(p.Config.ProtectTags, judge.ReadProtectingTag) {
+		maps.DeleteFunc(rest, tag.Protects)
 	}
-	return false
+	return rest
 }

@@ -20,6 +20,8 @@ type Report struct {
 	Scanned  []Scanned `json:"scanned"`
 	Errors   []string  `json:"errors"`
 	Notes    []string  `json:"notes,omitempty"`
+	// Partial says that the notes name something that the run did not judge, or does not show.
+	Partial bool `json:"partial,omitempty"`
 	// Skipped lists the items of a plan that were not removed.
 	Skipped []Skipped `json:"skipped,omitempty"`
 	// MonthlyCost is the findings' total, and NotRun names the optional rules that a scan left out.
@@ -94,6 +96,7 @@ func (r *Report) Add(later Report) {
 	r.Errors = append(r.Errors, later.Errors...)
 	r.Notes = append(r.Notes, later.Notes...)
 	r.Scanned = append(r.Scanned, later.Scanned...)
+	r.Partial = r.Partial || later.Partial
 	r.Ignored, r.MonthlyCost = r.Ignored+later.Ignored, MonthlyCost(r.Findings)
 }
 
@@ -154,7 +157,7 @@ func (r *Report) addPlace(p *placeRun, several bool) {
 	}
 	r.Notes = append(r.Notes, p.notes...)
 	r.Again = append(r.Again, p.again...)
-	if p.firstPass != nil {
+	if p.firstPass != nil && !p.denied {
 		r.Scanned = append(r.Scanned, Scanned{p.name, p.read})
 	}
 	if p.swept {

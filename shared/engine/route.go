@@ -29,6 +29,7 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 		ofCloud, taken := e.divideAmongPlaces(request, places, signals, refs)
 		for _, p := range ofCloud {
 			report.Ignored -= len(p.focus.Refs)
+			p.unconfirmed = directory.whyUnconfirmed(p.place.Home().Account)
 		}
 		for i, s := range signals {
 			switch why := directory.whyScopeIsUnknown(s); {

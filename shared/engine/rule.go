@@ -155,11 +155,14 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 	verdict := r.Judge(c.Facts)
 	if verdict.Kind == judge.Fine {
 		pass.Fine(c.Resource, c.Item)
+		if verdict.NotJudged != "" {
+			pass.PassOver(c.Thing, verdict.NotJudged)
+		}
 		return
 	}
 	f := pass.newFinding(c.Thing)
 	f.Evidence, f.unattributed = slices.Concat(c.Evidence, verdict.Evidence), verdict.Unattributed
-	f.lacksSetting = verdict.LacksSetting
+	f.lacksSetting, f.shownAfterGrace = verdict.LacksSetting, verdict.ShownAfterGrace
 	f.Machine, f.ManagedBy, f.MonthlyCost = verdict.Machine, c.ManagedBy, verdict.MonthlyCost
 	switch {
 	case verdict.Kind == judge.Report:

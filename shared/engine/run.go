@@ -30,10 +30,13 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 		ctx, cancel := p.limitReads(ctx)
 		defer cancel()
 		journalErr := p.reconcileOpenWrites(ctx)
-		p.runFirstPass(ctx)
+		if p.runFirstPass(ctx); p.denied {
+			return
+		}
 		p.applyGuards(ctx, p.firstPass, p.all(), journalErr)
 		p.watchFreedAddresses(ctx, p.firstPass.Ledger)
 	})
+	dropJudgedElsewhere(places)
 	// The budget is judged on the whole run, so no place writes before all have been read.
 	e.applyRunLimits(ctx, places)
 	inParallel(places, func(p *placeRun) {
@@ -46,7 +49,8 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	for _, p := range places {
 		report.addPlace(p, len(places) > 1)
 	}
-	e.checkScopeExists(ctx, places, &report)
+	report.noteWhatIsLeftOut(places)
+	e.checkScope(ctx, places, &report)
 	e.finishRun(ctx, request, &report)
 	return report
 }

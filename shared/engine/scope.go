@@ -3,10 +3,12 @@ package engine
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 
 	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/text"
 )
 
 // Scanned says what a run read in one place.
@@ -24,13 +26,30 @@ func (p *Pass) Count(kind string, n int) {
 }
 
 // Expect says whether something that the configuration names, as in "the VPC vpc-0abc", is in this place.
-func (p *Pass) Expect(what string, here bool) { p.run.expected[what] = p.run.expected[what] || here }
+func (p *Pass) Expect(what string, here bool) {
+	p.expect(what+" is in scope, but is in none of the places that were read: check its name, and the account and region", here)
+}
 
-// ExpectSomewhere is Expect for what may well lie in a place that this run leaves out.
-func (p *Pass) ExpectSomewhere(what string, here bool) {
-	if !p.run.Narrowed {
-		p.Expect(what, here)
+func (p *Pass) expect(problem string, here bool) {
+	p.run.expected[problem] = p.run.expected[problem] || here
+}
+
+// ExpectSomewhere is Expect for what may well lie in a place that a flag leaves out. problem is the error if it lies nowhere.
+func (p *Pass) ExpectSomewhere(t Thing, problem string, here bool) {
+	switch {
+	case !p.run.Narrowed:
+		p.expect(problem, here)
+	case here:
+		p.Fine(t.Resource, t.Item)
+	default:
+		p.PassOver(t, "what the configuration lists outside the places of this run")
 	}
+}
+
+// DenyPlace takes the place out of scope, because a service control policy keeps everyone out of it. No rule is to run after that.
+func (p *Pass) DenyPlace() {
+	p.MarkIncomplete()
+	p.run.denied = true
 }
 
 // LeftOut names the optional rules of the clouds in scope that a request does not run.
@@ -45,26 +64,66 @@ func (e *Engine) LeftOut(request Request) (names []string) {
 	return lists.Distinct(names)
 }
 
-// checkScopeExists keeps a mistyped name from giving an all-clear. It can tell only when every place of a cloud has been read.
-func (e *Engine) checkScopeExists(ctx context.Context, runs []*placeRun, report *Report) {
-	for _, ofCloud := range lists.GroupBy(runs, func(p *placeRun) string { return string(p.place.Home().Cloud) }) {
-		found, whole := map[string]bool{}, true
-		for _, p := range ofCloud {
-			whole = whole && p.swept && !p.firstPass.failed
-			for what, here := range p.expected {
-				found[what] = found[what] || here
-			}
-		}
-		missing := lists.Where(slices.Sorted(maps.Keys(found)), func(what string) bool { return !found[what] })
-		if !whole || len(missing) == 0 || e.Narrowed && len(missing) < len(found) {
+// missing can be told only by a sweep that has read everything.
+func (p *placeRun) missing() []string {
+	if !p.swept || p.firstPass.failed {
+		return nil
+	}
+	missing := lists.Where(slices.Sorted(maps.Keys(p.expected)), func(problem string) bool { return !p.expected[problem] })
+	if p.Narrowed && len(missing) < len(p.expected) {
+		return nil // the others may lie in the places that a flag leaves out
+	}
+	return missing
+}
+
+// checkScope keeps a mistyped name, or a policy that denies every region, from giving an all-clear.
+func (e *Engine) checkScope(ctx context.Context, runs []*placeRun, report *Report) {
+	for _, cloud := range e.Clouds {
+		ofCloud := lists.Where(runs, func(p *placeRun) bool { return p.place.Home().Cloud == cloud.Name() })
+		sweeps := lists.Map(ofCloud, (*placeRun).asSweepRecord)
+		report.Notes = append(report.Notes, deniedNotes(sweeps)...)
+		if !slices.ContainsFunc(ofCloud, func(p *placeRun) bool { return p.focus.Sweep && (p.denied || len(p.missing()) > 0) }) {
 			continue
 		}
-		cloud := lists.Where(e.Clouds, func(c Cloud) bool { return c.Name() == ofCloud[0].place.Home().Cloud })[0]
-		if all, d, err := e.placesOf(ctx, cloud, false); err != nil || len(all) > len(ofCloud) || len(d.problems(e.Accounts)) > 0 {
-			continue
-		}
-		for _, what := range missing {
-			report.Errors = append(report.Errors, what+" is in scope, but is in none of the places that were read: check its name, and the account and region")
+		if places, d, err := e.placesOf(ctx, cloud, false); err == nil && len(d.problems(e.Accounts)) == 0 {
+			report.Errors = append(report.Errors, scopeProblems(lists.Map(places, PlaceName), sweeps)...)
 		}
 	}
+}
+
+// scopeProblemsOnRecord is for a function, which sweeps each place in a run of its own. It tells of the sweep before this one.
+func (e *Engine) scopeProblemsOnRecord(ctx context.Context, places []Place) []string {
+	if len(places) < 2 {
+		return nil
+	}
+	sweeps, _ := e.storedSweeps().All(ctx) // each of the sweeps that follow reports a state that cannot be read
+	return scopeProblems(lists.Map(places, PlaceName), lists.Where(sweeps, func(r sweepRecord) bool { return r.InFunction }))
+}
+
+// scopeProblems says what only the sweeps of all of a cloud's places, or of all of an account's, can show together.
+func scopeProblems(places []string, sweeps []sweepRecord) (problems []string) {
+	byPlace := lists.ToMap(sweeps, func(r sweepRecord) (string, sweepRecord) { return r.Place, r })
+	isOpen := func(place string) bool { return !byPlace[place].Denied }
+	for _, ofAccount := range lists.GroupBy(places, path.Dir) {
+		if !slices.ContainsFunc(ofAccount, isOpen) {
+			problems = append(problems, text.Place(path.Dir(ofAccount[0]))+" has no region left in scope: a service control policy denies each of them")
+		}
+	}
+	open := lists.Where(places, isOpen)
+	if len(open) == 0 {
+		return problems
+	}
+	return append(problems, lists.Where(byPlace[open[0]].Missing, func(problem string) bool {
+		return !slices.ContainsFunc(open, func(place string) bool { return !slices.Contains(byPlace[place].Missing, problem) })
+	})...)
+}
+
+// deniedNotes gives one note for each region.
+func deniedNotes(sweeps []sweepRecord) []string {
+	denied := lists.Pick(sweeps, func(r sweepRecord) (string, bool) { return r.Place, r.Denied })
+	return lists.Map(lists.GroupBy(denied, path.Base), func(places []string) string {
+		accounts := lists.Map(places, func(place string) string { return path.Base(path.Dir(place)) })
+		return path.Base(places[0]) + " is left out of all regions, since a service control policy denies it in " +
+			text.Count(len(accounts), "account") + ": " + text.List(accounts)
+	})
 }

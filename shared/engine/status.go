@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"cloudjanitor/shared/internal/lists"
@@ -27,6 +28,8 @@ type Status struct {
 	// MonthlyCost is the open findings' total.
 	MonthlyCost float64  `json:"monthlyCost,omitempty"`
 	Errors      []string `json:"errors"`
+	// Notes name what the last sweeps did not judge.
+	Notes []string `json:"notes,omitempty"`
 	// Now is for showing ages.
 	Now time.Time `json:"-"`
 }
@@ -90,7 +93,9 @@ func (e *Engine) Status(ctx context.Context, query StatusQuery) (s Status, err e
 	if s.Budgets, err = readBudgets(ctx, settings.budget(false), settings.budget(true)); err != nil {
 		return s, err
 	}
-	if err := settings.addPlaces(ctx, &s, query, lists.Where(sweeps, func(r sweepRecord) bool { return query.Wanted(r.Place) })); err != nil {
+	sweeps = lists.Where(sweeps, func(r sweepRecord) bool { return query.Wanted(r.Place) })
+	s.Notes = deniedNotes(sweeps)
+	if err := settings.addPlaces(ctx, &s, query, lists.Where(sweeps, func(r sweepRecord) bool { return !r.Denied })); err != nil {
 		return s, err
 	}
 	for _, part := range query.Expected {
@@ -118,7 +123,7 @@ func readBudgets(ctx context.Context, budgets ...budget) (all []BudgetLeft, err 
 	return all, nil
 }
 
-// followDirectories adds what the latest listings could not read, and drops the places that have left the scope and so are no longer swept.
+// followDirectories adds what is wrong with the scope, and drops the places that have left the scope and so are no longer swept.
 func (e *Engine) followDirectories(ctx context.Context, s *Status, sweeps []sweepRecord) ([]sweepRecord, error) {
 	directories, err := e.recentDirectories(ctx)
 	for _, ofCloud := range lists.GroupBy(directories, func(d Directory) string { return string(d.Cloud) }) {
@@ -127,6 +132,14 @@ func (e *Engine) followDirectories(ctx context.Context, s *Status, sweeps []swee
 			listed := slices.ContainsFunc(ofCloud, func(d Directory) bool { return d.has(r.Place) })
 			return within(r.Place, string(ofCloud[0].Cloud)) && !listed && s.Now.Sub(r.At) > directoryMaxAge/2
 		})
+	}
+	for _, ofCloud := range lists.GroupBy(sweeps, func(r sweepRecord) string { return strings.Split(r.Place, "/")[0] }) {
+		// A place that is listed and not yet swept may have what the others miss.
+		places := lists.Map(ofCloud, func(r sweepRecord) string { return r.Place })
+		places = append(places, lists.Where(lists.FlatMap(directories, Directory.places), func(place string) bool {
+			return within(place, strings.Split(ofCloud[0].Place, "/")[0])
+		})...)
+		s.Errors = append(s.Errors, scopeProblems(lists.SortedSet(places), ofCloud)...)
 	}
 	return sweeps, err
 }
@@ -187,6 +200,9 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 		}
 		for _, problem := range sweep.Errors {
 			s.Errors = append(s.Errors, text.Place(sweep.Place)+": "+problem)
+		}
+		for _, note := range sweep.NotJudged {
+			s.Notes = append(s.Notes, text.Place(sweep.Place)+": "+note)
 		}
 		s.Places = append(s.Places, line)
 	}

@@ -83,6 +83,7 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 	if err != nil {
 		return x, err
 	}
+	request.LeavesWaits = true
 	report := e.Run(ctx, request)
 	x.Errors, x.Notes = report.Errors, report.Notes
 	if unreachable != nil {

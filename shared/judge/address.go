@@ -79,22 +79,33 @@ type Address struct {
 	Commands      Commands
 }
 
+// OutsideNetwork describes, as Verdict.NotJudged does, the entries whose holder could be anywhere.
+const OutsideNetwork = "addresses outside their network's subnets, as in a peer or on premises"
+
 // Verdict removes an entry only if nothing holds its address, and its owner is gone or none is asked for.
 func (a Address) Verdict() Verdict {
 	held, readOnly, doubt := a.Holder.Label != "", a.ReadOnly.Why != "", a.Doubt.Why != ""
 	switch {
 	case a.OnRequest:
 		return a.requested()
-	case a.Outside, held && readOnly:
+	case a.Outside:
+		return notJudged(OutsideNetwork)
+	case held && readOnly:
 		return fine()
 	case held && a.Owner.gone():
 		return a.heldAfterOwner().leftBy(a.Owner)
 	case a.Owner.gone():
 		return a.leftByOwner().leftBy(a.Owner)
-	case held, readOnly:
+	case held:
+		return fine()
+	case readOnly && a.Owner.Fate != Exists:
+		return notJudged("entries that no client may edit, and that no known machine had")
+	case readOnly:
 		return fine()
 	case doubt && a.Hidden && a.Owner.Fate != Exists:
 		return report("its addresses cannot be judged: "+a.Doubt.Why, a.Doubt.Advice)
+	case doubt && a.Owner.Fate != Exists:
+		return notJudged("addresses of which the network cannot say whether they are free, and that no known machine had")
 	case doubt:
 		return fine()
 	case a.Owner.Fate == Exists:

@@ -18,7 +18,8 @@ type Duplicate struct {
 	StartedSince, UndoAsked bool
 	Undo                    string
 	// DisownedBy is a cluster whose tag it has, though no Machine or Node there is its.
-	DisownedBy string
+	DisownedBy  string
+	ByKarpenter bool
 }
 
 // Verdict removes a twin that is idle, and says what stands in the way of any other.
@@ -48,6 +49,9 @@ func (d Duplicate) Verdict() Verdict {
 	case v.Kind != Remove && !d.StoppedAt.IsZero():
 		reason := strings.TrimSuffix(stopped+", and the proof no longer holds: "+v.Reason, ": ")
 		return report(reason, "It stays stopped. To start it again, run "+d.Undo+".").with(v.Evidence...)
+	case v.Kind == Fine && d.DisownedBy != "" && d.ByKarpenter:
+		return report("Karpenter launched it for cluster "+d.DisownedBy+", and it is no Node there, so it runs no pod and goes on costing",
+			"Look for its NodeClaim, and for why it did not join. If nothing needs it, run "+d.Terminate+".").with("it was started at " + text.Time(d.Subject.Started))
 	case v.Kind == Fine && d.DisownedBy != "":
 		return report("it is tagged as owned by cluster "+d.DisownedBy+", but no Machine claims it and it is not known as a Node",
 			"The janitor terminates only second launches, and this is none. If nothing needs it, run "+d.Terminate+".").with("it was started at " + text.Time(d.Subject.Started))

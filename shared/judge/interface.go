@@ -16,6 +16,9 @@ type Interface struct {
 	Static bool
 	// ElasticIP is one that somebody has put on it.
 	ElasticIP string
+	// Trunk is the interface that a pod's branch interface hangs on.
+	Trunk     string
+	TrunkGone bool
 	// FileSaved is the time of a --machines file that stands in for its cluster.
 	FileSaved, Now time.Time
 	// Delete is the command that deletes it by hand.
@@ -27,8 +30,19 @@ func (n Interface) Verdict() Verdict {
 	v := Verdict{Kind: Remove, Machine: n.Owner.Label, Reason: "it is attached to nothing, and " + n.Maker + " made it for " + n.Owner.Label + ", which " + n.Owner.State}
 	byHand := "If nobody is rebuilding the machine, run " + n.Delete + "."
 	switch doubt := FileDoubt(n.FileSaved, time.Time{}, n.Now); {
-	case !n.Owner.gone(), n.Wanted:
+	case n.TrunkGone:
+		return report("it is a pod's branch interface, attached to nothing, and its trunk "+n.Trunk+" is gone",
+			"It holds an address, and keeps its subnet and security groups from being deleted. To delete it, run "+n.Delete+".")
+	case n.Owner.Fate == 0 && n.WasOn != "":
+		return report("it is attached to nothing, and was once attached to "+n.WasOn, "It may have been kept on purpose. "+byHand)
+	case n.Owner.Fate == 0 && n.Trunk == "":
+		return notJudged("loose interfaces that no known controller made and no known machine had")
+	case !n.Owner.gone():
 		return fine()
+	case n.Wanted:
+		v = v.but("its Machine exists and has not failed, so the VM may yet come", "If that Machine is stuck, delete it in its cluster; the NIC then goes too.")
+		v.ShownAfterGrace = true
+		return v
 	case n.Maker == "":
 		return report("it is attached to nothing, and has outlived "+n.Owner.Label+", which "+n.Owner.State, "It may have been kept on purpose. "+byHand).leftBy(n.Owner)
 	case n.WasOn != "":

@@ -3,12 +3,25 @@ package judge
 import (
 	"slices"
 	"strings"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 // InFleet reports whether the tags say that something else launched the instance as one of many, and looks after it.
 func InFleet(tags map[string]string) bool {
 	return hasKey(tags, "aws:autoscaling:", "aws:ec2:fleet-id", "aws:ec2spot:", "aws:elasticmapreduce:", "aws:batch:", "awsbatchservicetag",
 		"elasticbeanstalk:", "eks:nodegroup-name", "alpha.eksctl.io/nodegroup-name", "karpenter.sh/", "karpenter.k8s.aws/")
+}
+
+// OfKarpenter reports whether the tags are those of an instance that Karpenter has launched. People put karpenter.sh/discovery on anything.
+func OfKarpenter(tags map[string]string) bool {
+	return hasKey(tags, "karpenter.sh/nodepool", "karpenter.sh/nodeclaim", "karpenter.sh/provisioner-name")
+}
+
+// ClustersOf adds to the owning clusters the one that EKS's or Karpenter's own tag names.
+func ClustersOf(tags map[string]string) []string {
+	named := lists.Pick([]string{"eks:eks-cluster-name", "karpenter.sh/managed-by"}, func(key string) (string, bool) { return tags[key], tags[key] != "" })
+	return lists.Distinct(append(OwningClusters(tags), named...))
 }
 
 // TaggedAsNode reports whether the tags of a machine, or of its NIC, show a Kubernetes node. Azure allows no slash in a key.

@@ -8,17 +8,19 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// ConcernsPods reports whether a route carries any of the pods' traffic. No other is judged.
-func ConcernsPods(destination netip.Prefix, podCIDRs []netip.Prefix) bool {
-	return slices.ContainsFunc(podCIDRs, destination.Overlaps)
-}
-
-// Route is the facts about a route to a machine.
+// Route is the facts about a route.
 type Route struct {
+	// Destination is invalid for a prefix list or a service tag.
 	Destination netip.Prefix
 	PodCIDRs    []netip.Prefix
 	// Dead says in words that its next hop is gone, and is empty if it is not.
 	Dead string
+	// NotToDeadMachine says that the hop which Dead speaks of is something else than a machine that is known to be gone.
+	NotToDeadMachine bool
+	// NotJudged, if Dead is empty, is as in Verdict.
+	NotJudged string
+	// Delete is the command that deletes it by hand.
+	Delete string
 	// MissingFor, in place of all else, is a node that has no route though its neighbours have.
 	MissingFor string
 }
@@ -35,16 +37,27 @@ func (r Route) Verdict() Verdict {
 	if destination.Addr().Is6() {
 		widest = 64
 	}
-	const advice = "It is likely an appliance's. Point it at the replacement, or delete it by hand."
+	byHand := "Point it at the replacement. If there is none, and its traffic may follow the table's other routes, run " + r.Delete + "."
 	verdict := Verdict{Kind: Remove, Reason: r.Dead}
 	whole := slices.IndexFunc(podCIDRs, func(pods netip.Prefix) bool { return pods.Overlaps(destination) && destination.Bits() <= pods.Bits() })
 	switch {
-	case r.Dead == "", !ConcernsPods(destination, podCIDRs):
-		return fine()
-	case whole >= 0:
-		return verdict.but(fmt.Sprintf("%s takes in all of the pod range %s, so it is no single node's route", destination, podCIDRs[whole]), advice)
+	case r.Dead == "":
+		return notJudged(r.NotJudged)
+	case r.NotToDeadMachine || !destination.IsValid():
+		return report(r.Dead, byHand)
 	case destination.Bits() < widest:
-		return verdict.but(fmt.Sprintf("%s is wider than /%d, so it is no single node's route", destination, widest), advice)
+		return verdict.but(fmt.Sprintf("%s is wider than /%d, so it is no single node's route", destination, widest), "It is likely an appliance's. "+byHand)
+	case whole >= 0:
+		return verdict.but(fmt.Sprintf("%s takes in all of the pod range %s, so it is no single node's route", destination, podCIDRs[whole]),
+			"It is likely an appliance's. "+byHand)
+	case slices.ContainsFunc(podCIDRs, destination.Overlaps):
+		return verdict.with("its destination, " + destination.String() + ", is one node's part of podCIDRs")
 	}
-	return verdict.with("its destination, " + destination.String() + ", is one node's part of podCIDRs")
+	objection := "its destination is not in podCIDRs"
+	if len(podCIDRs) == 0 {
+		objection = "podCIDRs is not set, so the janitor cannot tell a node's route from an appliance's"
+	}
+	verdict = verdict.but(objection, "If it is a node's, put the pods' range in podCIDRs to have such routes removed. "+byHand)
+	verdict.LacksSetting = true
+	return verdict
 }

@@ -20,6 +20,8 @@ type Twins struct {
 	Now      time.Time
 	// NotCompared says why user data was not read, if it was not. The instances' own then count as the same.
 	NotCompared string
+	// Spared says that what is known of the subject already would keep it, whoever claims its twin.
+	Spared bool
 	// Terminate is the command that ends the subject by hand.
 	Terminate string
 }
@@ -33,11 +35,10 @@ type Clusters struct {
 	FileStandsIn bool
 }
 
-const untaggedTwin = "it has no tags, and looks like an accidental second launch of "
-
-func (t Twins) byHand() string {
-	return "If it is meant to be there, give it a name of its own. If nothing needs it, run " + t.Terminate + "."
-}
+const (
+	untaggedTwin = "it has no tags, and looks like an accidental second launch of "
+	noneClaimed  = ", and no Machine or tag says which is wanted: none of them is claimed"
+)
 
 // Twin decides whether an instance is one launch made twice, of which something in authority wants the other: the keeper.
 // A verdict to remove still has to pass Idle.
@@ -57,7 +58,11 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 		return verdict.but(own, t.byHand()), keeper
 	}
 	if rivals := t.rivals(keeper); len(rivals) > 0 {
-		return verdict.but("it is not the only one: there is also "+text.List(ids(rivals))+", so they may be a group that is meant to be there", t.byHand()), keeper
+		if len(rivals) > 1 {
+			return t.oneOfMany(verdict.Reason+", but it is one of "+text.Count(len(rivals)+1, "such instance")+", which may be a group that is meant to be there",
+				rivals).with(verdict.Evidence...), keeper
+		}
+		return verdict.but("it is not the only one: there is also "+rivals[0].ID+", so they may be a group that is meant to be there", t.byHand()), keeper
 	}
 	if objection, advice := t.clustersObject(keeper); objection != "" {
 		return verdict.but(objection, advice), keeper
@@ -87,10 +92,10 @@ func (t Twins) tagged() (Verdict, Instance) {
 		return fine(), Instance{}
 	case i.claimed() || len(keepers) > 1:
 		return report(shares+", and more than one of them is claimed", "If each is meant to be there, give it a name of its own.").with(claims(keepers)...), Instance{}
-	case len(keepers) == 0 && len(sameIdentity) == 1 && i.LaunchedLike(sameIdentity[0]):
-		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", t.adviseClaim("Age does not say which to keep.", "the one to keep", "the other")), Instance{}
+	case len(keepers) == 0 && len(sameIdentity) == 1:
+		return report(shares+noneClaimed, t.adviseClaim("Age does not say which to keep.", sameIdentity[0])), Instance{}
 	case len(keepers) == 0:
-		return report(shares+", and no Machine or tag says which is wanted: none of them is claimed", t.byHand()), Instance{}
+		return t.oneOfMany("it is one of "+text.Count(len(sameIdentity)+1, "running instance")+" that share "+i.Identity.Words+noneClaimed, sameIdentity), Instance{}
 	}
 	keeper := keepers[0]
 	if difference := i.differs(keeper); difference != "" && len(sameIdentity) == 1 {
@@ -112,17 +117,14 @@ func (t Twins) untagged() (Verdict, Instance) {
 	}
 	slices.SortFunc(siblings, func(a, b Instance) int { return cmp.Or(cmp.Compare(i.apart(a), i.apart(b)), cmp.Compare(a.ID, b.ID)) })
 	at := slices.IndexFunc(siblings, Instance.claimed)
-	if at < 0 {
+	if untagged := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Untagged && i.differs(o) == "" }); at < 0 && len(untagged) > 1 {
+		return t.oneOfMany("it is one of several instances with no tags that were launched just like named ones; nothing claims those, "+
+			"so all may be wanted and their tagging may have failed", untagged).with("the nearest named one is " + siblings[0].Label), siblings[0]
+	} else if at < 0 {
 		return report(untaggedTwin+siblings[0].Label+", but nothing claims that one, so both may be wanted and its tagging may have failed",
-			t.adviseClaim("If it is meant to be there, tag it.", siblings[0].ID, i.ID)), siblings[0]
+			t.adviseClaim("If it is meant to be there, tag it.", siblings[0])), siblings[0]
 	}
 	return Verdict{Kind: Remove, Reason: untaggedTwin + siblings[at].Label}.with(claims(siblings[at : at+1])...).with(i.ID + " has no tags"), siblings[at]
-}
-
-// adviseClaim never asks for a claim without saying what it would cost.
-func (t Twins) adviseClaim(opening, keeper, loser string) string {
-	return opening + " If a Machine or the tag " + t.ClaimTag + " claims " + keeper + ", then " + loser +
-		" is terminated once the rule is enforced, unless it has shown a sign of work or has something of its own. To end this one now, run " + t.Terminate + "."
 }
 
 // rivals are the instances that make the subject one of a group. An accident leaves a pair; a third means that someone counted.

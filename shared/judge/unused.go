@@ -21,8 +21,10 @@ type Unused struct {
 
 // Verdict only reports: data and public addresses cannot be put back.
 func (u Unused) Verdict() Verdict {
-	if u.OfClaim || u.New {
-		return fine()
+	if u.OfClaim {
+		return notJudged("unattached disks of Kubernetes volume claims, which a pod may yet mount")
+	} else if u.New {
+		return notJudged("unattached disks that are younger than the grace")
 	}
 	v := report(u.What+" is attached to nothing", u.Caution+" If it is not wanted, run "+u.Delete+".")
 	switch {

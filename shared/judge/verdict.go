@@ -31,6 +31,10 @@ type Verdict struct {
 	OnRequest bool
 	// LacksSetting marks a report that a run with other settings could prove. It resets no grace that such a run has started.
 	LacksSetting bool
+	// ShownAfterGrace marks a report of what is normal for a while. It is shown once it has stood for the grace.
+	ShownAfterGrace bool
+	// NotJudged, on a thing that gets no finding, says that it is not known to be fine. It describes all such things, in the plural.
+	NotJudged string
 	// MonthlyCost is an estimate in US dollars, and is zero if there is none.
 	MonthlyCost float64
 }
@@ -39,6 +43,8 @@ type Verdict struct {
 const LaterRun = "Nothing to do: a later run decides."
 
 func fine() Verdict { return Verdict{Kind: Fine} }
+
+func notJudged(kind string) Verdict { return Verdict{Kind: Fine, NotJudged: kind} }
 
 func report(reason, advice string) Verdict {
 	return Verdict{Kind: Report, Reason: reason, Advice: advice}

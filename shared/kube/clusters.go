@@ -74,8 +74,11 @@ func (c *Clusters) configured() []string {
 }
 
 // Has reports whether the cluster is one of IDs, or the file covers every cluster.
-func (v *View) Has(id string) bool {
-	return v.saved.covers(id) || slices.ContainsFunc(v.configured(), func(other string) bool { return strings.EqualFold(other, id) })
+func (v *View) Has(id string) bool { return v.saved.covers(id) || v.IsConfigured(id) }
+
+// IsConfigured reports whether the configuration names the cluster, with no source that this program leaves out.
+func (v *View) IsConfigured(id string) bool {
+	return slices.ContainsFunc(v.configured(), func(other string) bool { return strings.EqualFold(other, id) })
 }
 
 // Consulted names what a census asks, in the words that a plan keeps. It may be called on nil.
@@ -192,6 +195,7 @@ func (v *View) fetch(ctx context.Context, e *endpoint, k kind) (items []item, er
 	}
 	if err == nil {
 		items, err = v.clients[e].list(ctx, k)
+		err = v.clients[e].withoutSecrets(err)
 	}
 	if err != nil && !answered(err) && ctx.Err() == nil {
 		e.down, e.downUntil = err, v.clock.Now().Add(downFor)

@@ -41,6 +41,8 @@ type Sources struct {
 // connection is one view's way into one API server.
 type connection struct {
 	rest rest.Interface
+	// secrets must not reach an error.
+	secrets []string
 	// groups are the server's, once a 404 has had to be confirmed.
 	groups *metav1.APIGroupList
 }
@@ -62,9 +64,9 @@ func (s Sources) connect(ctx context.Context, ref string) (*connection, error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return limitedAnswers{next} })
 	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("its kubeconfig: %w", kubeconfigMistake(err))
 	}
-	return &connection{rest: client}, nil
+	return &connection{rest: client, secrets: secretsOf(config)}, nil
 }
 
 // lacks reports whether a reference names a source that this program does not have.
@@ -103,7 +105,7 @@ func fromFile(path string) (*rest.Config, error) {
 	// Loaded explicitly: the default loader falls back on the pod's own cluster, which would answer for the wrong one.
 	loaded, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err != nil {
-		return nil, fmt.Errorf("its kubeconfig: %w", err)
+		return nil, fmt.Errorf("its kubeconfig %s: %w", path, kubeconfigMistake(err))
 	}
 	config, err := currentContext(loaded)
 	if err != nil {
@@ -124,17 +126,16 @@ func fromSecret(secret []byte, unread error) (*rest.Config, error) {
 	}
 	loaded, err := clientcmd.Load(data)
 	if err != nil {
-		// The parser's message may quote the secret.
-		return nil, errors.New("its secret is not a kubeconfig")
+		return nil, fmt.Errorf("its secret is not a kubeconfig: %w", kubeconfigMistake(err))
 	}
-	for name, user := range loaded.AuthInfos {
+	for _, user := range loaded.AuthInfos {
 		if user.Exec != nil || user.AuthProvider != nil || user.TokenFile != "" || user.ClientCertificate != "" || user.ClientKey != "" {
-			return nil, fmt.Errorf("in its secret, the user %q needs a plug-in or a local file; give a service account's token", name)
+			return nil, errors.New("in its secret, a user needs a plug-in or a local file; give a service account's token")
 		}
 	}
-	for name, cluster := range loaded.Clusters {
+	for _, cluster := range loaded.Clusters {
 		if cluster.CertificateAuthority != "" {
-			return nil, fmt.Errorf("in its secret, the cluster %q needs a local file; give certificate-authority-data", name)
+			return nil, errors.New("in its secret, a cluster needs a local file; give certificate-authority-data")
 		}
 	}
 	config, err := currentContext(loaded)
@@ -149,5 +150,9 @@ func currentContext(loaded *api.Config) (*rest.Config, error) {
 	if loaded.CurrentContext == "" {
 		return nil, errors.New("no current-context is set")
 	}
-	return clientcmd.NewDefaultClientConfig(*loaded, &clientcmd.ConfigOverrides{}).ClientConfig()
+	config, err := clientcmd.NewDefaultClientConfig(*loaded, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if err != nil {
+		return nil, kubeconfigMistake(err)
+	}
+	return config, nil
 }

@@ -27,7 +27,7 @@ func (t *tally) keep(o object) (item, error) {
 	m, n := o.machine(), o.node()
 	t.items++
 	t.addresses += len(n.Addresses)
-	t.names += len(m.Kind) + len(m.Namespace) + len(m.Name) + len(m.Cluster) + len(m.ProviderID)
+	t.names += len(m.Kind) + len(m.Namespace) + len(m.Name) + len(m.Cluster) + len(m.ProviderID) + len(n.HangsOn)
 	for _, ip := range n.Addresses {
 		t.names += len(ip.Zone())
 	}

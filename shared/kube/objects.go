@@ -6,6 +6,9 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"cloudjanitor/shared/judge"
+	"cloudjanitor/shared/text"
 )
 
 // Machine is an OpenShift or Gardener Machine, or a Cluster API AWSMachine or AzureMachine.
@@ -28,6 +31,8 @@ func (m Machine) String() string {
 type Node struct {
 	Name, ProviderID string
 	Ready            bool
+	// HangsOn names the finalizers that its deletion waits for, if that has begun.
+	HangsOn string
 	// Addresses are the internal ones.
 	Addresses []netip.Addr
 }
@@ -55,9 +60,11 @@ func InstanceID(providerID string) string {
 type object struct {
 	Kind     string `json:"kind"`
 	Metadata struct {
-		Name      string            `json:"name"`
-		Namespace string            `json:"namespace"`
-		Labels    map[string]string `json:"labels"`
+		Name              string            `json:"name"`
+		Namespace         string            `json:"namespace"`
+		Labels            map[string]string `json:"labels"`
+		DeletionTimestamp string            `json:"deletionTimestamp"`
+		Finalizers        []string          `json:"finalizers"`
 		// Continue is set on a list that has further pages.
 		Continue string `json:"continue"`
 	} `json:"metadata"`
@@ -92,6 +99,9 @@ func (o object) machine() Machine {
 
 func (o object) node() Node {
 	n := Node{Name: o.Metadata.Name, ProviderID: o.Spec.ProviderID}
+	if o.Metadata.DeletionTimestamp != "" {
+		n.HangsOn = text.Clip(strings.Join(o.Metadata.Finalizers, ", "), 200)
+	}
 	for _, c := range o.Status.Conditions {
 		n.Ready = n.Ready || strings.EqualFold(c.Type, "Ready") && strings.EqualFold(c.Status, "True")
 	}
@@ -101,4 +111,9 @@ func (o object) node() Node {
 		}
 	}
 	return n
+}
+
+// Facts starts what the judge needs of the Node.
+func (n Node) Facts(machine judge.Owner) judge.Node {
+	return judge.Node{Name: n.Name, ProviderID: n.ProviderID, Ready: n.Ready, HangsOn: n.HangsOn, Machine: machine}
 }

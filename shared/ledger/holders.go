@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -119,4 +120,13 @@ func (l *Ledger) LastHeld(a Address) (at time.Time) {
 		at = latest(at, m.HeldAt(a))
 	}
 	return at
+}
+
+// Networks returns those in which a loaded machine has or had an address, sorted.
+func (l *Ledger) Networks() []string {
+	networks := map[string]bool{}
+	for at := range l.holders {
+		networks[at.network] = true
+	}
+	return slices.Sorted(maps.Keys(networks))
 }

@@ -56,7 +56,9 @@ func (n *Notifier) Send(ctx context.Context, report engine.Report) []error {
 	var group sync.WaitGroup
 	for i, r := range receivers {
 		group.Go(func() {
-			if err := r.update(ctx, report); err != nil {
+			if err := r.update(ctx, report); isFinal(err) {
+				errs[i] = fmt.Errorf("%s refused a message for good, so check its url and its key: %w", r.label, err)
+			} else if err != nil {
 				errs[i] = fmt.Errorf("%s was not notified, which a later run tries again: %w", r.label, err)
 			}
 		})

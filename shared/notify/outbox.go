@@ -12,12 +12,15 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
+	"cloudjanitor/shared/text"
 )
 
 const (
 	outboxLife = 30 * 24 * time.Hour
 	// A finding that has been away this long is news again.
 	sentLife = 7 * 24 * time.Hour
+	// A finding that was refused for good, and is still open this much later, is news again: the secret may by then name another hook.
+	refusedLife = 24 * time.Hour
 )
 
 // item is a finding that is still to be sent.
@@ -105,26 +108,29 @@ func (r receiver) emptyOutbox(ctx context.Context) error {
 		if err == nil && len(unsent) > 0 {
 			err = r.sendAndRecord(ctx, unsent)
 		}
-		if err != nil {
+		if err != nil && !isFinal(err) {
 			return err
 		}
-		return r.outbox().Delete(ctx, names(items)...)
+		return cmp.Or(err, r.outbox().Delete(ctx, names(items)...))
 	})
 }
 
 func (r receiver) sendAndRecord(ctx context.Context, items []item) error {
-	m, now := r.message(items), r.Engine.Clock.Now()
-	if err := r.send(ctx, m); err != nil {
-		return err
-	}
+	m, now, life := r.message(items), r.Engine.Clock.Now(), sentLife
 	var batch record.Batch
-	if r.Type == pagerDuty {
+	err := r.send(ctx, m)
+	switch {
+	case isFinal(err):
+		life, err = refusedLife, fmt.Errorf("%w; only the log has its %s", err, text.Count(len(items), "finding"))
+	case err != nil:
+		return err
+	case r.Type == pagerDuty:
 		r.incidents().Add(&batch, m.id, newIncident(m.id, items), time.Time{})
 	}
 	for _, it := range items {
-		r.sent().Add(&batch, it.Name, now, now.Add(sentLife))
+		r.sent().Add(&batch, it.Name, now, now.Add(life))
 	}
-	return batch.Put(ctx)
+	return cmp.Or(batch.Put(ctx), err)
 }
 
 // message has an ID that stays the same when the same items are sent again.

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -75,8 +76,8 @@ func (r receiver) resolveFinished(ctx context.Context, report engine.Report) err
 			err = r.resolve(ctx, open.Key)
 		}
 		// Trouble that comes back pages again.
-		if over && err == nil {
-			err = r.Engine.Store.Delete(ctx, append(r.sent().Keys(open.Sent...), r.incidents().Keys(open.Key)...)...)
+		if over && (err == nil || isFinal(err)) {
+			err = cmp.Or(err, r.Engine.Store.Delete(ctx, append(r.sent().Keys(open.Sent...), r.incidents().Keys(open.Key)...)...))
 		}
 		if err != nil {
 			return err

@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
 	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/internal/endpoint"
 )
 
 // replyTimeout fits in the time that a run leaves its function before the deadline.
@@ -61,6 +62,12 @@ func (r refusal) Error() string {
 	return fmt.Sprintf("it answered HTTP %d %s", r.status, http.StatusText(r.status))
 }
 
+// isFinal reports whether the receiver would answer the same message the same way: it is not valid, or the hook is revoked or gone.
+func isFinal(err error) bool {
+	r, _ := errors.AsType[refusal](err)
+	return slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusGone}, r.status)
+}
+
 // post signs the request as signAs, if that is set and the receiver has a key. Its errors hold nothing of the URL: the library's would.
 func (r receiver) post(ctx context.Context, contentType, signAs string, write func(key string) ([]byte, error)) error {
 	address, err := r.reveal(ctx, "url", r.URL)
@@ -98,7 +105,5 @@ func (r receiver) post(ctx context.Context, contentType, signAs string, write fu
 	if reply.StatusCode/100 == 2 {
 		return nil
 	}
-	const longestRetryAfter = 3600
-	seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After")) // without one, the usual pause holds
-	return refusal{reply.StatusCode, time.Duration(min(seconds, longestRetryAfter)) * time.Second}
+	return refusal{reply.StatusCode, min(endpoint.RetryAfter(reply.Header, r.Engine.Clock.Now()), time.Hour)}
 }

@@ -98,13 +98,19 @@ func (p *Page) Findings(findings []engine.Finding) {
 	}
 }
 
+// byMachine also puts together the instances that are reported for one reason, such as those of a launch loop.
 func byMachine(findings []engine.Finding) [][]engine.Finding {
-	return lists.GroupBy(findings, func(f engine.Finding) string { return f.Place + " " + cmp.Or(f.Machine, f.ID) })
+	return lists.GroupBy(findings, func(f engine.Finding) string {
+		if strings.Contains(f.Command, instanceIDs) {
+			return f.Place + " " + f.Reason
+		}
+		return f.Place + " " + cmp.Or(f.Machine, f.ID)
+	})
 }
 
 // group says each reason and each piece of advice once, for the findings in a row that share them.
 func (p *Page) group(findings []engine.Finding, withPlace bool) {
-	if len(findings) > 1 {
+	if len(findings) > 1 && findings[0].Machine != "" {
 		p.write(faint, "  ", "Left by "+findings[0].Machine+":")
 	}
 	for len(findings) > 0 {
@@ -118,8 +124,13 @@ func (p *Page) group(findings []engine.Finding, withPlace bool) {
 }
 
 func sameStory(a, b engine.Finding) bool {
-	return a.Reason == b.Reason && strings.ReplaceAll(a.Advice, a.ID, b.ID) == b.Advice && (a.Command == b.Command || a.Advice == "" || strings.HasPrefix(a.Command, "janitor "))
+	asB := strings.NewReplacer(a.ID, b.ID, instanceIDs+a.Item, instanceIDs+b.Item)
+	oneCommand := a.Command == b.Command || a.Advice == "" || strings.HasPrefix(a.Command, "janitor ") || strings.Contains(a.Command, instanceIDs)
+	return a.Reason == b.Reason && asB.Replace(a.Advice) == b.Advice && oneCommand
 }
+
+// instanceIDs is the flag of AWS's commands that takes many instances.
+const instanceIDs = " --instance-ids "
 
 func (p *Page) story(findings []engine.Finding, withPlace bool) {
 	first := findings[0]
@@ -147,7 +158,9 @@ func (p *Page) story(findings []engine.Finding, withPlace bool) {
 	}
 	if first.Command != "" {
 		// undo and remove take their IDs as words, and --only as one list.
-		all := strings.NewReplacer("--only "+first.ID, "--only "+strings.Join(ids, ","), " "+first.ID, " "+strings.Join(ids, " "))
+		items := lists.Map(findings, func(f engine.Finding) string { return f.Item })
+		all := strings.NewReplacer("--only "+first.ID, "--only "+strings.Join(ids, ","), " "+first.ID, " "+strings.Join(ids, " "),
+			instanceIDs+first.Item, instanceIDs+strings.Join(items, " "))
 		p.command("          ", all.Replace(first.Command))
 	}
 }
@@ -170,9 +183,16 @@ func Total(r engine.Report) string {
 	parts := byOutcome(r.Count)
 	total := text.Count(len(r.Findings), "finding") + ": " + parts
 	switch {
-	case parts == "" && len(r.Errors) > 0:
+	case parts != "":
+	case len(r.Errors) > 0:
 		total = "No findings, but this is no all-clear"
-	case parts == "":
+	case len(r.Skipped) > 0:
+		total = "Nothing was removed"
+	case len(r.Scanned) == 0:
+		total = "Nothing was read, so this is no all-clear"
+	case r.Partial:
+		total = "No findings in what was judged, and the notes say what was not"
+	default:
 		total = "Nothing stale was found"
 	}
 	if n := len(lists.Where(r.Findings, engine.Finding.TakenAway)); n > r.Count(engine.Removed) {

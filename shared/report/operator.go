@@ -137,7 +137,7 @@ func (p *Page) Status(s engine.Status) {
 		p.Heading(fmt.Sprintf("OPEN FINDINGS (%d; janitor explain ID says why)", len(s.Findings)))
 		p.bullets(openLines(s))
 	}
-	p.remarks(s.Errors, nil)
+	p.remarks(s.Errors, s.Notes)
 }
 
 // Status adds a state's settings, places and open findings.
@@ -146,6 +146,7 @@ func (m *Markdown) Status(s engine.Status) {
 	m.Table([]string{"Place", "Last sweep", "Open findings", "Removed in the last day"}, placeRows(s))
 	m.List("Open findings", openLines(s))
 	m.List("Errors", s.Errors)
+	m.List("Notes", s.Notes)
 }
 
 // Removals counts items, and says how many of them cannot be undone.

@@ -7,9 +7,35 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 )
 
 func (c *armCall) isDNS() bool { return strings.Contains(c.kind, "dnszones") }
+
+// withinZoneLimits counts a call about record sets against what its zone allows in a minute, if the world has quotas.
+func (c *armCall) withinZoneLimits() bool {
+	z := first(c.Zones, func(z *Zone) bool { return inside(c.path, z.ID) })
+	if !c.world.Quota || z == nil || len(c.path) == len(z.ID) || strings.HasSuffix(c.kind, "links") {
+		return true
+	}
+	kind, most := c.request.Method, 60
+	switch isList := strings.Count(c.path[len(z.ID):], "/") == 1; {
+	case isList && len(z.Networks) > 0:
+		kind, most = "list", 100
+	case isList:
+		kind = "list"
+	case kind == http.MethodGet:
+		most = 200
+	}
+	if z.recentCalls == nil {
+		z.recentCalls = map[string][]time.Time{}
+	}
+	z.recentCalls[kind] = append(where(z.recentCalls[kind], func(at time.Time) bool { return c.now().Sub(at) < time.Minute }), c.now())
+	if len(z.recentCalls[kind]) > most {
+		z.Throttled++
+	}
+	return len(z.recentCalls[kind]) <= most
+}
 
 func (c *armCall) serveDNS() (reply, *Fault) {
 	z := first(c.Zones, func(z *Zone) bool { return inside(c.path, z.ID) })
@@ -73,7 +99,7 @@ func (c *armCall) writeRecord(z *Zone, old *Record, kind string) (reply, *Fault)
 		for _, value := range append(sent.Properties.ARecords, sent.Properties.AAAARecords...) {
 			next.Values = append(next.Values, value.IPv4Address+value.IPv6Address)
 		}
-		answer = jsonReply(http.StatusOK, z.recordJSON(next))
+		answer = jsonReply(map[bool]int{true: http.StatusCreated, false: http.StatusOK}[old == nil], z.recordJSON(next))
 	}
 	if !c.fault.Lost && !c.fault.Superseded {
 		c.world.replace(z, old, next)

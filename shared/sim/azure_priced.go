@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -69,6 +70,10 @@ func (a *Azure) diskJSON(d *Disk) json.RawMessage {
 	state, vm := "Unattached", ""
 	if slices.Contains(a.VMs, d.VM) {
 		state, vm = "Attached", d.VM.ID
+		// It ends in a Uniform instance's name, not in its number.
+		if set, number, _ := strings.Cut(vm, "/virtualMachines/"); strings.Contains(set, "/virtualMachineScaleSets/") {
+			vm = set + "/virtualMachines/" + path.Base(set) + "_" + number
+		}
 	}
 	return fmt.Appendf(nil, `{"id":%q,"managedBy":%q,"tags":%s,"sku":{"name":%q},"properties":{"diskState":%q,"diskSizeGB":%d}}`,
 		d.ID, vm, tagsJSON(d.Tags), d.SKU, cmp.Or(d.State, state), d.GiB)

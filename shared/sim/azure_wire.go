@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// newestSovereignCompute is the newest version of Compute's API that Azure China is known to have.
+const newestSovereignCompute = "2025-04-01"
+
 // armCall is one call to Resource Manager.
 type armCall struct {
 	*Azure
@@ -54,6 +57,10 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 				return c.listSubscriptions()
 			case !strings.HasPrefix(c.path, "/subscriptions/"+Subscription) && !inside(c.path, a.Network):
 				return reply{}, &Fault{Status: http.StatusNotFound, Code: "SubscriptionNotFound"}
+			case strings.HasPrefix(c.kind, "microsoft.compute/") && call.Form.Get("api-version") > newestSovereignCompute:
+				return reply{}, refused("NoRegisteredProviderFound", "No provider here has the API version "+call.Form.Get("api-version")+".")
+			case !c.withinZoneLimits():
+				return reply{}, &Fault{Status: http.StatusTooManyRequests, Code: "Throttled", Message: "The zone has had too many calls in this minute."}
 			case a.hidden(c.path):
 				return reply{}, new(Denied())
 			case call.Write:
@@ -66,7 +73,12 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 				f.Code = "AuthorizationFailed"
 				f.Message = fmt.Sprintf("The client 'janitor' with object id 'janitor' does not have authorization to perform action '%s' over scope '%s'.", call.Action, r.URL.Path)
 			}
-			return jsonReply(f.Status, json.RawMessage(`{"error":{"code":`+quote(f.Code)+`,"message":`+quote(f.Message)+`}}`))
+			problem := `{"code":` + quote(f.Code) + `,"message":` + quote(f.Message) + `}`
+			// DNS answers with the bare error. What Resource Manager refuses before it is asked has the usual form.
+			if byDNS := c.isDNS() && f.Code != "AuthorizationFailed" && f.Code != "ParentResourceNotFound"; !byDNS {
+				problem = `{"error":` + problem + `}`
+			}
+			return jsonReply(f.Status, json.RawMessage(problem))
 		},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Zone is a hosted zone or an Azure DNS zone. One that is linked to no network is public.
@@ -18,8 +19,14 @@ type Zone struct {
 	// Service is what runs the zone, if another service does.
 	Service string
 	Records []*Record
+	// Fallback is the status of Route 53's public DNS fallback, and Guardrails are those that are on.
+	Fallback   string
+	Guardrails []string
+	// Throttled counts the calls that Azure refused for the zone's limits.
+	Throttled int
 
-	account string
+	account     string
+	recentCalls map[string][]time.Time
 }
 
 // Record is a record set.

@@ -8,7 +8,24 @@ import (
 )
 
 // selected applies EC2's filters and paging. field gives a thing's values for a filter's name, and false for one that is not modelled.
-func selected[T any](q *query, all []T, field func(T, string) ([]string, bool)) ([]T, *Fault) {
+// EC2 cuts the page first and filters it then, so a page can be empty and have a next one. Only a filter with an index comes before the cut.
+func selected[T any](q *query, all []T, field func(T, string) ([]string, bool), indexes ...string) ([]T, *Fault) {
+	names := q.list("Filter", ".Name")
+	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(indexes, name) }) {
+		part, fault := paged(q, all)
+		if fault != nil {
+			return nil, fault
+		}
+		return filtered(q, part, field)
+	}
+	found, fault := filtered(q, all, field)
+	if fault != nil {
+		return nil, fault
+	}
+	return paged(q, found)
+}
+
+func filtered[T any](q *query, all []T, field func(T, string) ([]string, bool)) ([]T, *Fault) {
 	total := 0
 	for n, name := range q.list("Filter", ".Name") {
 		values := q.list("Filter."+strconv.Itoa(n+1)+".Value", "")
@@ -25,6 +42,10 @@ func selected[T any](q *query, all []T, field func(T, string) ([]string, bool)) 
 			return nil, refused("InvalidParameterValue", "The filter '"+name+"' is invalid")
 		}
 	}
+	return all, nil
+}
+
+func paged[T any](q *query, all []T) ([]T, *Fault) {
 	if !q.form.Has("MaxResults") {
 		return all, nil
 	}

@@ -190,13 +190,17 @@ func (q *query) networkInterface(n *Interface) {
 func describeInterfaces(q *query) *Fault {
 	// Every simulated account counts as a large one.
 	narrow := []string{"attachment.instance-id", "group-id", "mac-address", "private-dns-name", "private-ip-address", "subnet-id", "vpc-id"}
-	if !q.form.Has("MaxResults") && !slices.ContainsFunc(q.list("Filter", ".Name"), func(name string) bool { return slices.Contains(narrow, name) }) {
+	ids := q.list("NetworkInterfaceId", "")
+	if len(ids) > 0 && q.form.Has("MaxResults") {
+		return refused("InvalidParameterCombination", "IDs and MaxResults cannot be used together.")
+	}
+	if len(ids) == 0 && !q.form.Has("MaxResults") && !slices.ContainsFunc(q.list("Filter", ".Name"), func(name string) bool { return slices.Contains(narrow, name) }) {
 		return refused("OperationNotPermitted", "The account has too many network interfaces for a request without pages.")
 	}
 	managed := q.form.Get("IncludeManagedResources") == "true"
 	// In a shared VPC, only the owner sees the other accounts' interfaces.
 	visible := func(n *Interface) bool {
-		return n.existsAt(q.at) && (managed || !n.Managed) && (n.Owner == q.Account || n.VPC.Owner == q.Account)
+		return (len(ids) == 0 || slices.Contains(ids, n.ID)) && n.existsAt(q.at) && (managed || !n.Managed) && (n.Owner == q.Account || n.VPC.Owner == q.Account)
 	}
 	found, fault := selected(q, where(q.Interfaces, visible), func(n *Interface, filter string) ([]string, bool) {
 		switch filter {
@@ -221,7 +225,10 @@ func describeInterfaces(q *query) *Fault {
 			return nil, true
 		}
 		return nil, false
-	})
+	}, narrow...)
+	if len(found) < len(ids) {
+		return refused("InvalidNetworkInterfaceID.NotFound", "The interface does not exist")
+	}
 	each(&q.document, "networkInterfaceSet", "item", found, func(n *Interface) {
 		q.networkInterface(n)
 		q.tagSet(n.Tags)

@@ -41,7 +41,13 @@ func route53Operation(name string) operation {
 		case z == nil:
 			return &Fault{Status: http.StatusNotFound, Code: "NoSuchHostedZone", Message: "There is no such zone"}
 		case name == "GetHostedZone":
-			q.in("HostedZone", func() { q.hostedZone(z) })
+			q.in("HostedZone", func() {
+				q.hostedZone(z)
+				q.in("Features", func() {
+					q.set("PublicDNSFallbackStatus", cmp.Or(z.Fallback, "DISABLED"))
+					each(&q.document, "ChangeGuardrails", "ChangeGuardrail", z.Guardrails, func(name string) { q.set("Name", name); q.set("Status", "ENABLED") })
+				})
+			})
 			each(&q.document, "VPCs", "VPC", z.VPCs, func(v *VPC) { q.set("VPCId", v.ID); q.set("VPCRegion", v.region) })
 		case name == "ListTagsForResource":
 			q.in("ResourceTagSet", func() {

@@ -37,5 +37,9 @@ func ParseWhere(text string) (Where, error) {
 			return Where{Scheme: AzureTable, Account: u.Host, Table: path}, nil
 		}
 	}
+	// What follows may be a signature or the key of a connection string.
+	if at := strings.IndexAny(text, "?=@"); at >= 0 {
+		text = text[:at] + "..."
+	}
 	return Where{}, fmt.Errorf("the state %q is not %s", text, forms)
 }

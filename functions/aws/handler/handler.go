@@ -26,7 +26,16 @@ type Handler struct{ worker *worker.Worker }
 // Invoke implements lambda.Handler.
 func (h *Handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	deadline, _ := ctx.Deadline()
-	return h.Handle(ctx, deadline, payload)
+	reply, err := h.Handle(ctx, deadline, payload)
+	return reply, Loggable(err)
+}
+
+// Loggable is for an error that is given to the runtime, which logs it as it is.
+func Loggable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(text.Safe(err.Error()))
 }
 
 // Handle takes an SQS batch, a manual request or a bare event. The deadline is on the handler's clock.

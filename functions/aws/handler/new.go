@@ -63,7 +63,7 @@ func New(options Options) (*Handler, error) {
 		Transport:      options.Transport,
 	}
 	cloud, err = aws.New(aws.Options{
-		SDK: cfg, Scope: *settings.AWS, CallsPerSecond: settings.Limits.CallsPerSecond / float64(sharers),
+		SDK: cfg, Scope: *settings.AWS, CallsPerSecond: settings.Limits.CallsPerSecond / float64(sharers), Invocations: sharers,
 		Clock: c, Clusters: kube.New(settings.Clusters, sources, nil, c),
 	})
 	if err != nil {

@@ -29,7 +29,8 @@ func Guard(cfg sdk.Config) sdk.Config {
 // LimitWait is the half of Guard that also suits the credential chain's clients, some of which speak plain text.
 func LimitWait(stack *middleware.Stack) error {
 	return addOnce(stack, middleware.Before, "LimitWait", func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (out middleware.DeserializeOutput, metadata middleware.Metadata, err error) {
-		err = endpoint.Call(ctx, middleware.GetServiceID(ctx), in.Request.(*smithyhttp.Request).URL.Host, func(ctx context.Context) (err error) {
+		service := endpoint.Service{Name: middleware.GetServiceID(ctx), Host: in.Request.(*smithyhttp.Request).URL.Host}
+		err = endpoint.Call(ctx, service, func(ctx context.Context) (err error) {
 			out, metadata, err = next.HandleDeserialize(ctx, in)
 			return err
 		})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )
 
@@ -41,53 +42,109 @@ type claims struct {
 	unusual []string
 }
 
+// guess is one way to read a claim's name: as this form of this record's.
+type guess struct{ form, record string }
+
+// findClaims keeps every reading of a claim, since a record that is wrongly taken for external-dns's is only reported.
 func findClaims(records []Record) claims {
 	c := claims{names: map[string]bool{}}
-	unexplained := map[string]bool{}
+	exists := map[string]bool{}
 	for _, r := range records {
 		if r.ByExternalDNS {
-			c.names[r.Name], unexplained[r.Name] = true, !strings.HasPrefix(r.Name, "cname-")
+			c.names[r.Name] = true
+		} else {
+			exists[r.Name] = true
 		}
 	}
-	addressed := slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return len(r.Values) == 0 })
-	for _, r := range addressed {
-		for _, form := range usualForms(r.Values[0].Is6()) {
-			delete(unexplained, claimName(form, r.Name))
+	guesses, uses := map[string][]guess{}, map[string]int{}
+	for claim := range c.names {
+		guesses[claim] = readClaim(claim, exists)
+		for _, g := range guesses[claim] {
+			uses[g.form]++
 		}
 	}
-	for claim, open := range unexplained {
-		if form := likeliestForm(claim, addressed); open && form != "" && !slices.Contains(c.unusual, form) {
-			c.unusual = append(c.unusual, form)
+	// An event asks for each form, so a reading that no other claim bears out counts for its own record alone.
+	forOne := map[string]string{}
+	for claim, all := range guesses {
+		for _, g := range all {
+			if len(all) == 1 || uses[g.form] > 1 {
+				c.unusual = append(c.unusual, g.form)
+			} else {
+				forOne[g.record] = max(forOne[g.record], claim)
+			}
 		}
 	}
-	slices.Sort(c.unusual)
+	for record, claim := range forOne {
+		c.unusual = append(c.unusual, record+claimedBy+claim)
+	}
+	c.unusual = lists.SortedSet(c.unusual)
 	return c
 }
 
-// likeliestForm takes out of a claim's name the longest label that it can be about.
-func likeliestForm(claim string, records []Record) (form string) {
-	longest := 0
-	for _, r := range records {
-		label, rest, _ := strings.Cut(r.Name, ".")
-		start, below := strings.CutSuffix(claim, "."+rest)
-		switch at := strings.LastIndex(start, label); {
-		case !below || len(label) <= longest:
-		case at >= 0:
-			form = start[:at] + labelHere + start[at+len(label):]
-			longest = len(label)
-		case label == "*":
-			form = wildcardOnly + start // a wildcard's claim can have any word in the label's place
+// readClaim returns nothing for a claim that names a record in a usual way.
+func readClaim(claim string, exists map[string]bool) []guess {
+	var wholeWord, withinWord, wildcard []guess
+	for dot, character := range claim {
+		if character != '.' {
+			continue
+		}
+		start, rest := claim[:dot], claim[dot:]
+		for _, at := range labelPositions(start) {
+			record, form := start[at[0]:at[1]]+rest, start[:at[0]]+labelHere+start[at[1]:]
+			switch {
+			case !exists[record] || strings.Contains(start[at[0]:at[1]], "."):
+			case slices.Contains([]string{"", "a-", "aaaa-", "cname-"}, strings.TrimSuffix(form, labelHere)):
+				return nil
+			case isBoundary(start, at[0]-1) && isBoundary(start, at[1]):
+				wholeWord = append(wholeWord, guess{form, record})
+			default:
+				withinWord = append(withinWord, guess{form, record})
+			}
+		}
+		if exists["*"+rest] && !strings.HasPrefix(claim, "cname-") {
+			wildcard = append(wildcard, guess{wildcardOnly + start, "*" + rest}) // its claim can have any word in the label's place
 		}
 	}
-	return form
+	for _, guesses := range [][]guess{wholeWord, withinWord} {
+		if len(guesses) > 0 {
+			return guesses
+		}
+	}
+	return wildcard
 }
 
-const wildcardOnly = "*"
+// labelPositions gives the bounds of each part of a name that can be the label. external-dns takes a prefix or a suffix and never both,
+// so the label is at the end, or at the start after the record's type.
+func labelPositions(name string) (bounds [][2]int) {
+	for from := range len(name) {
+		bounds = append(bounds, [2]int{from, len(name)})
+	}
+	for _, kind := range []string{"", "a-", "aaaa-"} {
+		for to := len(kind) + 1; to < len(name) && strings.HasPrefix(name, kind); to++ {
+			bounds = append(bounds, [2]int{len(kind), to})
+		}
+	}
+	return bounds
+}
+
+func isBoundary(name string, at int) bool {
+	return at < 0 || at >= len(name) || strings.ContainsRune("-._", rune(name[at]))
+}
+
+// A zone's notes hold forms, forms for wildcards alone, and single claims as RECORD=CLAIM.
+const (
+	wildcardOnly = "*"
+	claimedBy    = "="
+)
 
 // claimNames lists where a claim on the record could be.
 func claimNames(r Record, unusual []string) (names []string) {
 	for _, form := range slices.Concat(usualForms(r.Values[0].Is6()), unusual) {
-		if form, special := strings.CutPrefix(form, wildcardOnly); !special || strings.HasPrefix(r.Name, "*.") {
+		if record, claim, single := strings.Cut(form, claimedBy); single {
+			if record == r.Name {
+				names = append(names, claim)
+			}
+		} else if form, special := strings.CutPrefix(form, wildcardOnly); !special || strings.HasPrefix(r.Name, "*.") {
 			names = append(names, claimName(form, r.Name))
 		}
 	}

@@ -22,6 +22,12 @@ type Zone struct {
 	Public bool
 	// Networks are the linked ones whose machines this place's ledger can know.
 	Networks []string
+	// LinkedElsewhere says that another place in scope has a linked network too, and judges the values that lie there.
+	LinkedElsewhere bool
+	// ByService says that another service runs the zone, and keeps its records itself.
+	ByService bool
+	// LastValue is what the zone's own settings say against deleting a record.
+	LastValue judge.ZoneSettings
 }
 
 // Record is a record set. One that is not there, or is no concern of the rule's, has no values.
@@ -49,6 +55,7 @@ type Value struct {
 // Reader is one pass's reads of a cloud's DNS.
 type Reader interface {
 	// Zones lists the place's zones, without their networks. Link adds those to a private one.
+	// With an error, Zones returns those that it could list all the same.
 	Zones(ctx context.Context) ([]Zone, error)
 	Link(ctx context.Context, zone Zone) (Zone, error)
 	// ZoneOf returns the private zone of a record's resource, unlinked. It makes no call.
@@ -69,18 +76,24 @@ type Reader interface {
 	// FormerPublic returns the public addresses that machines had and no longer have, and DescribePublic what became of one.
 	FormerPublic(ctx context.Context) (map[netip.Addr]*ledger.Machine, error)
 	DescribePublic(ctx context.Context, ip netip.Addr, last *ledger.Machine) (judge.PublicValue, error)
+	// DescribeUnlinked says what became of a private address and of its last holder, in a network that the zone is not linked to.
+	DescribeUnlinked(ctx context.Context, a ledger.Address, last *ledger.Machine) (judge.UnlinkedValue, error)
 }
 
-// Facts are about a value in a private zone or, if Public is set, in a public one.
+// Facts are about a value in a network that its zone is linked to, unless Public or Unlinked is set.
 type Facts struct {
 	judge.Value
-	Public *judge.PublicValue
+	Public   *judge.PublicValue
+	Unlinked *judge.UnlinkedValue
 }
 
 // Verdict is the rule's judge.
 func (f Facts) Verdict() judge.Verdict {
-	if f.Public != nil {
+	switch {
+	case f.Public != nil:
 		return f.Public.Verdict()
+	case f.Unlinked != nil:
+		return f.Unlinked.Verdict()
 	}
 	return f.Value.Verdict()
 }

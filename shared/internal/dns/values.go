@@ -39,8 +39,11 @@ func (l *lister) judge(ctx context.Context, read []readRecord) error {
 	going := map[string]int{}
 	for i, address := range l.Describe(ctx, inFocus) {
 		// What lies in no network here may be another scope's finding, of which this run can say nothing.
-		if v := inFocus[i]; !address.Facts.Outside || address.Unread != nil || l.pass.IsRequested(v.Record.Resource, v.IP.String()) {
+		switch v := inFocus[i]; {
+		case !address.Facts.Outside || address.Unread != nil || l.pass.IsRequested(v.Record.Resource, v.IP.String()):
 			l.add(l.complete(ctx, v, address, going))
+		case l.pass.Sweep && l.listed(v.Zone) && (v.Zone.LinkedElsewhere || !l.judgeUnlinked(ctx, v)):
+			l.pass.PassOver(v.thing(""), "values of listed zones that lie in no linked network of the places that were read")
 		}
 	}
 	return nil
@@ -58,6 +61,7 @@ func (l *lister) complete(ctx context.Context, v Value, address engine.Candidate
 	c := Candidate{Thing: v.thing(address.Owner), Unread: address.Unread, Evidence: address.Evidence, Proof: address.Proof}
 	c.Subjects, c.Proof.Change.Snapshot = address.Subjects, v.Record.Text
 	c.Facts.Value = judge.Value{Address: address.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy}
+	c.Facts.MayRemoveLast, c.Facts.ZoneSettings = l.pass.Config.DNS.LastValue == config.Remove, v.Zone.LastValue
 	l.pass.AddRequest(&c.Facts.Address, c.Thing, "")
 	if address.Facts.Doubt.Why != "" || address.Facts.Holder.Label != "" && (address.Owner != "" || c.Facts.OnRequest) {
 		c.Facts.Commands.Provider = l.RemoveCommand(v)
@@ -70,9 +74,13 @@ func (l *lister) complete(ctx context.Context, v Value, address engine.Candidate
 			c.Facts.KeptBy = keptByExternalDNS()
 		}
 	}
-	c.Facts.Last = len(v.Record.Values)-going[v.Record.Container] == 1 && l.pass.Config.DNS.LastValue != config.Remove
+	c.Facts.Last = len(v.Record.Values)-going[v.Record.Container] == 1
 	if !removable() {
 		return c
+	}
+	if guardrail := v.Zone.LastValue.Guardrail; c.Facts.Last && guardrail != "" {
+		c.Proof.Protected = "it is the record's last value, and the zone's guardrail " + guardrail + " is there to check the deletion of a record"
+		c.Proof.Unprotect = "Point the name at the replacement. To have Route 53 check the deletion, and make it if it passes, run " + l.RemoveCommand(v) + "."
 	}
 	going[v.Record.Container]++
 	tags, err := l.tags.Get(v.Zone.Key, func() (map[string]string, error) { return l.ZoneTags(ctx, v.Zone) })

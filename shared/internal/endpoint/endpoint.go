@@ -3,6 +3,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,14 +14,22 @@ import (
 )
 
 const (
-	// firstWait is for the first byte of a reply, and bodyWait for the rest.
-	firstWait = 20 * time.Second
+	// usualWait is for the first byte of a reply, and bodyWait for the rest.
+	usualWait = 20 * time.Second
 	bodyWait  = 30 * time.Second
-	// shortWait is all that an endpoint gets once it has been silent for firstWait.
+	// shortWait is all that a service gets once it has been silent for its whole wait.
 	shortWait = 5 * time.Second
-	// giveUpAfter leaves room for one retry and one other call, so that a single request that hangs does not condemn its service.
-	giveUpAfter = firstWait + 2*shortWait
 )
+
+// Service is an API at a host. Those that share a host, as behind AWS_ENDPOINT_URL, are judged apart.
+type Service struct {
+	Name, Host string
+	// Wait, unless zero, is how long it may take to begin a reply.
+	Wait time.Duration
+}
+
+// giveUpAfter leaves room for one retry and one other call, so that a single request that hangs does not condemn its service.
+func (s Service) giveUpAfter() time.Duration { return s.Wait + 2*shortWait }
 
 // Unanswered is a request that got no reply. The SDKs may try it again.
 type Unanswered struct {
@@ -48,7 +57,7 @@ type silence struct {
 // silences is what one run has learned of the endpoints that failed it.
 type silences struct {
 	mu         sync.Mutex
-	byEndpoint map[string]silence
+	byEndpoint map[Service]silence
 }
 
 type contextKey struct{}
@@ -58,24 +67,24 @@ func Watch(ctx context.Context) context.Context {
 	if ctx.Value(contextKey{}) != nil {
 		return ctx
 	}
-	return context.WithValue(ctx, contextKey{}, &silences{byEndpoint: map[string]silence{}})
+	return context.WithValue(ctx, contextKey{}, &silences{byEndpoint: map[Service]silence{}})
 }
 
 // Call makes one attempt at a request, which send must have read to its end when it returns.
-// Services that share a host, as behind AWS_ENDPOINT_URL, are judged apart.
-func Call(ctx context.Context, service, host string, send func(context.Context) error) error {
-	key, began := service+" "+host, time.Now()
+func Call(ctx context.Context, service Service, send func(context.Context) error) error {
+	service.Wait = cmp.Or(service.Wait, usualWait)
+	began := time.Now()
 	run, watched := ctx.Value(contextKey{}).(*silences)
 	if !watched {
 		run = Watch(ctx).Value(contextKey{}).(*silences)
 	}
-	wait, err := run.waitFor(key)
+	wait, err := run.waitFor(service)
 	if err != nil {
 		return err
 	}
 	timedOut, err := attempt(ctx, wait, send)
 	unreached, notSent := errors.AsType[*url.Error](err)
-	failure := &Unanswered{Host: host}
+	failure := &Unanswered{Host: service.Host}
 	switch {
 	case timedOut:
 		failure.Why = fmt.Sprintf("it timed out after %s", time.Since(began).Round(time.Second))
@@ -87,11 +96,11 @@ func Call(ctx context.Context, service, host string, send func(context.Context) 
 	case notSent:
 		failure.Why = unreached.Err.Error()
 	default:
-		run.answered(key)
+		run.answered(service)
 		return err
 	}
 	// Outside a run nothing would shorten the next wait.
-	if dead := run.failed(key, began, failure); dead || timedOut && (wait == shortWait || !watched) {
+	if dead := run.failed(service, began, failure); dead || timedOut && (wait == shortWait || !watched) {
 		return final{failure}
 	}
 	return failure
@@ -103,40 +112,40 @@ func attempt(ctx context.Context, wait time.Duration, send func(context.Context)
 	defer cancel(nil)
 	timer := time.AfterFunc(wait, func() { cancel(tooSlow) })
 	defer timer.Stop()
-	if wait == firstWait {
+	if wait > shortWait {
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { timer.Reset(bodyWait) }})
 	}
 	err = send(ctx)
 	return err != nil && errors.Is(context.Cause(ctx), tooSlow), err
 }
 
-func (s *silences) waitFor(key string) (time.Duration, error) {
+func (s *silences) waitFor(service Service) (time.Duration, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.byEndpoint[key]; known.latest.Sub(known.since) >= firstWait {
+	if known := s.byEndpoint[service]; known.latest.Sub(known.since) >= service.Wait {
 		return shortWait, known.dead
 	}
-	return firstWait, nil
+	return service.Wait, nil
 }
 
-func (s *silences) answered(key string) {
+func (s *silences) answered(service Service) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.byEndpoint, key)
+	delete(s.byEndpoint, service)
 }
 
-func (s *silences) failed(key string, began time.Time, failure *Unanswered) (dead bool) {
+func (s *silences) failed(service Service, began time.Time, failure *Unanswered) (dead bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.byEndpoint[key]
+	known := s.byEndpoint[service]
 	// An old failure says nothing of the time since, in which nobody asked.
-	if began.Sub(known.latest) > giveUpAfter {
+	if began.Sub(known.latest) > service.giveUpAfter() {
 		known.since = began
 	}
 	known.latest = time.Now()
-	if known.latest.Sub(known.since) >= giveUpAfter {
+	if known.latest.Sub(known.since) >= service.giveUpAfter() {
 		known.dead = final{&Unanswered{failure.Host, "the run has given up on it: " + failure.Why}}
 	}
-	s.byEndpoint[key] = known
+	s.byEndpoint[service] = known
 	return known.dead != nil
 }

@@ -38,3 +38,8 @@ func (l *Limiter) Wait(ctx context.Context, write bool) error {
 	}
 	return l.clock.Sleep(ctx, reservation.DelayFrom(now))
 }
+
+// PerMinute is for a limit that the provider counts by the minute. No minute sees more than perMinute and burst together.
+func PerMinute(c clock.Clock, perMinute, burst int) *Limiter {
+	return &Limiter{c, rate.NewLimiter(rate.Limit(perMinute)/60, burst)}
+}

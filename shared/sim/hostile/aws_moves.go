@@ -249,5 +249,5 @@ func (w *awsWorld) protect(a, b int) string {
 		return w.toggleProtection(w.thing(w.table.ID), w.table.Tags, b, lookAtRoutes())
 	}
 	n := pick(a/4, w.leaks...)
-	return w.toggleProtection(w.thingOf(n.ID, n.ID), n.Tags, b, sign{read: interfacesBy("status")})
+	return w.toggleProtection(w.thingOf(n.ID, n.ID), n.Tags, b, sign{read: looseInterfaces})
 }

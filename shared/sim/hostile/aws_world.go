@@ -52,6 +52,11 @@ func interfacesBy(filter string) func(operation) bool {
 	}
 }
 
+// looseInterfaces is a read of all of them, or of one by its ID.
+func looseInterfaces(op operation) bool {
+	return interfacesBy("status")(op) || op.Action == "ec2:DescribeNetworkInterfaces" && op.Form.Has("NetworkInterfaceId.1")
+}
+
 func newAWSWorld(g *game) *awsWorld {
 	g.OnAWS()
 	w := &awsWorld{

@@ -11,6 +11,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 )
 
+// ComputeAPI is older than the SDK's own version, which the sovereign clouds are not known to have.
+const ComputeAPI = "2025-04-01"
+
 // Typed are one subscription's clients.
 type Typed struct {
 	Interfaces  *armnetwork.InterfacesClient
@@ -25,7 +28,9 @@ func New(subscription string, credential azcore.TokenCredential, options *arm.Cl
 	if err != nil {
 		return Typed{}, err
 	}
-	compute, err := armcompute.NewClientFactory(subscription, credential, options)
+	pinned := *options
+	pinned.APIVersion = ComputeAPI
+	compute, err := armcompute.NewClientFactory(subscription, credential, &pinned)
 	if err != nil {
 		return Typed{}, err
 	}
