@@ -22,6 +22,8 @@ echo "$*" >>"$REPLIES/calls"
 if [[ $2 == describe-stack-set-operation && ! -e $REPLIES/looked ]]; then
   : >"$REPLIES/looked"
   echo '{"StackSetOperation": {"Status": "RUNNING"}}'
+elif [[ $2 == list-stack-set-operation-results && -e $REPLIES/results-$4 && $6 != 3 ]]; then
+  cat "$REPLIES/results-$4"
 else
   cat "$REPLIES/$2"
 fi
@@ -47,7 +49,7 @@ func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string,
 		"describe-organizations-access": `{"Status": "ENABLED"}`, "list-roots": `{"Roots": [{"Id": "r-ab12"}]}`,
 		"describe-regions": `{"Regions": [{"RegionName": "us-east-2"}, {"RegionName": "eu-west-1"}]}`,
 		"list-stack-sets":  `{"Summaries": []}`, "create-stack-set": "{}", "deploy": "",
-		"update-stack-set": `{"OperationId": "1"}`, "create-stack-instances": `{"OperationId": "2"}`,
+		"update-stack-set": `{"OperationId": "1"}`, "create-stack-instances": `{"OperationId": "2"}`, "delete-stack-instances": `{"OperationId": "3"}`,
 		"describe-stack-set-operation": `{"StackSetOperation": {"Status": "SUCCEEDED"}}`, "list-stack-set-operation-results": `{"Summaries": []}`,
 	}
 	maps.Copy(files, replies)
@@ -139,5 +141,23 @@ func TestTheRollOutNamesWhatIsWrong(t *testing.T) {
 		if err == nil || !strings.Contains(said, want) || len(callsOf(calls, "create-stack-instances")) != c.deployed {
 			t.Errorf("want %q, got %v: %s", want, err, said)
 		}
+	}
+}
+
+func TestARegionThatAPolicyDeniesIsOutsideAllAndAFailureWhenItIsNamed(t *testing.T) {
+	results := map[string]string{"results-janitor-events": `{"Summaries": [
+		{"Account": "` + member + `", "Region": "us-east-2", "Status": "SUCCEEDED"},
+		{"Account": "` + member + `", "Region": "eu-west-1", "Status": "FAILED", "StatusReason": "an explicit deny in a service control policy"}]}`}
+	calls, said, err := rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": organization, "Regions": "all"}), results)
+	dropped := callsOf(calls, "delete-stack-instances")
+	if err != nil || len(dropped) != 1 {
+		t.Fatalf("%v: %s\n%q", err, said, calls)
+	}
+	wantWords(t, said, "eu-west-1 is left out in "+member)
+	wantWords(t, dropped[0], `--regions ["eu-west-1"]`, "--retain-stacks")
+
+	calls, said, err = rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": organization, "Regions": "us-east-2,eu-west-1"}), results)
+	if err == nil || len(callsOf(calls, "delete-stack-instances")) > 0 {
+		t.Errorf("a region that is named was left out: %s", said)
 	}
 }

@@ -3,11 +3,12 @@ package awstest
 import (
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/dlclark/regexp2"
 
 	"cloudjanitor/functions/aws/lambdatest"
 	"cloudjanitor/shared/catalog"
@@ -94,22 +95,48 @@ func TestTheTableHasTheStoresKeysAndOutlivesTheStack(t *testing.T) {
 	}
 }
 
+// configCheck needs a look-ahead, which CloudFormation's patterns may have and Go's may not.
+func configCheck(t *testing.T) (allowed func(string) bool) {
+	pattern := regexp2.MustCompile(deploy(t, janitorTemplate, nil).source.Parameters["Config"].AllowedPattern, regexp2.None)
+	return func(given string) bool {
+		matches, err := pattern.MatchString(given)
+		must(t, err)
+		return matches
+	}
+}
+
+func TestTheLongestConfigThatIsAllowedFitsLambdasEnvironment(t *testing.T) {
+	allowed := configCheck(t)
+	for _, filler := range []string{"ab", `"a", `, "a\n", `\`} {
+		given := "grace: 1h #"
+		for allowed(given + filler) {
+			given += filler
+		}
+		s := deploy(t, janitorTemplate, with(everyOption(), parameters{"Config": given, "Organization": organization, "OrganizationUnits": unit}))
+		env, err := json.Marshal(properties[function](s, "Function").Environment.Variables)
+		must(t, err)
+		if len(env) > 4096 || len(given) < 1600 {
+			t.Errorf("%d characters of %q make an environment of %d bytes", len(given), filler, len(env))
+		}
+	}
+}
+
 func TestAConfigThatWasCutAtItsFirstSpaceIsRefusedAndAWholeOneIsNot(t *testing.T) {
-	allowed := regexp.MustCompile(deploy(t, janitorTemplate, nil).source.Parameters["Config"].AllowedPattern)
+	allowed := configCheck(t)
 	for _, whole := range []string{"aws: {vpcs: [vpc-0abc]}", "{aws: {vpcs: [vpc-0abc]}}", `{"aws": {"vpcs": ["vpc-0abc"]}}`, "aws:\n  vpcs: [vpc-0abc]"} {
 		encoded := "base64:" + base64.StdEncoding.EncodeToString([]byte(whole))
 		for _, given := range []string{whole, encoded} {
 			loaded, err := config.Load("", func(name string) (string, bool) { return map[string]string{"JANITOR_CONFIG": given}[name], false })
-			if !allowed.MatchString(given) || err != nil || loaded.AWS == nil || len(loaded.AWS.VPCs) != 1 {
-				t.Errorf("%q is allowed: %t, and gives %+v, %v", given, allowed.MatchString(given), loaded.AWS, err)
+			if !allowed(given) || err != nil || loaded.AWS == nil || len(loaded.AWS.VPCs) != 1 {
+				t.Errorf("%q is allowed: %t, and gives %+v, %v", given, allowed(given), loaded.AWS, err)
 			}
 		}
-		if cut := strings.Fields(whole)[0]; allowed.MatchString(cut) {
+		if cut := strings.Fields(whole)[0]; allowed(cut) {
 			t.Errorf("%q is allowed", cut)
 		}
 	}
 	for _, spaceless := range []string{"{}", `{"aws":{"vpcs":["vpc-0abc"]}}`, "/var/task/janitor.yaml"} {
-		if !allowed.MatchString(spaceless) {
+		if !allowed(spaceless) {
 			t.Errorf("%q is refused", spaceless)
 		}
 	}

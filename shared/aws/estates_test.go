@@ -89,7 +89,7 @@ func TestAnAppliancesDeadRouteIsReportedAndANodesIsDeleted(t *testing.T) {
 	s.AWS.Terminate(appliance)
 	r := s.SweepPastGrace()
 	simtest.Equal(t, "written", simtest.Written(s), []string{"10.244.1.0/24"})
-	simtest.Equal(t, "reported", r.Count(engine.Reported), 2)
+	simtest.Equal(t, "reported", r.Count(engine.Reported), 3)
 }
 
 func TestAReplyThatIsNotAWSsOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {

@@ -56,11 +56,14 @@ func TestOnlyAPodRouteToSomethingGoneIsDeleted(t *testing.T) {
 	simtest.Mentions(t, err.Error(), "no longer exists")
 }
 
-func TestWithoutPodRangesNoRouteIsEvenRead(t *testing.T) {
+func TestWithoutPodRangesEveryDeadRouteIsReportedAndNoneIsDeleted(t *testing.T) {
 	s, _, _ := blackholes()
 	s.Config.PodCIDRs = nil
-	simtest.Quiet(t, s.SweepPastGrace())
-	simtest.Equal(t, "reads", s.Count("DescribeRouteTables"), 0)
+	r := s.SweepPastGrace()
+	simtest.Find(t, r, engine.Reported, "0.0.0.0/0", "its traffic is dropped", "aws ec2 delete-route")
+	simtest.Find(t, r, engine.Reported, "10.244.0.0/24", "podCIDRs is not set")
+	simtest.NotJudged(t, r, "such as stopped ones", "10.244.1.0/24")
+	simtest.Untouched(t, s)
 }
 
 func TestARouteThatChangesAfterTheRecheckStays(t *testing.T) {

@@ -40,7 +40,9 @@ func TestOnlyAClustersNICThatNeverHadAVMIsDeleted(t *testing.T) {
 	simtest.Find(t, r, engine.Reported, "master-nic", "once attached to renamed")
 	simtest.Find(t, r, engine.Reported, "static-nic")
 	simtest.Find(t, r, engine.Blocked, "protected-nic")
-	simtest.Equal(t, "findings", len(r.Findings), 3)
+	simtest.Find(t, r, engine.Reported, "coming-nic", "the VM may yet come")
+	simtest.NotJudged(t, r, "by-hand-nic")
+	simtest.Equal(t, "findings", len(r.Findings), 4)
 }
 
 func TestAKeptNICIsRememberedThoughTheRunThatSawItsVMGoDidNotJudgeIt(t *testing.T) {
@@ -149,7 +151,10 @@ func TestANodeWithoutARouteIsNamedOnlyWhereOthersHaveOne(t *testing.T) {
 	s, table := kubenet()
 	r := s.SweepPastGrace()
 	simtest.Find(t, r, engine.Reported, "aks-main-1-vmss000001")
-	simtest.Equal(t, "findings", len(r.Findings), 1)
+	simtest.Find(t, r, engine.Reported, "stale-1", "podCIDRs is not set", "az network route-table route delete")
+	simtest.Find(t, r, engine.Reported, "stale-2")
+	simtest.NotJudged(t, r, "peered")
+	simtest.Equal(t, "findings", len(r.Findings), 3)
 	table.Routes = []sim.Route{{Name: "default", Prefix: "0.0.0.0/0", Hop: "10.240.0.4"}}
 	simtest.Quiet(t, s.Sweep())
 }
@@ -168,4 +173,26 @@ func TestALockedRouteComesWithTheCommandForWhoeverMayDeleteIt(t *testing.T) {
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
 	s.Fail(t, "routes/delete", 0, sim.Fault{Status: http.StatusConflict, Code: "ScopeLocked"})
 	simtest.Find(t, s.SweepPastGrace(), engine.Blocked, "a lock", "az network route-table route delete", "/routes/stale-1")
+}
+
+func TestALooseNICWithAMACAddressIsReportedThoughNoMachineIsKnown(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAzure()
+	nic := s.Azure.AddNIC("kept", "10.240.0.4")
+	nic.Tags = nil
+	s.Azure.DeleteVM(s.Azure.Attach("database", nic))
+	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "kept", "MAC address", "az network nic delete")
+	simtest.Untouched(t, s)
+}
+
+func TestANICWhoseMachineMayYetGetItsVMIsReportedOnlyAfterTheGrace(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAzure().WithCluster()
+	s.Azure.AddNIC("coming-nic", "10.240.0.3")
+	machine := s.Cluster.AddMachine("coming", "", "Provisioning")
+	simtest.Quiet(t, s.Sweep())
+	s.Wait(s.Config.Grace)
+	simtest.Find(t, s.Sweep(), engine.Reported, "coming-nic")
+	// The time for which it was reported is no part of its grace.
+	machine.Phase = "Failed"
+	simtest.Find(t, s.Sweep(), engine.Waiting, "coming-nic")
+	simtest.Untouched(t, s)
 }

@@ -28,7 +28,7 @@ type nicMembers struct {
 	deleted, mayRefresh bool
 }
 
-// verdict can at most ask for a refresh. No client can remove such members, but a PUT that changes nothing may make Azure do it.
+// verdict can at most ask for a refresh. No client can remove such members, and nothing shows that a PUT which changes nothing makes Azure do it.
 func (m nicMembers) verdict() judge.Verdict {
 	reason := "the pool still lists NICs of the deleted scale set " + m.set
 	switch {
@@ -68,5 +68,5 @@ func refreshCommand(balancer armid.ID) []string {
 }
 
 func repair(b balancer) string {
-	return "Before you open a support case, try an update that changes nothing, which may make Azure drop it: " + text.Command(refreshCommand(b.id)...) + "."
+	return "It may take a support case. An update that changes nothing is Microsoft's cure for a Failed load balancer, and is not known to drop members: " + text.Command(refreshCommand(b.id)...) + "."
 }

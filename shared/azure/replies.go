@@ -53,7 +53,7 @@ func (service limitWait) Do(req *policy.Request) (reply *http.Response, err erro
 	if parsePath(req.Raw().URL.Path).isActivityLog() {
 		// Azure allows this API 75 seconds, if the client asks for them. That it is slow says nothing of the other APIs at its host.
 		req.Raw().Header.Set("Prefer", "wait=75")
-		called.Name, called.Wait = "the activity log", 80*time.Second
+		called.Name, called.Wait, called.Behind = "the activity log", 80*time.Second, called.Name
 	}
 	err = endpoint.Call(req.Raw().Context(), called, func(ctx context.Context) (err error) {
 		reply, err = req.WithContext(ctx).Next() //nolint:bodyclose // the caller's

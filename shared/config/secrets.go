@@ -15,7 +15,7 @@ import (
 // quoteIfPlain is empty for text that could be a secret.
 func quoteIfPlain(text string) string {
 	const longest, word = 32, `(?:[A-Za-z]{1,20}\d{0,2}|\d{1,12}[a-z]{0,7})`
-	if len(text) > longest || !regexp.MustCompile(`^-?(?:`+word+`(?:[-_./]`+word+`)*-?)?$`).MatchString(text) {
+	if len(text) > longest || !regexp.MustCompile(`^-?(?:`+word+`(?:[-_./, ]`+word+`)*[-*]?)?$`).MatchString(text) {
 		return ""
 	}
 	return strconv.Quote(text)

@@ -12,12 +12,8 @@ import (
 	"cloudjanitor/shared/report"
 )
 
-// checkStack looks for the two ways in which a stack deploys without an error and then does not do what was meant.
+// checkStack looks for a queue that deployed without an error and that EventBridge cannot send to.
 func (s *Setup) checkStack(ctx context.Context, own aws.Account) {
-	if given := s.Deployment.Settings["JANITOR_CONFIG"]; strings.HasSuffix(given, ":") && len(strings.Fields(given)) == 1 {
-		s.add(report.Failing, "the stack's Config", "it is only "+given+", so it was likely cut at its first space and has lost its scope",
-			"Deploy again with Config=base64:TEXT, which needs no quotes.")
-	}
 	client := sqs.NewFromConfig(own.SDK)
 	for _, url := range s.Deployment.Queues {
 		name := "the queue " + path.Base(url)

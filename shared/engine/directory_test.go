@@ -76,7 +76,8 @@ func TestAnEventGoesByTheLastListingAndOneFromOutsideCostsNoCall(t *testing.T) {
 }
 
 func TestAListingThatFailsIsAnErrorAndForgetsNothing(t *testing.T) {
-	for _, action := range []string{"ListAccounts", "DescribeRegions"} {
+	// An account that the listing has not confirmed may have left the scope, so it is only read.
+	for action, want := range map[string]engine.Outcome{"ListAccounts": engine.Unknown, "DescribeRegions": engine.Removed} {
 		for _, fault := range []sim.Fault{sim.Denied(), sim.Garbled(200, "")} {
 			f := newFleet()
 			known := scanned(f.Scan())
@@ -85,7 +86,7 @@ func TestAListingThatFailsIsAnErrorAndForgetsNothing(t *testing.T) {
 			simtest.Mentions(t, strings.Join(r.Errors, " "), action)
 			simtest.Equal(t, "places", scanned(r), known)
 			r = f.ReplaySettled(f.kill(1, 1)...)
-			simtest.Equal(t, "an event in a known place", []int{r.Count(engine.Removed), len(r.Errors)}, []int{1, 0})
+			simtest.Find(t, r, want, third)
 		}
 	}
 }
@@ -173,4 +174,31 @@ func TestAPauseOfOneAccountStopsNoOtherAndOnlyItsOwnResumeLiftsIt(t *testing.T) 
 	lifted, err = operator.Resume(t.Context())
 	simtest.Equal(t, "what its own lifts", []any{len(lifted), err}, []any{1, nil})
 	simtest.Find(t, f.Sweep(), engine.Removed, second)
+}
+
+func TestADeletedUnitLeavesOnlyTheAccountsOfTheOthersWritable(t *testing.T) {
+	f := newFleet()
+	f.Organization.Parents["ou-ab12-test"], f.Organization.Members[third].Unit = "", "ou-ab12-test"
+	f.Config.AWS.Organization.Units = []string{"ou-ab12-test", "ou-ab12-prod"}
+	f.Scan()
+	delete(f.Organization.Parents, "ou-ab12-test")
+	f.Organization.Members[third].Unit = ""
+	f.kill(0, 1)
+	f.kill(1, 1)
+	r := f.SweepPastGrace()
+	simtest.Find(t, r, engine.Removed, second)
+	simtest.Find(t, r, engine.Unknown, third, "did not confirm")
+	simtest.Equal(t, "writes", len(f.Changes), 1)
+}
+
+func TestASubscriptionThatTheListingHasNotConfirmedIsOnlyRead(t *testing.T) {
+	s := stage.New("leaked-interfaces").OnAzure()
+	s.Config.Azure.Subscriptions, s.Config.Azure.ManagementGroups = nil, []string{sim.ManagementGroup}
+	s.Azure.AddNIC("failed-nic", "10.240.0.1")
+	s.Scan()
+	s.Fail(t, "descendants/read", 0, sim.Denied())
+	simtest.Find(t, s.SweepPastGrace(), engine.Unknown, "failed-nic", "did not confirm")
+	simtest.Untouched(t, s)
+	s.Mend()
+	simtest.Find(t, s.Sweep(), engine.Removed, "failed-nic")
 }

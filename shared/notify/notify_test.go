@@ -102,7 +102,7 @@ func TestEachReceiverGetsAFindingOnceForEachOutcome(t *testing.T) {
 }
 
 func TestAReceiverThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
-	for want, fault := range map[string]sim.Fault{"HTTP 503": {Status: 503}, "HTTP 404": {Status: 404}, "redirect": {Status: 307}, "not be reached": {Cut: true}} {
+	for want, fault := range map[string]sim.Fault{"HTTP 503": {Status: 503}, "HTTP 401": {Status: 401}, "redirect": {Status: 307}, "not be reached": {Cut: true}} {
 		o := newOffice(t, "slack", "teams")
 		o.Fail(t, "/slack", 1, fault)
 		simtest.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "slack (entry 1", want)
@@ -115,14 +115,34 @@ func TestAReceiverThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
 }
 
 func TestAReceiverThatAsksForTimeGetsIt(t *testing.T) {
-	o := newOffice(t, "slack")
-	o.Fail(t, "/slack", 1, sim.Fault{Status: http.StatusTooManyRequests, Message: "60"})
-	o.send(o.Replay(o.Kill(o.Doomed)))
-	o.send(engine.NewReport())
-	simtest.Equal(t, "requests within the minute", o.Count("/slack"), 1)
-	o.Wait(time.Minute)
-	o.send(engine.NewReport())
-	simtest.Equal(t, "posts after it", len(o.Posts), 1)
+	for _, byDate := range []bool{false, true} {
+		o := newOffice(t, "slack")
+		r, after := o.Replay(o.Kill(o.Doomed)), "600"
+		if byDate {
+			after = o.Time.Now().Add(10 * time.Minute).Format(http.TimeFormat)
+		}
+		o.Fail(t, "/slack", 1, sim.Fault{Status: http.StatusTooManyRequests, Message: after})
+		o.send(r)
+		o.Wait(9 * time.Minute)
+		o.send(engine.NewReport())
+		simtest.Equal(t, "requests before "+after, o.Count("/slack"), 1)
+		o.Wait(time.Minute + time.Second)
+		o.send(engine.NewReport())
+		simtest.Equal(t, "posts after it", len(o.Posts), 1)
+	}
+}
+
+func TestAMessageThatIsRefusedForGoodIsNotSentAgainAndHoldsUpNoLaterOne(t *testing.T) {
+	for _, status := range []int{400, 403, 404, 410} {
+		o := newOffice(t, "slack")
+		o.Fail(t, "/slack", 1, sim.Fault{Status: status})
+		simtest.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "for good", fmt.Sprint("HTTP ", status), "only the log has its 1 finding")
+		o.Wait(time.Hour)
+		o.send(engine.NewReport())
+		simtest.Equal(t, "requests", o.Count("/slack"), 1)
+		simtest.Equal(t, "the next error", o.send(flood(1)), "")
+		simtest.Equal(t, "posts", len(o.Posts), 1)
+	}
 }
 
 // flood is findings whose names would act as markup, and grow most when they are escaped.

@@ -64,7 +64,7 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 		form = r.URL.Query()
 	}
 	call := Call{
-		Action: service + ":" + name, Form: form, Continued: form.Has("NextToken") || form.Has("Marker"),
+		Action: service + ":" + name, Place: account + "/" + scope[2], Form: form, Continued: form.Has("NextToken") || form.Has("Marker"),
 		Target: cmp.Or(zone, form.Get("TargetGroupArn"), form.Get("InstanceId.1"), form.Get("NetworkInterfaceId"), form.Get("RouteTableId"), form.Get("RoleArn")),
 	}
 	for _, verb := range []string{"Terminate", "Stop", "Start", "Delete", "Create", "Register", "Deregister", "Change"} {

@@ -112,7 +112,7 @@ func (op Operation) Entry() json.RawMessage {
 }
 
 func resourceType(id string) string {
-	parts := strings.Split(id[strings.LastIndex(strings.ToLower(id), "/providers/")+len("/providers/"):], "/")
+	parts := strings.Split(id[strings.LastIndex(strings.ToLower(id), "/providers/microsoft.")+len("/providers/"):], "/")
 	kind := parts[0]
 	for i := 1; i < len(parts); i += 2 {
 		kind += "/" + parts[i]

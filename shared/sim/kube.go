@@ -27,6 +27,8 @@ type Node struct {
 	Name, ProviderID string
 	Ready            bool
 	Address          string
+	// HangsOn, if set, is a finalizer that holds up its deletion.
+	HangsOn string
 }
 
 // ProviderID is how Kubernetes names the instance.
@@ -59,9 +61,13 @@ func (c *Cluster) AddNode(name, providerID string, ready bool) *Node {
 func (c *Cluster) nodes() []json.RawMessage {
 	items := []json.RawMessage{}
 	for _, n := range c.Nodes {
-		items = append(items, fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Node","metadata":{"name":%s},"spec":{"providerID":%s},`+
+		var deletion string
+		if n.HangsOn != "" {
+			deletion = `,"deletionTimestamp":"2026-01-01T00:00:00Z","finalizers":[` + quote(n.HangsOn) + `]`
+		}
+		items = append(items, fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Node","metadata":{"name":%s%s},"spec":{"providerID":%s},`+
 			`"status":{"conditions":[{"type":"Ready","status":%q}],"addresses":[{"type":"InternalIP","address":%q}]}}`,
-			quote(n.Name), quote(n.ProviderID), map[bool]string{true: "True", false: "Unknown"}[n.Ready], n.Address))
+			quote(n.Name), deletion, quote(n.ProviderID), map[bool]string{true: "True", false: "Unknown"}[n.Ready], n.Address))
 	}
 	return items
 }

@@ -68,7 +68,9 @@ type Call struct {
 	Linked []string
 	// Target is the resource that it names, if it names one.
 	Target string
-	Form   url.Values
+	// Place is the account and region of a call to AWS, as in 111122223333/us-east-2.
+	Place string
+	Form  url.Values
 	// Continued is set on every page but the first.
 	Continued bool
 	Write     bool
@@ -102,6 +104,11 @@ func (f *Fault) refuses() bool {
 
 // Denied is the fault of a missing permission, in each API's own words.
 func Denied() Fault { return Fault{Status: http.StatusForbidden} }
+
+// DeniedByPolicy is the fault of a call that a service control policy denies.
+func DeniedByPolicy() Fault {
+	return Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation", Message: "Not authorized, with an explicit deny in a service control policy."}
+}
 
 // Garbled is the fault of a reply that is not the provider's.
 func Garbled(status int, body string) Fault { return Fault{Garbled: true, Status: status, Body: body} }

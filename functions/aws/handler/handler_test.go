@@ -2,10 +2,12 @@ package handler_test
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	"cloudjanitor/functions/aws/handler"
 	"cloudjanitor/functions/aws/lambdatest"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
@@ -139,5 +141,12 @@ func TestEachInvocationKeepsToItsShareOfTheRate(t *testing.T) {
 	// A fifth of five calls a second, after a burst of four.
 	if calls := l.Count("DescribeTargetHealth"); calls != 50 || l.Usage.Running < 46*time.Second {
 		t.Errorf("%d calls in %s of the stage's time", calls, l.Usage.Running)
+	}
+}
+
+func TestTheErrorThatTheRuntimeLogsHasNoControlCharacters(t *testing.T) {
+	said := handler.Loggable(errors.New("the tag \x1b[2J\r\nis wrong")).Error()
+	if strings.ContainsAny(said, "\x1b\r\n") || !strings.Contains(said, "is wrong") {
+		t.Errorf("it logs %q", said)
 	}
 }

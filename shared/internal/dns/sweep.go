@@ -121,10 +121,11 @@ func (l *lister) sweepUnlinked(ctx context.Context, zone Zone) error {
 	return err
 }
 
-// sweepPublic spends no call on a zone while no machine has died or given up a public address.
+// sweepPublic spends no call on a zone while no machine has left an address behind.
 func (l *lister) sweepPublic(ctx context.Context, zone Zone) error {
 	former, err := l.FormerPublic(ctx)
-	if err != nil || len(former) == 0 && !slices.ContainsFunc(l.pass.Ledger.Machines(), func(m *ledger.Machine) bool { return !m.Alive() }) {
+	leftAnAddress := func(m *ledger.Machine) bool { return !m.Alive() && len(m.Holdings) > 0 }
+	if err != nil || len(former) == 0 && !slices.ContainsFunc(l.pass.Ledger.Machines(), leftAnAddress) {
 		return err
 	}
 	records, err := l.Records(ctx, zone)

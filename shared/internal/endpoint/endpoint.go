@@ -26,6 +26,8 @@ type Service struct {
 	Name, Host string
 	// Wait, unless zero, is how long it may take to begin a reply.
 	Wait time.Duration
+	// Behind, if set, names the service that passes its calls on. While that one is silent, this one gets no longer wait.
+	Behind string
 }
 
 // giveUpAfter leaves room for one retry and one other call, so that a single request that hangs does not condemn its service.
@@ -122,8 +124,10 @@ func attempt(ctx context.Context, wait time.Duration, send func(context.Context)
 func (s *silences) waitFor(service Service) (time.Duration, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.byEndpoint[service]; known.latest.Sub(known.since) >= service.Wait {
-		return shortWait, known.dead
+	for _, needed := range []Service{service, {Name: service.Behind, Host: service.Host, Wait: usualWait}} {
+		if known := s.byEndpoint[needed]; known.latest.Sub(known.since) >= needed.Wait {
+			return shortWait, known.dead
+		}
 	}
 	return service.Wait, nil
 }

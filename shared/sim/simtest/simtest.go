@@ -114,3 +114,10 @@ func Mentions(t testing.TB, said string, words ...string) {
 		}
 	}
 }
+
+// NotJudged fails the test unless the report is marked as no all-clear, and its notes hold every word.
+func NotJudged(t testing.TB, r engine.Report, words ...string) {
+	t.Helper()
+	Equal(t, "partial", r.Partial, true)
+	Mentions(t, strings.Join(r.Notes, "\n"), words...)
+}

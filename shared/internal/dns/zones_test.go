@@ -1,0 +1,96 @@
+package dns_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/simtest"
+)
+
+func TestAListedZoneThatIsNotInScopeIsAnError(t *testing.T) {
+	onBothClouds(t, func(t *testing.T, n named) {
+		n.Config.DNS.Zones = []string{n.zone.ID + "2"}
+		simtest.Mentions(t, strings.Join(n.Scan().Errors, "\n"), "dns.zones lists", "no such zone is in scope")
+	})
+}
+
+func TestAValueWithNoOwnerIsReportedThoughItsZoneIsAlsoLinkedToAnotherAccount(t *testing.T) {
+	n, _ := withRecord(t, onAWS())
+	n.zone.VPCs = append(n.zone.VPCs, n.Region("444455556666", sim.RegionName).VPC)
+	n.kill()
+	n.Wait(2 * time.Hour)
+	simtest.Find(t, n.Scan(), engine.Reported, n.dead, "cannot be read from this account")
+}
+
+func TestADeadMachinesPrivateAddressInAPublicZoneIsReported(t *testing.T) {
+	onBothClouds(t, func(t *testing.T, n named) {
+		n.public.Add("db", n.dead)
+		simtest.Quiet(t, n.Scan())
+		n.kill()
+		simtest.Find(t, n.SweepPastGrace(), engine.Reported, "db.example.com", "web-0", "never writes a public zone")
+		simtest.Equal(t, "the public record", n.public.Values("db"), []string{n.dead})
+	})
+}
+
+func TestEitherListOfAzuresZonesServesWhenTheOtherIsRefused(t *testing.T) {
+	for _, refused := range []string{"Microsoft.Network/dnszones/read", "Microsoft.Network/privateDnsZones/read"} {
+		n, _ := withRecord(t, onAzure())
+		n.Intercept = func(c sim.Call) *sim.Fault {
+			if strings.EqualFold(c.Action, refused) && !strings.Contains(c.Target, "internal.example") {
+				return new(sim.Denied())
+			}
+			return nil
+		}
+		n.Scan()
+		n.kill()
+		r := n.SweepPastGrace()
+		simtest.Equal(t, "the record", n.zone.Values("web"), []string{n.live})
+		simtest.Equal(t, "the exit status", r.ExitStatus(), engine.ExitTrouble)
+	}
+}
+
+func TestManyRemovalsKeepWithinAnAzureZonesLimits(t *testing.T) {
+	const records = 150
+	n, _ := withRecord(t, onAzure())
+	n.Quota, n.Config.Limits.RemovalsPerHour = true, 2*records
+	for i := range records - 1 {
+		n.zone.Add(fmt.Sprint("web-", i), n.dead, n.live)
+	}
+	simtest.Equal(t, "removed", n.death().Count(engine.Removed), records)
+	simtest.Equal(t, "calls that the zone refused", n.zone.Throttled, 0)
+}
+
+func TestAZonesFallbackOrGuardrailKeepsALastValueAndNoOther(t *testing.T) {
+	for reason, c := range map[string]struct {
+		arrange func(*sim.Zone)
+		outcome engine.Outcome
+	}{
+		"falls back on public DNS": {func(z *sim.Zone) { z.Fallback = "ENABLED" }, engine.Reported},
+		"public DNS, which would":  {func(z *sim.Zone) { z.Fallback = "ENABLING" }, engine.Reported},
+		"ACTIVE_RECORD_CHECK":      {func(z *sim.Zone) { z.Guardrails = []string{"ACTIVE_RECORD_CHECK"} }, engine.Blocked},
+	} {
+		n, _ := withRecord(t, onAWS())
+		n.Config.DNS.LastValue = config.Remove
+		n.zone.Add("only", n.dead)
+		c.arrange(n.zone)
+		simtest.Find(t, n.death(), c.outcome, "only.internal.example", reason)
+		simtest.Equal(t, "the record of one value", n.zone.Values("only"), []string{n.dead})
+		simtest.Equal(t, "the record of two", n.zone.Values("web"), []string{n.live})
+	}
+}
+
+func TestAClaimWithAPrefixIsHonouredThoughARecordIsNamedLikeItsTail(t *testing.T) {
+	onBothClouds(t, func(t *testing.T, n named) {
+		n.zone.Record("web").Label = "my-web"
+		n.zone.Add("web", n.live)
+		n.zone.Add("txt-a-my-web", "heritage=external-dns,external-dns/owner=prod")
+		simtest.Find(t, n.death(), engine.Reported, "my-web", "external-dns")
+		simtest.Find(t, n.SweepPastGrace(), engine.Reported, "my-web", "external-dns")
+		simtest.Untouched(t, n.Stage)
+	})
+}
