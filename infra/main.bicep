@@ -15,7 +15,7 @@ param location string = deployment().location
 @description('Remove the entries of deleted machines from IP-based backend pools.')
 param enforceStalePoolMembers bool = false
 
-@description('With enforceStalePoolMembers, write a load balancer back unchanged to repair a NIC-based pool. It sets azure.refresh.')
+@description('With enforceStalePoolMembers, write a load balancer back unchanged when a NIC-based pool names a deleted scale set. It sets azure.refresh.')
 param refreshLoadBalancers bool = false
 
 @description('Delete the NICs of VMs that were never made. This cannot be undone.')

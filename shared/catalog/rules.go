@@ -49,7 +49,7 @@ func Rules() []Rule {
 				Linked:     []string{network + "virtualNetworks/joinLoadBalancer/action", network + "virtualNetworks/subnets/joinLoadBalancer/action"},
 			},
 			Option: Option{Setting: "azure.refresh", Parameter: "refreshLoadBalancers", Write: Write{
-				Action: "refresh", Help: "With enforceStalePoolMembers, write a load balancer back unchanged to repair a NIC-based pool. It sets azure.refresh.",
+				Action: "refresh", Help: "With enforceStalePoolMembers, write a load balancer back unchanged when a NIC-based pool names a deleted scale set. It sets azure.refresh.",
 				Permission: network + "loadBalancers/write",
 				Linked:     []string{network + "publicIPAddresses/join/action", network + "publicIPPrefixes/join/action", network + "virtualNetworks/subnets/join/action"},
 			}},

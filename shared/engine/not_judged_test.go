@@ -48,7 +48,7 @@ func TestWhatARunPassesOverIsNamedAndIsNoAllClear(t *testing.T) {
 
 func TestOnlyARunThatJudgedAllItMetSaysThatNothingIsStale(t *testing.T) {
 	w := simtest.NewWeb()
-	w.WithCluster()
+	w.WithCluster().Cluster.Kind = "none"
 	simtest.Mentions(t, report.Total(w.Scan()), "Nothing stale was found")
 	simtest.Mentions(t, report.Total(w.Engine().Apply(t.Context(), plan.Plan{}, nil)), "no all-clear")
 }
