@@ -75,6 +75,19 @@ func TestARunForOneVPCLeavesTheValuesOfAnother(t *testing.T) {
 	simtest.Find(t, n.Sweep(), engine.Removed, n.dead)
 }
 
+func TestARunForAVPCThatTheZoneIsNotLinkedToResetsNoGrace(t *testing.T) {
+	n, _ := withRecord(t, onAWS())
+	n.Scan()
+	n.kill()
+	n.Wait(2 * time.Hour)
+	simtest.Find(t, n.Sweep(), engine.Waiting, n.dead)
+	n.Wait(n.Config.Grace)
+	n.Config.AWS.VPCs = []string{n.AWS.AddVPC("10.9.0.0/16").ID}
+	n.Sweep()
+	n.Config.AWS.VPCs = nil
+	simtest.Find(t, n.Sweep(), engine.Removed, n.dead)
+}
+
 func TestAReplacementUnderTheSameNameKeepsItsValue(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.Scan()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -163,6 +164,9 @@ func (l *lister) judgeUnlinked(ctx context.Context, v Value) bool {
 	last.Pin() // nothing else says whose it was
 	facts, err := l.DescribeUnlinked(ctx, where, last)
 	facts.IP, facts.Network, facts.InPublicZone = v.IP, l.pass.ShortName(where.Network), v.Zone.Public
-	l.add(Candidate{Thing: v.thing(last.ID), Facts: Facts{Unlinked: &facts}, Unread: err})
+	// To call it fine would reset the grace that a run with a wider scope has started.
+	if err != nil || facts.Verdict().Kind != judge.Fine {
+		l.add(Candidate{Thing: v.thing(last.ID), Facts: Facts{Unlinked: &facts}, Unread: err})
+	}
 	return true
 }

@@ -207,6 +207,9 @@ func (w *awsWorld) leak(i *sim.Instance, b int) string {
 func (w *awsWorld) route(i *sim.Instance, b int) string {
 	nodes := []string{"10.244.1.0/24", "10.244.2.0/24"}
 	destination := pick(b, slices.Concat(nodes, nodes, nodes, []string{"0.0.0.0/0", podRange, smallPodRange, "10.244.8.0/21", "10.245.1.0/24"})...)
+	if i.VPC != w.table.VPC {
+		return "" // EC2 refuses a route to an interface of another VPC
+	}
 	hop, t := i.Interfaces[0], w.thing(key(w.table.ID, destination))
 	w.table.Routes[destination], t.made = hop.ID, w.tick()
 	t.rule = "stale-routes"
