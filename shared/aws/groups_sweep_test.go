@@ -33,7 +33,7 @@ func newBusyVPC(prepare ...func(busyVPC)) busyVPC {
 	return w
 }
 
-func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterAChange(t *testing.T) {
+func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterADeath(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		change func(w busyVPC)
@@ -43,14 +43,11 @@ func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterAChange(t *testing.T) {
 		{"a launch in another VPC", func(w busyVPC) { w.AWS.LaunchIn(w.AWS.AddVPC("172.16.0.0/16"), "batch", "172.16.0.5") }, 0},
 		{"five hours", func(w busyVPC) { w.Wait(5 * time.Hour) }, 0},
 		{"six hours", func(w busyVPC) { w.Wait(6 * time.Hour) }, busyGroups},
-		{"a launch", func(w busyVPC) { w.AWS.Launch("new", "10.0.9.9") }, busyGroups},
-		{"an address more", func(w busyVPC) { w.AWS.Assign(w.Doomed.Interfaces[0], "10.0.9.9") }, busyGroups},
-		{"an interface of a service freed", func(w busyVPC) { w.AWS.Interfaces[2].Deleted = w.Time.Now() }, busyGroups},
-		{"an address moved between services", func(w busyVPC) {
-			w.AWS.Interfaces[2].Deleted = w.Time.Now()
-			w.AWS.AddInterface(w.AWS.VPC, "10.0.8.8")
-		}, busyGroups},
-		{"a new group", func(w busyVPC) { w.AWS.AddGroup("late", 80) }, busyGroups + 1},
+		{"a launch", func(w busyVPC) { w.AWS.Launch("new", "10.0.9.9") }, 0},
+		{"a pod's address", func(w busyVPC) { w.AWS.Assign(w.Doomed.Interfaces[0], "10.0.9.9") }, 0},
+		{"an interface of a service freed", func(w busyVPC) { w.AWS.Interfaces[2].Deleted = w.Time.Now() }, 0},
+		{"a new group", func(w busyVPC) { w.AWS.AddGroup("late", 80) }, 1},
+		{"a death", func(w busyVPC) { w.AWS.Terminate(w.Doomed) }, busyGroups},
 		{"a short life that no event told of", func(w busyVPC) { w.AWS.Terminate(w.AWS.Launch("spot", "10.0.9.9")) }, busyGroups},
 		{"a short life that EC2 has forgotten", func(w busyVPC) {
 			spot := w.AWS.Launch("spot", "10.0.9.9")
@@ -58,7 +55,6 @@ func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterAChange(t *testing.T) {
 			w.AWS.Terminate(spot)
 			w.Wait(2 * time.Hour)
 		}, busyGroups},
-		{"a list of interfaces that fails", func(w busyVPC) { w.Fail(t, "DescribeNetworkInterfaces", 1, sim.Denied()) }, busyGroups},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newBusyVPC(func(w busyVPC) { w.AWS.AddInterface(w.AWS.VPC, "10.0.8.8") })
@@ -84,16 +80,22 @@ func TestAScanReadsEveryGroup(t *testing.T) {
 	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
 }
 
-func TestAVPCWithAnOpenFindingIsReadUntilThatIsOver(t *testing.T) {
-	var reserved *sim.Target
-	w := newBusyVPC(func(w busyVPC) { reserved = w.last.Register("10.0.50.50", 443) })
-	simtest.Find(t, w.SweepOnSchedule(), engine.Reported, "10.0.50.50")
-	reserved.Deregistered = w.Time.Now()
-	for range 2 {
-		w.Wait(30 * time.Minute)
-		simtest.Quiet(t, w.SweepOnSchedule())
+func TestAGroupWithAnOpenFindingIsReadUntilThatIsOver(t *testing.T) {
+	for _, ignored := range []bool{false, true} {
+		var reserved *sim.Target
+		w := newBusyVPC(func(w busyVPC) {
+			if reserved = w.last.Register("10.0.50.50", 443); ignored {
+				w.Config.Ignore = []string{w.Scan().Findings[0].ID}
+			}
+		})
+		simtest.Equal(t, "it is reported", len(w.SweepOnSchedule().Findings) == 1, !ignored)
+		reserved.Deregistered = w.Time.Now()
+		for range 2 {
+			w.Wait(30 * time.Minute)
+			simtest.Quiet(t, w.SweepOnSchedule())
+		}
+		simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 2)
 	}
-	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 2*busyGroups)
 }
 
 func TestATargetThatASweepSkippedGoesByTheFirstSweepAfterItsDeath(t *testing.T) {
@@ -108,5 +110,5 @@ func TestATargetThatASweepSkippedGoesByTheFirstSweepAfterItsDeath(t *testing.T) 
 func TestAGroupThatCouldNotBeReadIsNotSkipped(t *testing.T) {
 	w := newBusyVPC(func(w busyVPC) { w.Fail(t, "DescribeTargetHealth", 1, sim.Denied()) })
 	w.SweepOnSchedule()
-	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
+	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 1)
 }

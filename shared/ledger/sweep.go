@@ -59,6 +59,7 @@ func (p ResumePoint) worthResuming(now time.Time) bool {
 // NoteUnread records a container that the sweep could not read.
 func (p *ResumePoint) NoteUnread(c Container) {
 	p.Unread = append(p.Unread, c.ID)
+	p.SetQuiet(c, false)
 	p.UnreadIn = union(p.UnreadIn, map[string]string{c.ID: c.Part})
 }
 
