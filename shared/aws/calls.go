@@ -10,10 +10,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/smithy-go/middleware"
 
 	"cloudjanitor/shared/catalog"
@@ -41,14 +38,18 @@ func retryer() sdk.Retryer {
 	})
 }
 
-// paced makes every attempt of every call, retries included, wait for the limiter.
+// paced makes every attempt of every call, retries included, wait for the limiter. A removal gets one attempt.
 func paced(cfg sdk.Config, limiter *pace.Limiter) sdk.Config {
 	wait := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-		isWrite := catalog.IsWrite(iamAction(middleware.GetServiceID(ctx), middleware.GetOperationName(ctx)))
-		if err := limiter.Wait(ctx, isWrite); err != nil {
+		action := iamAction(middleware.GetServiceID(ctx), middleware.GetOperationName(ctx))
+		if err := limiter.Wait(ctx, catalog.IsWrite(action)); err != nil {
 			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 		}
-		return next.HandleFinalize(ctx, in)
+		out, metadata, err := next.HandleFinalize(ctx, in)
+		if err != nil && catalog.IsRemoval(action) {
+			err = sentOnce{err}
+		}
+		return out, metadata, err
 	})
 	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), func(stack *middleware.Stack) error {
 		return stack.Finalize.Insert(wait, "Retry", middleware.After)
@@ -56,10 +57,11 @@ func paced(cfg sdk.Config, limiter *pace.Limiter) sdk.Config {
 	return cfg
 }
 
-// A write is sent once. The SDK's retry would repeat it seconds later on the strength of an old read; the engine reads again first.
-func onceEC2(o *ec2.Options)         { o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0 }
-func onceELB(o *elb.Options)         { o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0 }
-func onceRoute53(o *route53.Options) { o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0 }
+// sentOnce is the error of a removal. The SDK's retry would repeat that seconds later on the strength of an old read.
+type sentOnce struct{ error }
+
+func (sentOnce) RetryableError() bool { return false }
+func (e sentOnce) Unwrap() error      { return e.error }
 
 type pager[Page, Option any] interface {
 	HasMorePages() bool

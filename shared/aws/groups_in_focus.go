@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func resourcesOf(things []engine.Thing) []string {
 }
 
 func (v *view) outOfTime(groupsTried int) bool {
-	return groupsTried >= firstGroups && v.pass.OutOfTime()
+	return groupsTried >= firstGroups && v.pass.OutOfTime(math.MaxInt)
 }
 
 // postpone leaves what the run knows of in a group to a follow-up.

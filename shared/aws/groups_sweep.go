@@ -19,13 +19,13 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 	}
 	all := v.inScope(inRegion)
 	if most := v.pass.MostGroups; most > 0 && len(all) > most {
-		v.pass.MarkIncomplete()
+		v.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 		v.pass.NoteUnread("the " + text.Count(len(all), "target group") + " of " + text.Place(engine.PlaceName(v.place)) + " were not read; --sweep reads them")
 		return nil
 	}
 	point := v.ledger.BeginSweep(ledger.Backends, v.pass.Resume)
 	if point.After != "" {
-		v.pass.MarkIncomplete()
+		v.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 	} else {
 		open, err := v.pass.OpenFindings(ctx)
 		v.ledger.PlanSkips(&point, lists.Map(all, group.container), v.pass.Routine && err == nil, v.unplacedDeath())
@@ -42,7 +42,7 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 			continue
 		}
 		if v.ledger.MaySkip(point, g.container()) {
-			v.pass.MarkSkipped(g.arn)
+			v.pass.Cover(engine.Thing{Resource: g.arn}, engine.NotLookedAt)
 			v.pass.Count("skippedTargetGroups", 1)
 			continue
 		}
@@ -57,7 +57,7 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 		tried, point.After = tried+1, g.arn
 		if v.readOrReport(ctx, g, nil) {
 			read = append(read, g)
-			v.pass.MarkComplete(g.arn)
+			v.pass.Cover(engine.Thing{Resource: g.arn}, engine.Absent)
 		} else {
 			point.NoteUnread(g.container())
 		}
@@ -66,7 +66,7 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 		return err
 	}
 	// Findings are stored after the ledger. If the run dies in between, no machine's record would lead the next sweep to these.
-	offTheLedger := v.pass.ResourcesOffTheLedger()
+	offTheLedger := v.pass.ResourcesWithFindings()
 	for _, g := range read {
 		point.SetQuiet(g.container(), !offTheLedger[g.arn])
 	}
@@ -77,7 +77,9 @@ func (v *view) sweepGroups(ctx context.Context, use func([]group) error) error {
 	case stopped != nil:
 		return stopped
 	default:
-		v.pass.Suspend(point)
+		*v.pass.ResumePoint() = point
+		v.pass.Stop()
+		v.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -41,7 +42,7 @@ func (v *view) lookUpRegistrations(ctx context.Context, targets []suspectTarget)
 		return nil
 	}
 	err := s.run(ctx)
-	if len(s.sought) > 0 && v.pass.OutOfTime() {
+	if len(s.sought) > 0 && v.pass.OutOfTime(math.MaxInt) {
 		v.pass.Note("the run had no time to find every target's registration in CloudTrail, so some may lack an owner; the command line has no such limit")
 	}
 	return errors.Join(err, v.ledger.NoteRegistrations(ctx, s.found))
@@ -87,7 +88,7 @@ func (s *registrationSearch) run(ctx context.Context) error {
 	groups := slices.Sorted(maps.Keys(s.sought))
 	for n, arn := range groups {
 		s.pass.Progress("target groups looked up in CloudTrail", n, len(groups))
-		if _, err := s.search(ctx, types.LookupAttributeKeyResourceName, arn, s.sought[arn], always); err != nil || s.pass.OutOfTime() {
+		if _, err := s.search(ctx, types.LookupAttributeKeyResourceName, arn, s.sought[arn], always); err != nil || s.pass.OutOfTime(math.MaxInt) {
 			return err
 		}
 	}
@@ -120,7 +121,7 @@ func (s *registrationSearch) search(
 			s.take(registrationIn(signal))
 		}
 		open := slices.ContainsFunc(groups, func(arn string) bool { return s.sought[arn] != nil })
-		return open && goOn(page) && !s.pass.OutOfTime(), nil
+		return open && goOn(page) && !s.pass.OutOfTime(math.MaxInt), nil
 	})
 }
 

@@ -177,13 +177,9 @@ func (d *duplicates) everyGroup(ctx context.Context) (groups []group, whole bool
 }
 
 func (d *duplicates) canAfford(groups int) bool {
-	until := d.pass.Until
-	if d.pass.Recheck {
-		until = d.pass.TimeToWrite()
-	}
+	const fewEnough = 25
 	if most := d.pass.MostGroups; most > 0 && groups > most || !d.pass.Recheck && !d.pass.Sweep && groups > manyGroups {
 		return false
 	}
-	needed := time.Duration(float64(groups) / d.CallsPerSecond * float64(time.Second))
-	return groups <= firstGroups || until.IsZero() || d.Clock.Now().Add(needed).Before(until)
+	return groups <= fewEnough || d.pass.HasTimeFor(time.Duration(float64(groups)/d.CallsPerSecond*float64(time.Second)))
 }

@@ -63,11 +63,12 @@ func terminating(p *place) engine.Remedy {
 		// One ID a call: in a list, one protected instance fails its own zone while the others die.
 		Most:     1,
 		LastLook: p.stillTwins,
-		Remove: func(ctx context.Context, changes []journal.Change) (err error) {
+		Remove: func(ctx context.Context, proven []engine.Proven) (err error) {
+			changes := engine.Changes(proven)
 			if ids := []string{changes[0].Item}; changes[0].Action == stopAction {
-				_, err = p.ec2().StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: ids}, onceEC2)
+				_, err = p.ec2().StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: ids})
 			} else {
-				_, err = p.ec2().TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids}, onceEC2)
+				_, err = p.ec2().TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
 			}
 			return refusal(err)
 		},
@@ -78,7 +79,7 @@ func terminating(p *place) engine.Remedy {
 			return map[string]bool{c.ID: i.present() && (c.Action != stopAction || !i.stopped())}, err
 		},
 		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
-			return engine.Look{}, p.checkStartable(ctx, c)
+			return engine.Look{Tags: []engine.Tags{}}, p.checkStartable(ctx, c)
 		},
 		Restores: func(c journal.Change) bool { return c.Action == stopAction },
 		Restore:  p.startAgain, AwaitRestore: p.awaitRunning,

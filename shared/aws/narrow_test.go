@@ -81,6 +81,7 @@ func TestANarrowScanLeavesAnotherSweepsPlaceAndOpenWritesAlone(t *testing.T) {
 	simtest.Equal(t, "sweeps to go on with", len(leg().Again), 1)
 	scanElsewhere(s)
 	s.Config.Enforce = []string{"stale-routes"}
-	simtest.Find(t, leg(), engine.Removed)
+	simtest.Equal(t, "sweeps to go on with after that", len(leg().Again), 0)
 	simtest.Equal(t, "groups read", s.Count("DescribeTargetHealth"), groups)
+	simtest.Find(t, s.Sweep(), engine.Removed)
 }

@@ -19,7 +19,6 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
-	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
 	"cloudjanitor/shared/journal"
@@ -124,7 +123,7 @@ func (p *place) RunRules(ctx context.Context, pass *engine.Pass) {
 	if pass.Sweep && !pass.Failed() {
 		v.checkVPCs(ctx)
 	}
-	if pass.SawEverything("leaked-interfaces", "orphan-disks", "idle-addresses", dns.Rule) {
+	if pass.SawEverything() {
 		v.ledger.Unpin(func(id string) bool { return v.hasInScope(v.ledger.Machine(id)) })
 	}
 }

@@ -98,7 +98,8 @@ func withoutValues(changes []journal.Change) (read, rest types.ResourceRecordSet
 	return read, rest, err
 }
 
-func (p *place) removeValues(ctx context.Context, changes []journal.Change) error {
+func (p *place) removeValues(ctx context.Context, proven []engine.Proven) error {
+	changes := engine.Changes(proven)
 	read, rest, err := withoutValues(changes)
 	if err != nil {
 		return engine.NotAttempted(err)
@@ -115,7 +116,7 @@ func swapBatch(read, wanted types.ResourceRecordSet) *types.ChangeBatch {
 }
 
 func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.ResourceRecordSet) error {
-	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted)}, onceRoute53)
+	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted)})
 	// AWS does not say which code a guardrail's refusal has, only that it names the guardrail.
 	if err != nil && regexp.MustCompile(`[A-Z]_CHECK\b`).MatchString(err.Error()) {
 		return &engine.Refusal{Kind: engine.Barred, Err: Explain(err), Advice: "The janitor never lifts a zone's guardrail."}

@@ -17,7 +17,7 @@ type addressCandidate = engine.Candidate[judge.Address]
 
 func deadTargets() rule[judge.Address] {
 	return rule[judge.Address]{
-		Name: "dead-targets", On: []event.Kind{event.Appeared, event.Leaving, event.Gone, event.Changed},
+		Name: "dead-targets", PinsNothing: true, On: []event.Kind{event.Appeared, event.Leaving, event.Gone, event.Changed},
 		List: listTargets, Judge: judge.Address.Verdict, Remedy: deregistering,
 	}
 }

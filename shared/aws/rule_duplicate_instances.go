@@ -22,7 +22,7 @@ type duplicateCandidate = engine.Candidate[judge.Duplicate]
 
 func duplicateInstances() rule[judge.Duplicate] {
 	return rule[judge.Duplicate]{
-		Name: duplicateRule, On: []event.Kind{event.Appeared, event.Changed},
+		Name: duplicateRule, PinsNothing: true, On: []event.Kind{event.Appeared, event.Changed},
 		List: listDuplicates, Judge: judge.Duplicate.Verdict, Remedy: terminating,
 	}
 }
@@ -53,11 +53,12 @@ func listDuplicates(ctx context.Context, v *view, add func(duplicateCandidate)) 
 		return err
 	}
 	for _, i := range subjects {
-		c := duplicateCandidate{Thing: d.thing(i), Unread: unread}
-		if unread == nil {
-			c.Unread = d.addFacts(ctx, &c, i, stops[i.id])
-		}
-		add(c)
+		add(duplicateCandidate{Thing: d.thing(i), Read: func(ctx context.Context, c *duplicateCandidate) error {
+			if unread != nil {
+				return unread
+			}
+			return d.addFacts(ctx, c, i, stops[i.id])
+		}})
 	}
 	return nil
 }

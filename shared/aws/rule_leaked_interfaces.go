@@ -189,8 +189,9 @@ func isManaged(n types.NetworkInterface) bool {
 // deletingInterfaces needs no last look: EC2 itself refuses to delete one that has been attached.
 func deletingInterfaces(p *place) engine.Remedy {
 	return engine.Remedy{
-		Remove: func(ctx context.Context, changes []journal.Change) error {
-			_, err := p.ec2().DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &changes[0].Item}, onceEC2)
+		Remove: func(ctx context.Context, proven []engine.Proven) error {
+			changes := engine.Changes(proven)
+			_, err := p.ec2().DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &changes[0].Item})
 			return refusal(err)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {

@@ -26,7 +26,14 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 		return v.unreadable
 	}
 	input := &ec2.DescribeVolumesInput{Filters: []types.Filter{filter("status", string(types.VolumeStateAvailable))}, MaxResults: sdk.Int32(largestPage)}
-	return eachPage(ctx, ec2.NewDescribeVolumesPaginator(v.ec2(), input), func(page *ec2.DescribeVolumesOutput) {
+	return v.pass.EachPage(ctx, func(token string) (string, error) {
+		if input.NextToken = nil; token != "" {
+			input.NextToken = &token
+		}
+		page, err := v.ec2().DescribeVolumes(ctx, input)
+		if err != nil {
+			return "", Explain(err)
+		}
 		v.pass.Count("unattachedVolumes", len(page.Volumes))
 		for _, volume := range page.Volumes {
 			id := sdk.ToString(volume.VolumeId)
@@ -42,6 +49,7 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 				Caution:     "Its data cannot be had back without a snapshot.", Delete: text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
 			})
 		}
+		return sdk.ToString(page.NextToken), nil
 	})
 }
 

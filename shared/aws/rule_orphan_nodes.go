@@ -13,7 +13,7 @@ import (
 
 // orphanNodes runs only in sweeps: after a death, the cluster's own controller should have its chance first.
 func orphanNodes() rule[judge.Node] {
-	return rule[judge.Node]{Name: "orphan-nodes", List: listNodes, Judge: judge.Node.Verdict}
+	return rule[judge.Node]{Name: "orphan-nodes", PinsNothing: true, List: listNodes, Judge: judge.Node.Verdict}
 }
 
 func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Node])) error {

@@ -19,7 +19,7 @@ import (
 
 func staleRoutes() rule[judge.Route] {
 	return rule[judge.Route]{
-		Name: "stale-routes", OnIfEnforced: []event.Kind{event.Gone},
+		Name: "stale-routes", PinsNothing: true, OnIfEnforced: []event.Kind{event.Gone},
 		List: listBlackholes, Judge: judge.Route.Verdict, Remedy: deletingRoutes,
 	}
 }
@@ -96,10 +96,11 @@ func deletingRoutes(p *place) engine.Remedy {
 			table, now, err := p.routeNow(ctx, changes[0])
 			return engine.Look{Changed: now == nil || !now.blackhole, Tags: table.protection()}, err
 		},
-		Remove: func(ctx context.Context, changes []journal.Change) error {
+		Remove: func(ctx context.Context, proven []engine.Proven) error {
+			changes := engine.Changes(proven)
 			input := &ec2.DeleteRouteInput{RouteTableId: sdk.String(shortName(changes[0].Resource))}
 			input.DestinationCidrBlock, input.DestinationIpv6CidrBlock = byFamily(changes[0].Item)
-			_, err := p.ec2().DeleteRoute(ctx, input, onceEC2)
+			_, err := p.ec2().DeleteRoute(ctx, input)
 			return refusal(err)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {

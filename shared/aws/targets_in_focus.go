@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -74,7 +75,7 @@ func (v *view) suspectTargets(ctx context.Context, groups []group) ([]suspectTar
 		switch {
 		case v.pass.Recheck && !v.pass.Asked(t.arn, t.item()):
 		case v.isAccountedFor(&t) && !v.pass.IsRequested(t.arn, t.item()):
-			v.pass.Fine(t.arn, t.item())
+			v.pass.Cover(engine.Thing{Resource: t.arn, Item: t.item()}, engine.Fine)
 		default:
 			suspects = append(suspects, t)
 		}

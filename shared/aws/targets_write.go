@@ -62,12 +62,13 @@ func descriptions(changes ...journal.Change) ([]types.TargetDescription, error) 
 	return list, nil
 }
 
-func (p *place) deregister(ctx context.Context, changes []journal.Change) error {
+func (p *place) deregister(ctx context.Context, proven []engine.Proven) error {
+	changes := engine.Changes(proven)
 	targets, err := descriptions(changes...)
 	if err != nil {
 		return err
 	}
-	_, err = p.elb().DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &changes[0].Resource, Targets: targets}, onceELB)
+	_, err = p.elb().DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &changes[0].Resource, Targets: targets})
 	return refusal(err)
 }
 

@@ -13,7 +13,6 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
-	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
 )
@@ -93,7 +92,7 @@ func (p *place) RunRules(ctx context.Context, pass *engine.Pass) {
 	if !pass.Sweep || pass.Failed() {
 		return
 	}
-	if pass.SawEverything("stale-pool-members", "leaked-interfaces", "orphan-disks", "idle-addresses", "stale-gateway-members", dns.Rule) {
+	if pass.SawEverything() {
 		v.ledger.Unpin(v.hasInScope)
 	}
 	if len(p.Scope.ResourceGroups) > 0 {

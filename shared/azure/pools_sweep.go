@@ -2,6 +2,7 @@ package azure
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func (v *view) beginPoolSweep(ctx context.Context) *poolSweep {
 	if !v.pass.Sweep {
 		return s
 	}
-	s.point = v.ledger.BeginSweep(ledger.PoolEntries, v.pass.Resume)
+	s.point = v.ledger.BeginSweep(ledger.Backends, v.pass.Resume)
 	if !v.pass.Routine || v.wholeInventory.err != nil {
 		return s
 	}
@@ -62,15 +63,14 @@ func (r poolReads) judgeEntries(ctx context.Context, entries []poolEntry, add fu
 	for _, e := range entries {
 		switch {
 		case e.position() < point.After:
-			r.pass.MarkIncomplete()
-		case ctx.Err() != nil || judged >= firstEntries && r.pass.OutOfTime():
+			r.pass.Cover(engine.TheRest(), engine.NotLookedAt)
+		case ctx.Err() != nil || judged >= firstEntries && r.pass.OutOfTime(math.MaxInt):
 			return false
 		default:
 			add(r.judgeEntry(ctx, e))
 			judged, point.After = judged+1, e.position()
 		}
 	}
-	r.ledger.FinishSweep(*point, len(entries), func(string) bool { return false })
 	return true
 }
 

@@ -102,7 +102,8 @@ func purge(p pool, e entry) journal.Change {
 	return journal.Change{Address: e.Address, Prior: p.memberText[e.IP], Snapshot: p.text}
 }
 
-func (p *place) purgePool(ctx context.Context, changes []journal.Change) error {
+func (p *place) purgePool(ctx context.Context, proven []engine.Proven) error {
+	changes := engine.Changes(proven)
 	first := changes[0]
 	id, _ := armid.Parse(first.Resource)
 	if first.Action == refreshAction {

@@ -66,7 +66,8 @@ func withoutValues(changes []journal.Change) (rest recordSet, err error) {
 	return rest.keeping(func(v string) bool { return !dns.Removes(changes, v) }), err
 }
 
-func (p *place) removeValues(ctx context.Context, changes []journal.Change) error {
+func (p *place) removeValues(ctx context.Context, proven []engine.Proven) error {
+	changes := engine.Changes(proven)
 	rest, err := withoutValues(changes)
 	if err != nil {
 		return engine.NotAttempted(err)

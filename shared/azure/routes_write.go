@@ -26,8 +26,8 @@ func deletingRoutes(p *place) engine.Remedy {
 		// A table's routes share its ETag, so each is rechecked after the write before it.
 		Alone:    true,
 		LastLook: p.whoHolds,
-		Remove: func(ctx context.Context, changes []journal.Change) error {
-			c := changes[0]
+		Remove: func(ctx context.Context, proven []engine.Proven) error {
+			c := engine.Changes(proven)[0]
 			return withManualCommand(p.send(ctx, http.MethodDelete, routeID(c), ifUnchanged(c.Snapshot), nil), deleteRoute(routeID(c))...)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {

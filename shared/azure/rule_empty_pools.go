@@ -21,7 +21,7 @@ type emptyPool struct {
 }
 
 func emptyPools() rule[emptyPool] {
-	return rule[emptyPool]{Name: "empty-pools", On: []event.Kind{event.Gone, event.Changed}, List: listEmptyPools, Judge: emptyPool.verdict}
+	return rule[emptyPool]{Name: "empty-pools", PinsNothing: true, On: []event.Kind{event.Gone, event.Changed}, List: listEmptyPools, Judge: emptyPool.verdict}
 }
 
 func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[emptyPool])) error {

@@ -32,7 +32,7 @@ type failedOperation struct {
 type failureCandidate = engine.Candidate[failedOperation]
 
 func failedOperations() rule[failedOperation] {
-	return rule[failedOperation]{Name: "failed-operations", On: []event.Kind{event.Failed}, List: listFailures, Judge: failedOperation.verdict}
+	return rule[failedOperation]{Name: "failed-operations", PinsNothing: true, On: []event.Kind{event.Failed}, List: listFailures, Judge: failedOperation.verdict}
 }
 
 func (f failedOperation) verdict() judge.Verdict {

@@ -49,19 +49,20 @@ func listLooseNICs(ctx context.Context, v *view, add func(nicCandidate)) error {
 	}
 	makers := judge.KnownMakers()
 	for _, n := range nics {
-		c := nicCandidate{Thing: thing(n.id, n.id.Name()), Tags: tagsOf("the NIC", n.loose.Tags)}
-		last := wasOn[n.id.Key()]
-		if made := makers.Of(true, n.id.Name(), plain(n.loose.Tags)); made.Machine != "" {
-			c.Unread = addNICFacts(ctx, v, &c, n, made, last)
-		} else if last != nil {
-			c.Owner, c.Evidence = last.ID, []string{"it is on record as a NIC of " + last.Label()}
-			c.Facts.Owner, c.Unread = v.fate(ctx, last)
-		} else if wasAttached(n.loose) {
-			c.Facts.WasOn = byMACAddress
-		}
-		c.Facts.Delete = text.Command(deleteNIC(n.id.String())...)
-		c.Proof.ByHand = c.Facts.Delete
-		add(c)
+		add(nicCandidate{Thing: thing(n.id, n.id.Name()), Read: func(ctx context.Context, c *nicCandidate) (err error) {
+			last := wasOn[n.id.Key()]
+			if made := makers.Of(true, n.id.Name(), plain(n.loose.Tags)); made.Machine != "" {
+				err = addNICFacts(ctx, v, c, n, made, last)
+			} else if last != nil {
+				c.Owner, c.Evidence = last.ID, []string{"it is on record as a NIC of " + last.Label()}
+				c.Facts.Owner, err = v.fate(ctx, last)
+			} else if wasAttached(n.loose) {
+				c.Facts.WasOn = byMACAddress
+			}
+			c.Tags, c.Facts.Delete = tagsOf("the NIC", n.loose.Tags), text.Command(deleteNIC(n.id.String())...)
+			c.Proof.ByHand = c.Facts.Delete
+			return err
+		}})
 	}
 	return nil
 }
@@ -155,8 +156,8 @@ func deleteNIC(id string) []string { return []string{"az", "network", "nic", "de
 // deletingInterfaces needs no last look: the delete is conditional, and Azure refuses it for a NIC that has been attached.
 func deletingInterfaces(p *place) engine.Remedy {
 	return engine.Remedy{
-		Remove: func(ctx context.Context, changes []journal.Change) error {
-			c := changes[0]
+		Remove: func(ctx context.Context, proven []engine.Proven) error {
+			c := engine.Changes(proven)[0]
 			return withManualCommand(p.send(ctx, http.MethodDelete, c.Resource, ifUnchanged(c.Snapshot), nil), deleteNIC(c.Resource)...)
 		},
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {

@@ -55,7 +55,7 @@ func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 			v.ledger.Attach(m, id.Key())
 		}
 		if strings.EqualFold(props.DiskState, "Unattached") && d.ManagedBy == "" {
-			v.addUnused(ctx, add, id, id.Name(), judge.Unused{
+			v.addUnused(add, id, id.Name(), judge.Unused{
 				What: fmt.Sprintf("the %d GiB %s disk", props.DiskSizeGB, cmp.Or(d.SKU.Name, "managed")), OfClaim: ofClaim,
 				New: v.Clock.Now().Sub(props.TimeCreated) < v.pass.Config.Grace, MonthlyCost: judge.DiskCost(d.SKU.Name, props.Tier, props.DiskSizeGB),
 				Caution: "Its data cannot be had back without a snapshot.", Delete: text.Command("az", "disk", "delete", "--ids", id.String()),
@@ -66,11 +66,13 @@ func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 }
 
 // addUnused names the machine that last had the thing.
-func (v *view) addUnused(ctx context.Context, add func(unusedCandidate), id armid.ID, item string, facts judge.Unused) {
-	c := unusedCandidate{Thing: thing(id, item), Facts: facts}
-	if last := v.ledger.LastWith(id.Key()); last != nil {
-		c.Owner = last.ID
-		c.Facts.Last, c.Unread = v.fate(ctx, last)
-	}
-	add(c)
+func (v *view) addUnused(add func(unusedCandidate), id armid.ID, item string, facts judge.Unused) {
+	add(unusedCandidate{Thing: thing(id, item), Read: func(ctx context.Context, c *unusedCandidate) (err error) {
+		c.Facts = facts
+		if last := v.ledger.LastWith(id.Key()); last != nil {
+			c.Owner = last.ID
+			c.Facts.Last, err = v.fate(ctx, last)
+		}
+		return err
+	}})
 }

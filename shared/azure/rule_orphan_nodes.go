@@ -11,7 +11,7 @@ import (
 
 // orphanNodes runs only in sweeps: after a death, the cluster's own controller should have its chance first.
 func orphanNodes() rule[judge.Node] {
-	return rule[judge.Node]{Name: "orphan-nodes", List: listNodes, Judge: judge.Node.Verdict}
+	return rule[judge.Node]{Name: "orphan-nodes", PinsNothing: true, List: listNodes, Judge: judge.Node.Verdict}
 }
 
 func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Node])) error {
@@ -32,7 +32,10 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 			scheme, resource, _ := strings.Cut(n.ProviderID, ":")
 			id, ok := v.inScope(resource)
 			if ok && strings.EqualFold(scheme, "azure") && (id.Type() == armid.Instance || id.Type() == armid.VM) {
-				c.Unread = addNodeFacts(ctx, v, &c, id)
+				c.Read = func(ctx context.Context, c *engine.Candidate[judge.Node]) error {
+					c.Facts = n.Facts(judge.Owner{})
+					return addNodeFacts(ctx, v, c, id)
+				}
 			} else if n.Ready {
 				continue
 			}

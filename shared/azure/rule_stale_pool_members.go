@@ -88,7 +88,9 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 	// Every pool has been observed, however few of their entries have been judged.
 	v.markSwept(ledger.Backends, armid.Pool, read)
 	if !finished {
-		v.pass.Suspend(r.sweep.point)
+		*v.pass.ResumePoint() = r.sweep.point
+		v.pass.Stop()
+		v.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type routeCandidate = engine.Candidate[judge.Route]
 
 func staleRoutes() rule[judge.Route] {
 	return rule[judge.Route]{
-		Name: "stale-routes", OnIfEnforced: []event.Kind{event.Gone, event.Changed},
+		Name: "stale-routes", PinsNothing: true, OnIfEnforced: []event.Kind{event.Gone, event.Changed},
 		List: listRoutes, Judge: judge.Route.Verdict, Remedy: deletingRoutes,
 	}
 }

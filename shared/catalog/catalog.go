@@ -118,9 +118,14 @@ func Optional(cloud string) []Rule {
 	return slices.DeleteFunc(Rules(), func(r Rule) bool { return !r.Optional || r.On(cloud).Read == nil })
 }
 
+// IsRemoval reports whether an IAM action is one by which a rule changes AWS.
+func IsRemoval(action string) bool {
+	return slices.ContainsFunc(Rules(), func(r Rule) bool {
+		return action == r.AWS.Write.Permission || slices.Contains(r.AWS.Write.Further, action)
+	})
+}
+
 // IsWrite reports whether an IAM action is one by which a rule, or undo, changes AWS.
 func IsWrite(action string) bool {
-	return slices.ContainsFunc(Rules(), func(r Rule) bool {
-		return action == r.AWS.Write.Permission || action == r.AWS.Write.Undo || slices.Contains(r.AWS.Write.Further, action)
-	})
+	return IsRemoval(action) || slices.ContainsFunc(Rules(), func(r Rule) bool { return action == r.AWS.Write.Undo })
 }

@@ -112,7 +112,7 @@ func (p *fakePlace) Remedy(string) (engine.Remedy, bool) {
 			}
 			return look, nil
 		},
-		Remove: func(context.Context, []journal.Change) error {
+		Remove: func(context.Context, []engine.Proven) error {
 			p.gone, p.writes = true, p.writes+1
 			p.onWrite()
 			return nil

@@ -105,6 +105,11 @@ func findingID(f *Finding) string { return f.ID }
 // OverBudget reports whether it is the budget that blocks the finding.
 func (f Finding) OverBudget() bool { return f.overBudget && f.Outcome == Blocked }
 
+// WantsFollowUp reports whether a later look at this finding alone can take it further.
+func (f Finding) WantsFollowUp() bool {
+	return f.Outcome == Waiting && (f.Proof != nil || f.Owner != "" || f.postponed)
+}
+
 // TakenAway reports whether this run removed the thing, whatever the outcome says. A first step is no removal.
 func (f Finding) TakenAway() bool { return f.Written && (f.Proof == nil || !f.Proof.isFirstStep()) }
 

@@ -161,7 +161,7 @@ func (p *placeRun) watchFreedAddresses(ctx context.Context, records *ledger.Ledg
 
 // watchedHere reads all of the place's watched addresses in a sweep, and otherwise those of the machines in focus.
 func (p *placeRun) watchedHere(ctx context.Context, records *ledger.Ledger) ([]*watched, error) {
-	if p.focus.Sweep {
+	if p.work.Sweep {
 		all, err := p.storedWatches(p.name).All(ctx)
 		return lists.Map(all, func(w watched) *watched { return &w }), err
 	}

@@ -52,22 +52,22 @@ func (p *placeRun) dropEarlyReports(findings []*Finding) {
 }
 
 // refutes reports whether the pass shows that an earlier finding has not stood without a break.
-// A finding whose resource the pass skipped, or could not read, is never refuted.
 func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
-	if f, seen := pass.finding(old.ID); seen {
-		if f.Outcome == Unknown || f.postponed || f.lacksSetting && f.Owner == old.Owner {
-			return false
-		}
-		if f.shownAfterGrace || old.OfReport {
-			return f.shownAfterGrace != old.OfReport || f.Owner != old.Owner
-		}
-		// The owner may have been seen alive by a run that had no reason to look at this finding.
-		return f.Proof == nil || f.Owner != old.Owner || f.Proof.HeldAt.After(old.First)
+	inScope := p.place.InScope(journal.Change{Resource: old.Resource, Address: ledger.Address{Network: old.Network}})
+	if coverage := pass.coverage(old.ID, old.Rule, old.Resource, inScope); coverage != Found {
+		return coverage != NotLookedAt
 	}
-	if pass.fine[old.ID] {
+	switch f, _ := pass.finding(old.ID); {
+	case f.Owner != old.Owner:
 		return true
+	case f.lacksSetting:
+		return false
+	case f.shownAfterGrace || old.OfReport:
+		return f.shownAfterGrace != old.OfReport
+	default:
+		// The owner may have been seen alive by a run that had no reason to look at this finding.
+		return f.Proof == nil || f.Proof.HeldAt.After(old.First)
 	}
-	return !pass.missed(old.Rule, old.Resource) && p.place.InScope(journal.Change{Resource: old.Resource, Address: ledger.Address{Network: old.Network}})
 }
 
 // updateGraceTimers starts the grace of what the pass proved, and resets that of what it found fine or could no longer prove.

@@ -16,7 +16,7 @@ type notJudged struct{ id, rule, kind, name string }
 // PassOver says that the running rule cannot judge a thing, and that no later run would know more.
 // kind describes all such things, as in "targets outside their VPC's subnets".
 func (p *Pass) PassOver(t Thing, kind string) {
-	if !p.Recheck {
+	if !p.Recheck && (p.Sweep || p.Asked(t.Resource, t.Item)) {
 		p.run.notJudged = append(p.run.notJudged, notJudged{p.ID(t), p.rule, kind, text.Title(t.Name, t.Item)})
 	}
 }
@@ -63,7 +63,7 @@ func (r *Report) noteWhatIsLeftOut(places []*placeRun) {
 		for _, f := range p.firstPass.findings {
 			if slices.Contains(p.Config.Ignore, f.ID) {
 				ignored++
-			} else if p.focus.Sweep && p.findings[f.ID] == nil && !p.request.asksFor(f.ID) {
+			} else if p.work.Sweep && p.findings[f.ID] == nil && !p.request.asksFor(f.ID) {
 				unasked++
 			}
 		}

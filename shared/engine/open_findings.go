@@ -60,7 +60,7 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 		return
 	}
 	err := p.recordFindings(ctx)
-	if err == nil && p.focus.Sweep && p.focus.MostGroups == 0 {
+	if err == nil && p.work.Sweep && p.work.MostGroups == 0 {
 		err = p.storedSweeps().Put(ctx, p.name, p.asSweepRecord(), p.Clock.Now().Add(statusLife))
 	}
 	if err != nil {
@@ -95,7 +95,7 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	now := p.Clock.Now()
 	var batch record.Batch
 	// What became of a person's request says nothing of how the finding stands without it.
-	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed && !p.request.onRequest }) {
+	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed && !f.postponed && !p.request.onRequest }) {
 		old := stored[f.ID]
 		next := OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
 		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed || now.Sub(old.Seen) > statusLife/2 {
@@ -111,8 +111,8 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 
 // readOpenFindings reads all of the place's in a sweep, and otherwise those of the findings that the run has judged.
 func (p *placeRun) readOpenFindings(ctx context.Context) (map[string]OpenFinding, error) {
-	if !p.focus.Sweep {
-		met := slices.Concat(p.order, slices.Sorted(maps.Keys(p.firstPass.fine)), lists.Map(p.focus.Refs, RefID))
+	if !p.work.Sweep {
+		met := slices.Concat(p.order, p.firstPass.idsJudged())
 		return p.storedFindings(p.name).Get(ctx, lists.Distinct(met)...)
 	}
 	all, err := p.OpenFindings(ctx, p.name)
@@ -121,14 +121,14 @@ func (p *placeRun) readOpenFindings(ctx context.Context) (map[string]OpenFinding
 
 // closes reports whether the run shows that an open finding is over.
 func (p *placeRun) closes(old OpenFinding) bool {
-	pass := p.firstPass
 	if f := p.findings[old.ID]; f != nil {
 		return f.Outcome == Removed
 	}
-	if f, found := pass.finding(old.ID); found {
-		// The first pass found it and the run has dropped it. That closes it if the recheck found it fine or it is ignored,
-		// but not if it was only left out by the request or for the budget's sake.
-		return p.request.asksFor(old.ID) && !f.incidental
+	if coverage := p.firstPass.coverage(old.ID, old.Rule, old.Resource, p.place.Limit().Covers(old.Scope)); coverage != Found {
+		return coverage != NotLookedAt
 	}
-	return pass.fine[old.ID] || !pass.missed(old.Rule, old.Resource) && p.place.Limit().Covers(old.Scope)
+	// The first pass found it and the run has dropped it. That closes it if the recheck found it fine or it is ignored,
+	// but not if it was only left out by the request or for the budget's sake.
+	f, _ := p.firstPass.finding(old.ID)
+	return p.request.asksFor(old.ID) && !f.incidental
 }

@@ -40,7 +40,7 @@ func (p *placeRun) reconcileResource(ctx context.Context, entries []journal.Entr
 	if read.LeasedUntil, err = p.readLeases(ctx, entries[0].Rule, entries[0].Resource); err != nil {
 		return err
 	}
-	if read.Present, err = remedy.Present(ctx, journal.Changes(entries)); err != nil {
+	if read.Present, err = remedy.present(ctx, journal.Changes(entries)); err != nil {
 		return err
 	}
 	if read.LastRemoval, err = p.journal().LastRemovals(ctx, lists.Map(entries, entryID)); err != nil {

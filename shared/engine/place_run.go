@@ -19,7 +19,7 @@ type placeRun struct {
 	request *Request
 	place   Place
 	name    string
-	focus   Focus
+	work    Work
 	began   time.Time
 
 	findings map[string]*Finding
@@ -53,13 +53,13 @@ type placeRun struct {
 func newPlaceRun(e *Engine, request *Request, place Place) *placeRun {
 	return &placeRun{
 		Engine: e, request: request, place: place, name: PlaceName(place), began: e.Clock.Now(),
-		focus: Focus{Resume: request.Resume, Routine: request.Routine, Deadline: request.Deadline, MostGroups: request.MostGroups},
-		read:  map[string]int{}, expected: map[string]bool{},
+		work: Work{Resume: request.Resume, Routine: request.Routine, MostGroups: request.MostGroups},
+		read: map[string]int{}, expected: map[string]bool{},
 		findings: map[string]*Finding{}, graceTimers: map[string]graceTimer{}, lastRemovals: map[string]journal.Entry{},
 	}
 }
 
-// take adds a signal to the focus if it concerns this place.
+// take adds a signal to the work if it concerns this place.
 func (p *placeRun) take(s event.Signal) bool {
 	home := p.place.Home()
 	switch {
@@ -67,10 +67,10 @@ func (p *placeRun) take(s event.Signal) bool {
 		return false
 	case s.Kind == event.Sweep:
 		mine := s.Account == "" || s.Account == home.Account && s.Region == home.Region
-		p.focus.Sweep = p.focus.Sweep || mine
+		p.work.Sweep = p.work.Sweep || mine
 		return mine
 	case p.place.Covers(s):
-		p.focus.Signals = append(p.focus.Signals, s)
+		p.work.Signals = append(p.work.Signals, s)
 		return true
 	}
 	return false
@@ -82,47 +82,74 @@ func (p *placeRun) postponeIfLate(turn int) bool {
 		return false
 	}
 	p.noteUnread("the run had no time left for " + p.name)
-	p.again = p.focus.Signals
-	if p.focus.Sweep {
+	p.again = p.work.Signals
+	if p.work.Sweep {
 		p.again = append(p.again, p.place.Home())
 	}
-	for _, r := range p.focus.Refs {
+	for _, r := range p.work.Refs {
 		f := Finding{ID: RefID(r), Rule: r.Rule, Place: r.Place, Resource: r.Resource, Name: p.place.ShortName(r.Resource), Item: r.Item, Owner: r.Owner}
+		f.postponed = true
 		p.keep(f.as(Waiting, "the run had no time left for it", judge.LaterRun))
 	}
 	return true
 }
 
-// limitReads keeps part of a function's time for the writes.
-func (p *placeRun) limitReads(ctx context.Context) (context.Context, context.CancelFunc) {
+// overrun is how long the reads that are under way, and those that the guards make in the cloud, may go on.
+// A place that does not answer must not use up the time of the places that share its run.
+const overrun = 20 * time.Second
+
+// divideTime keeps part of a function's time for the guards and the writes.
+func (p *placeRun) divideTime() {
 	if p.request.Deadline.IsZero() {
-		return ctx, func() {}
+		return
 	}
 	// A sweep finds little to write, so its reads get three quarters of the time. Most of what an event leads to needs a write,
 	// which takes three more calls, so its reads get one quarter.
 	now := p.Clock.Now()
 	quarter := max(p.request.Deadline.Sub(now)-quietBeforeDeadline, 0) / 4
-	p.focus.Until = now.Add(quarter)
-	if p.focus.Sweep {
-		p.focus.Until = now.Add(3 * quarter)
+	p.work.until, p.work.cutOff = now.Add(quarter), now.Add(3*quarter+overrun)
+	if p.work.Sweep {
+		p.work.until = now.Add(3 * quarter)
 	}
-	// A place that does not answer must not use up the time of the places that share its run.
-	const overrun = 20 * time.Second
-	return context.WithTimeout(ctx, 3*quarter+overrun)
+}
+
+// within ends a context at a time on the engine's clock, unless that is zero.
+func (e *Engine) within(ctx context.Context, end time.Time) (context.Context, context.CancelFunc) {
+	if end.IsZero() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, end.Sub(e.Clock.Now()))
+}
+
+// readAndGuard runs the rules, and then the guards that judge each finding alone. Those do not depend on what time the rules have left.
+func (p *placeRun) readAndGuard(ctx context.Context) {
+	p.divideTime()
+	reads, cancel := p.within(ctx, p.work.cutOff)
+	defer cancel()
+	journalErr := p.reconcileOpenWrites(reads)
+	if p.runFirstPass(reads); p.denied {
+		return
+	}
+	p.applyGuards(ctx, p.firstPass, p.all(), journalErr)
+	if !p.work.cutOff.IsZero() {
+		ctx, cancel = context.WithTimeout(ctx, max(p.work.cutOff.Sub(p.Clock.Now()), overrun))
+		defer cancel()
+	}
+	p.watchFreedAddresses(ctx, p.firstPass.Ledger)
 }
 
 func (p *placeRun) runFirstPass(ctx context.Context) {
-	pass := p.runRules(ctx, p.focus)
+	pass := p.runRules(ctx, p.work)
 	p.firstPass = pass
-	p.swept = pass.Sweep && !pass.incomplete[everyRule] && !pass.Suspended()
+	p.swept = pass.Sweep && !pass.sharedReadFailed && !pass.suspended && !p.denied
 	for _, f := range pass.findings {
 		p.keep(f)
 	}
 }
 
 // runRules reads the cloud afresh, and saves what the ledger has learned from that.
-func (p *placeRun) runRules(ctx context.Context, focus Focus) *Pass {
-	pass := newPass(p, focus)
+func (p *placeRun) runRules(ctx context.Context, work Work) *Pass {
+	pass := newPass(p, work)
 	p.place.RunRules(ctx, pass)
 	ctx, cancel := evenIfInterrupted(ctx)
 	defer cancel()

@@ -5,13 +5,26 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 )
 
-// recheck runs the rule again for these findings, on fresh reads, and replaces them with what it finds now.
-func (p *placeRun) recheck(ctx context.Context, findings []*Finding) {
-	focus := Focus{Recheck: true, Until: p.focus.Until, Deadline: p.focus.Deadline, MostGroups: p.focus.MostGroups, Refs: lists.Map(findings, (*Finding).Ref)}
-	pass := p.runRules(ctx, focus)
+// Proven is a change that a recheck has just proven, with every read and its tags, and that the guards have let through.
+// Nothing else makes one, and a write takes nothing else.
+type Proven struct{ finding *Finding }
+
+// Changes returns what a write is to do.
+func Changes(batch []Proven) []journal.Change {
+	return lists.Map(batch, func(p Proven) journal.Change { return p.finding.Proof.Change })
+}
+
+func findingsOf(batch []Proven) []*Finding {
+	return lists.Map(batch, func(p Proven) *Finding { return p.finding })
+}
+
+// recheck runs the rule again for these findings, on fresh reads, and replaces them with what it finds now. It returns those that are due.
+func (p *placeRun) recheck(ctx context.Context, findings []*Finding) []Proven {
+	pass := p.runRules(ctx, Work{Recheck: true, MostGroups: p.work.MostGroups, Refs: lists.Map(findings, (*Finding).Ref)})
 	var still []*Finding
 	for _, f := range findings {
 		now, found := pass.finding(f.ID)
@@ -29,13 +42,14 @@ func (p *placeRun) recheck(ctx context.Context, findings []*Finding) {
 			p.outOfTime(ctx, []*Finding{f})
 		case unread && whole.Outcome == Unknown:
 			*f = f.as(Unknown, whole.Reason, whole.Advice)
-		case pass.isIncomplete(f.Rule):
+		case pass.coverage(f.ID, f.Rule, f.Resource, true) == NotLookedAt:
 			*f = f.as(Unknown, f.ruleReason+"; it could not be read again just before the write", "See the errors, and run again.")
 		default:
 			p.drop(f)
 		}
 	}
 	p.applyGuards(ctx, pass, still, nil)
+	return lists.Pick(still, func(f *Finding) (Proven, bool) { return Proven{f}, f.Outcome == due && !f.Proof.NeedsRecheck })
 }
 
 // recheckParts splits a rule's findings, so that a function can stop between two rechecks and keep what it has done.

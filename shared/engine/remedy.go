@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"time"
 
@@ -24,7 +25,7 @@ type Remedy struct {
 	// Lag is how long LastLook may miss a new holder.
 	Lag time.Duration
 	// Remove makes one attempt, without waiting or retrying: either would age the last look.
-	Remove func(context.Context, []journal.Change) error
+	Remove func(context.Context, []Proven) error
 	// Present reads which of one resource's changes are still to be made, by change ID.
 	Present func(context.Context, []journal.Change) (map[string]bool, error)
 	// Restore puts one back. It is nil for what cannot be undone.
@@ -33,12 +34,24 @@ type Remedy struct {
 	AwaitRestore func(context.Context, journal.Change) error
 	// Left, if set, says how many items a write of these changes leaves in their resource. It is for a resource that goes with its last item.
 	Left func([]journal.Change) int
-	// BeforeRestore, if set, reads the tags, and any holder that LastLook cannot see. Its error says why Restore would fail. A forced undo skips it.
+	// BeforeRestore reads the tags, and any holder that LastLook cannot see. Its error says why Restore would fail.
+	// Without tags from it, only a forced undo goes ahead.
 	BeforeRestore func(context.Context, journal.Change) (Look, error)
 	// Restores, if set, says which of the rule's changes Restore can put back.
 	Restores func(journal.Change) bool
 	// Named, if set, reads from a change's Prior what Proof.Named was.
 	Named func(journal.Change) string
+}
+
+// present fails on an answer that leaves a change out, which would otherwise count as removed.
+func (r Remedy) present(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
+	present, err := r.Present(ctx, changes)
+	for _, c := range changes {
+		if _, answered := present[c.ID]; err == nil && !answered {
+			return nil, fmt.Errorf("the read did not say whether %s is there", c.Item)
+		}
+	}
+	return present, err
 }
 
 func (r Remedy) restores(c journal.Change) bool {

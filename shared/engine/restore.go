@@ -11,7 +11,7 @@ import (
 )
 
 func (u *undoing) restore(ctx context.Context, remedy Remedy, removal journal.Entry) (needed bool, err error) {
-	present, err := remedy.Present(ctx, []journal.Change{removal.Change})
+	present, err := remedy.present(ctx, []journal.Change{removal.Change})
 	switch {
 	case err != nil:
 		return false, err
@@ -113,6 +113,9 @@ func (u *undoing) checkRestore(ctx context.Context, remedy Remedy, removal journ
 		if h, taken := look.Held[removal.ID]; taken && !h.replaces(removal) {
 			return held, fmt.Errorf("%s now belongs to %s, which would get the traffic"+override, removal.Address.IP, h.Label())
 		}
+	}
+	if before.Tags == nil {
+		return held, errors.New("its tags were not read" + override)
 	}
 	if why := u.protectedBy(before.Tags); why != "" {
 		return held, errors.New(why + override)

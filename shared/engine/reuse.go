@@ -52,7 +52,7 @@ func (p *placeRun) reportReuse(ctx context.Context, records *ledger.Ledger, list
 		if !known {
 			continue
 		}
-		present, err := remedy.Present(ctx, journal.Changes(entries))
+		present, err := remedy.present(ctx, journal.Changes(entries))
 		if err != nil {
 			p.fail(err)
 			continue

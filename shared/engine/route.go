@@ -28,7 +28,7 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 		}
 		ofCloud, taken := e.divideAmongPlaces(request, places, signals, refs)
 		for _, p := range ofCloud {
-			report.Ignored -= len(p.focus.Refs)
+			report.Ignored -= len(p.work.Refs)
 			p.unconfirmed = directory.whyUnconfirmed(p.place.Home().Account)
 		}
 		for i, s := range signals {
@@ -71,8 +71,8 @@ func (e *Engine) divideAmongPlaces(request *Request, places []Place, signals []e
 		for _, i := range offered {
 			taken[i] = p.take(signals[i]) || taken[i]
 		}
-		p.focus.Refs = own
-		if p.focus.Sweep || len(p.focus.Signals)+len(own) > 0 {
+		p.work.Refs = own
+		if p.work.Sweep || len(p.work.Signals)+len(own) > 0 {
 			runs = append(runs, p)
 		}
 	}

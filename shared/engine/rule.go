@@ -25,6 +25,8 @@ type Rule[View, Clients, Facts any] struct {
 	Judge func(Facts) judge.Verdict
 	// Remedy is nil for a rule that only reports.
 	Remedy func(Clients) Remedy
+	// PinsNothing says that it keeps no dead machine's record. Otherwise none expires before the rule has seen everything.
+	PinsNothing bool
 }
 
 // Thing is what a finding is about.
@@ -42,6 +44,8 @@ type Thing struct {
 type Candidate[Facts any] struct {
 	Thing
 	Facts Facts
+	// Read, if set, makes the calls that this thing alone needs, and fills in all but Thing. The engine calls it as time allows.
+	Read func(context.Context, *Candidate[Facts]) error
 	// Unread, if set, is the failed read that keeps it from being judged.
 	Unread error
 	// ManagedBy names the controller that its resource belongs to.
@@ -102,16 +106,19 @@ func (p *Proof) isSecondStep() bool { return p.After != nil }
 
 // Rules are those of one cloud, in the order in which they run.
 type Rules[View, Clients any] []interface {
-	run(ctx context.Context, view View, pass *Pass)
+	prepare(view View, pass *Pass) (ruleRun, bool)
 	remedy(name string) func(Clients) Remedy
 }
 
-// Run runs each rule that the pass concerns. One that fails does not stop the others.
+// Run runs each rule that the pass concerns.
 func (rules Rules[View, Clients]) Run(ctx context.Context, view View, pass *Pass) {
+	var concerned []ruleRun
 	for _, rule := range rules {
-		rule.run(ctx, view, pass)
+		if run, is := rule.prepare(view, pass); is {
+			concerned = append(concerned, run)
+		}
 	}
-	pass.rule = everyRule
+	pass.takeTurns(ctx, concerned)
 }
 
 // Remedy looks up a rule's writes.
@@ -131,20 +138,37 @@ func (r Rule[View, Clients, Facts]) remedy(name string) func(Clients) Remedy {
 	return r.Remedy
 }
 
-func (r Rule[View, Clients, Facts]) run(ctx context.Context, view View, pass *Pass) {
-	pass.rule = r.Name
-	if !pass.Runs(r.Name) {
-		pass.MarkIncomplete()
-		return
+func (r Rule[View, Clients, Facts]) prepare(view View, pass *Pass) (run ruleRun, concerned bool) {
+	if !pass.runs(r.Name) {
+		pass.mayLackPins = pass.mayLackPins || !r.PinsNothing && pass.Config.Runs(r.Name)
+		return run, false
 	}
 	signalled := len(pass.SignalsOf(r.On...)) > 0 || pass.Config.Enforces(r.Name) && len(pass.SignalsOf(r.OnIfEnforced...)) > 0
-	if !pass.Sweep && !signalled && len(pass.RuleRefs()) == 0 {
-		return
-	}
+	asked := slices.ContainsFunc(pass.Refs, func(ref event.Ref) bool { return ref.Rule == r.Name })
+	run = ruleRun{r.Name, !r.PinsNothing, func(ctx context.Context) error { return r.listAndJudge(ctx, view, pass) }}
+	return run, pass.Sweep || signalled || asked
+}
+
+func (r Rule[View, Clients, Facts]) listAndJudge(ctx context.Context, view View, pass *Pass) error {
 	write := catalog.Find(r.Name).On(string(pass.run.place.Home().Cloud)).Write
-	if err := r.List(ctx, view, func(c Candidate[Facts]) { r.decide(pass, c, write) }); err != nil {
-		pass.Fail(err)
-	}
+	var things []Thing
+	var reads []func(context.Context, *Candidate[Facts]) error
+	err := r.List(ctx, view, func(c Candidate[Facts]) {
+		if c.Read == nil {
+			r.decide(pass, c, write)
+		} else {
+			things, reads = append(things, c.Thing), append(reads, c.Read)
+		}
+	})
+	pass.readInTime(things, func(i int) bool {
+		c := Candidate[Facts]{Thing: things[i]}
+		if c.Unread = reads[i](ctx, &c); c.Unread != nil && ctx.Err() != nil && !pass.cutOff.IsZero() {
+			return false
+		}
+		r.decide(pass, c, write)
+		return true
+	})
+	return err
 }
 
 func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write catalog.Write) {
@@ -154,7 +178,7 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 	}
 	verdict := r.Judge(c.Facts)
 	if verdict.Kind == judge.Fine {
-		pass.Fine(c.Resource, c.Item)
+		pass.Cover(c.Thing, Fine)
 		if verdict.NotJudged != "" {
 			pass.PassOver(c.Thing, verdict.NotJudged)
 		}

@@ -24,17 +24,9 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	places := e.route(ctx, &request, &report)
 
 	inParallel(places, func(p *placeRun) {
-		if p.postponeIfLate(slices.Index(places, p)) {
-			return
+		if !p.postponeIfLate(slices.Index(places, p)) {
+			p.readAndGuard(ctx)
 		}
-		ctx, cancel := p.limitReads(ctx)
-		defer cancel()
-		journalErr := p.reconcileOpenWrites(ctx)
-		if p.runFirstPass(ctx); p.denied {
-			return
-		}
-		p.applyGuards(ctx, p.firstPass, p.all(), journalErr)
-		p.watchFreedAddresses(ctx, p.firstPass.Ledger)
 	})
 	dropJudgedElsewhere(places)
 	// The budget is judged on the whole run, so no place writes before all have been read.

@@ -40,17 +40,14 @@ func (p *Pass) ExpectSomewhere(t Thing, problem string, here bool) {
 	case !p.run.Narrowed:
 		p.expect(problem, here)
 	case here:
-		p.Fine(t.Resource, t.Item)
+		p.Cover(t, Fine)
 	default:
 		p.PassOver(t, "what the configuration lists outside the places of this run")
 	}
 }
 
 // DenyPlace takes the place out of scope, because a service control policy keeps everyone out of it. No rule is to run after that.
-func (p *Pass) DenyPlace() {
-	p.MarkIncomplete()
-	p.run.denied = true
-}
+func (p *Pass) DenyPlace() { p.run.denied = true }
 
 // LeftOut names the optional rules of the clouds in scope that a request does not run.
 func (e *Engine) LeftOut(request Request) (names []string) {
@@ -82,7 +79,7 @@ func (e *Engine) checkScope(ctx context.Context, runs []*placeRun, report *Repor
 		ofCloud := lists.Where(runs, func(p *placeRun) bool { return p.place.Home().Cloud == cloud.Name() })
 		sweeps := lists.Map(ofCloud, (*placeRun).asSweepRecord)
 		report.Notes = append(report.Notes, deniedNotes(sweeps)...)
-		if !slices.ContainsFunc(ofCloud, func(p *placeRun) bool { return p.focus.Sweep && (p.denied || len(p.missing()) > 0) }) {
+		if !slices.ContainsFunc(ofCloud, func(p *placeRun) bool { return p.work.Sweep && (p.denied || len(p.missing()) > 0) }) {
 			continue
 		}
 		if places, d, err := e.placesOf(ctx, cloud, false); err == nil && len(d.problems(e.Accounts)) == 0 {

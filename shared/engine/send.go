@@ -11,7 +11,7 @@ import (
 )
 
 func (w *write) send(ctx context.Context) {
-	err := w.remedy.Remove(ctx, journal.Changes(w.entries))
+	err := w.remedy.Remove(ctx, w.batch)
 	refusal, refused := errors.AsType[*Refusal](err)
 	if refused && refusal.Kind != Superseded {
 		w.skip(message(err), func() { w.refused(refusal) })
@@ -78,7 +78,7 @@ func (e *Engine) readBack(ctx context.Context, remedy Remedy, batch []journal.Ch
 		if err = e.Clock.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
-		if present, err = remedy.Present(ctx, batch); err != nil {
+		if present, err = remedy.present(ctx, batch); err != nil {
 			return nil, err
 		}
 		if !slices.ContainsFunc(batch, func(c journal.Change) bool { return present[c.ID] != wantPresent }) {

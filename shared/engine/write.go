@@ -13,7 +13,9 @@ import (
 // write is one call to a provider with all that surrounds it: lease, budget, journal, last look, read-back and result.
 type write struct {
 	*placeRun
-	remedy   Remedy
+	remedy Remedy
+	batch  []Proven
+	// findings are the batch's.
 	findings []*Finding
 	entries  []journal.Entry
 	// round counts the attempts at these findings, from 1.
@@ -32,7 +34,8 @@ func (w *write) run(ctx context.Context) {
 		// A run that held the lease before may have finished since the recheck, or too lately for the recheck's reads to show it.
 		var left []*Finding
 		if left, err = w.loadLastRemovals(ctx, w.findings); err == nil {
-			w.findings = left
+			stays := lists.Set(left, findingID)
+			w.batch, w.findings = lists.Where(w.batch, func(c Proven) bool { return stays[c.finding.ID] }), left
 		}
 	}
 	if err != nil {

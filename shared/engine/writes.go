@@ -25,26 +25,50 @@ func (p *placeRun) recheckAndWrite(ctx context.Context) {
 	}
 }
 
-// writeAll takes a few resources at a time, so that no recheck is old by its write.
+// writeAll gives each rule a share of the time, and what is then left to those that need more.
 func (p *placeRun) writeAll(ctx context.Context, all []*Finding) {
 	done := 0
-	for _, ofRule := range lists.GroupBy(all, func(f *Finding) string { return f.Rule }) {
-		remedy, _ := p.place.Remedy(ofRule[0].Rule)
-		sharesRecheck := resourceKey
-		if remedy.Alone {
-			sharesRecheck = findingID
-		}
-		for resources := range slices.Chunk(lists.GroupBy(ofRule, sharesRecheck), max(remedy.Together, 1)) {
-			for _, findings := range p.recheckParts(slices.Concat(resources...)) {
-				p.progress("removals made", done, len(all))
-				done += len(findings)
-				p.writeInRounds(ctx, remedy, findings)
+	write := func(findings []*Finding) {
+		p.progress("removals made", done, len(all))
+		done += len(findings)
+		p.writeInRounds(ctx, findings)
+	}
+	byRule := lists.GroupBy(all, func(f *Finding) string { return f.Rule })
+	writing := shares{began: p.Clock.Now(), among: len(byRule)}
+	if deadline := p.request.Deadline; !deadline.IsZero() {
+		writing.end = deadline.Add(-quietBeforeDeadline)
+	}
+	var later [][]*Finding
+	for turn, ofRule := range byRule {
+		until := writing.endOf(turn, p.Clock.Now())
+		for _, findings := range p.byRecheck(ofRule) {
+			if !until.IsZero() && p.Clock.Now().After(until) {
+				later = append(later, findings)
+			} else {
+				write(findings)
 			}
 		}
 	}
+	for _, findings := range later {
+		write(findings)
+	}
 }
 
-func (p *placeRun) writeInRounds(ctx context.Context, remedy Remedy, findings []*Finding) {
+// byRecheck takes a rule's findings a few resources at a time, so that no recheck is old by its write.
+func (p *placeRun) byRecheck(findings []*Finding) (parts [][]*Finding) {
+	remedy, _ := p.place.Remedy(findings[0].Rule)
+	sharesRecheck := resourceKey
+	if remedy.Alone {
+		sharesRecheck = findingID
+	}
+	for resources := range slices.Chunk(lists.GroupBy(findings, sharesRecheck), max(remedy.Together, 1)) {
+		parts = append(parts, p.recheckParts(slices.Concat(resources...))...)
+	}
+	return parts
+}
+
+func (p *placeRun) writeInRounds(ctx context.Context, findings []*Finding) {
+	remedy, _ := p.place.Remedy(findings[0].Rule)
 	for round := 1; len(findings) > 0; round++ {
 		p.backOff = time.Duration(round) * 250 * time.Millisecond
 		findings = p.attempt(ctx, remedy, findings, round)
@@ -61,15 +85,13 @@ func (p *placeRun) attempt(ctx context.Context, remedy Remedy, findings []*Findi
 	if p.outOfTime(ctx, findings) {
 		return nil
 	}
-	p.recheck(ctx, findings)
-	ready := lists.Where(findings, func(f *Finding) bool { return f.Outcome == due })
 	var written []journal.Entry
-	for _, ofResource := range lists.GroupBy(ready, resourceKey) {
+	for _, ofResource := range lists.GroupBy(p.recheck(ctx, findings), func(c Proven) string { return resourceKey(c.finding) }) {
 		for batch := range slices.Chunk(ofResource, max(remedy.Most, 1)) {
-			if p.outOfTime(ctx, batch) || p.heldByPause(ctx, batch) {
+			if p.outOfTime(ctx, findingsOf(batch)) || p.heldByPause(ctx, findingsOf(batch)) {
 				continue
 			}
-			w := &write{placeRun: p, remedy: remedy, findings: batch, round: round}
+			w := &write{placeRun: p, remedy: remedy, batch: batch, findings: findingsOf(batch), round: round}
 			w.run(ctx)
 			again = append(again, w.again...)
 			written = append(written, w.entries...)

@@ -36,9 +36,24 @@ const (
 	RouteTables Kind = "routes"
 	DNSRecords  Kind = "dns"
 	Gateways    Kind = "gateways"
-	// PoolEntries is the judging of what the pools hold. One call reads the pools, but each entry can take more.
-	PoolEntries Kind = "entries"
+	// AllRules has only how far a place's whole sweep has come.
+	AllRules Kind = "rules"
 )
+
+// KindOf gives the kind of a rule's containers. A rule that is not named here has its own, and so cannot take another's mark.
+func KindOf(rule string) Kind {
+	stored := map[string]Kind{
+		"dead-targets": Backends, "stale-pool-members": Backends, "stale-routes": RouteTables, "stale-dns-records": DNSRecords,
+		"stale-gateway-members": Gateways,
+	}
+	if kind, named := stored[rule]; named {
+		return kind
+	}
+	return Kind(rule)
+}
+
+// Scope is the run's.
+func (l *Ledger) Scope() Scope { return l.scope }
 
 // Container is something whose entries point at machines.
 type Container struct {

@@ -19,7 +19,7 @@ const (
 	resumeLife = 2 * time.Hour
 )
 
-// Sweep marks the last sweep of one kind of container, in one scope of a place. One mark stands for a note on every machine that each container was read.
+// Sweep records when all containers of one kind were last read in one scope of a place, so that no machine's record has to.
 type Sweep struct {
 	Kind       Kind      `json:"kind,omitempty"`
 	Scope      Scope     `json:"scope,omitempty"`
@@ -38,9 +38,12 @@ type Sweep struct {
 type ResumePoint struct {
 	Began time.Time `json:"began"`
 	Saved time.Time `json:"saved"`
-	// After is the last container that was read; they are read in order.
-	After  string   `json:"after,omitempty"`
-	Unread []string `json:"unread,omitempty"`
+	// After is the last thing that was read; they are read in order. Within is the last entry that was judged of the next.
+	After  string `json:"after,omitempty"`
+	Within string `json:"within,omitempty"`
+	// Finished is for AllRules: when each rule came to its end.
+	Finished map[string]time.Time `json:"finished,omitempty"`
+	Unread   []string             `json:"unread,omitempty"`
 	// UnreadIn has the part that each unread container lies in, and Parts becomes the mark's.
 	UnreadIn map[string]string   `json:"unreadIn,omitempty"`
 	Parts    map[string]PartRead `json:"parts,omitempty"`
@@ -115,14 +118,33 @@ func (l *Ledger) SweptFor(m *Machine, kind Kind) bool {
 // BeginSweep starts a sweep or, if resume is set and one of the same kind and scope is unfinished, goes on with that.
 func (l *Ledger) BeginSweep(kind Kind, resume bool) ResumePoint {
 	point := ResumePoint{Began: l.now}
-	for _, s := range l.sweeps {
-		same := s.Kind == kind && s.Scope.Key(l.place) == l.scope.Key(l.place)
-		if resume && same && s.ResumePoint != nil && s.ResumePoint.worthResuming(l.now) {
-			point = *s.ResumePoint
-		}
+	if stored := l.storedPoint(kind); resume && stored != nil && stored.worthResuming(l.now) {
+		point = *stored
 	}
 	point.kind = kind
 	return point
+}
+
+func (l *Ledger) storedPoint(kind Kind) *ResumePoint {
+	for _, s := range l.sweeps {
+		if s.Kind == kind && s.Scope.Key(l.place) == l.scope.Key(l.place) {
+			return s.ResumePoint
+		}
+	}
+	return nil
+}
+
+// EndSweep forgets how far a sweep had come, if that was saved.
+func (l *Ledger) EndSweep(point ResumePoint) {
+	if l.marks[point.kind] == nil && l.storedPoint(point.kind) != nil {
+		l.marks[point.kind] = func(mark *Sweep) { mark.endAt(point) }
+	}
+}
+
+func (s *Sweep) endAt(point ResumePoint) {
+	if s.ResumePoint != nil && !s.ResumePoint.Began.After(point.Began) {
+		s.ResumePoint = nil
+	}
 }
 
 // SuspendSweep saves the place of a sweep that is out of time.
@@ -140,10 +162,7 @@ func (l *Ledger) SuspendSweep(point ResumePoint) {
 func (l *Ledger) FinishSweep(point ResumePoint, containers int, gone func(container string) bool) {
 	finished := l.clock.Now()
 	l.marks[point.kind] = func(mark *Sweep) {
-		if mark.ResumePoint != nil && !mark.ResumePoint.Began.After(point.Began) {
-			mark.ResumePoint = nil
-		}
-		if mark.Began.After(point.Began) {
+		if mark.endAt(point); mark.Began.After(point.Began) {
 			return // a sweep that began later has finished first
 		}
 		unread := map[string]time.Time{}

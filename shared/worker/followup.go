@@ -74,7 +74,7 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 		return queued[key]
 	}
 	for _, f := range report.Findings {
-		if f.Outcome == engine.Waiting && (f.Proof != nil || f.Owner != "") {
+		if f.WantsFollowUp() {
 			hop, referred := hops[f.ID]
 			if !referred {
 				hop = signalHop

@@ -2,6 +2,7 @@ package dns
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,10 +13,6 @@ import (
 
 // sweep reads the zones in order. Out of time, it saves its place and asks to be run again.
 func (l *lister) sweep(ctx context.Context) error {
-	if l.pass.Suspended() {
-		l.pass.MarkIncomplete() // the run that carries the sweep on gets to the zones
-		return nil
-	}
 	zones, unlisted := l.Zones(ctx)
 	if unlisted != nil && len(zones) == 0 {
 		return unlisted
@@ -26,7 +23,7 @@ func (l *lister) sweep(ctx context.Context) error {
 	point := records.BeginSweep(ledger.DNSRecords, l.pass.Resume)
 	resumedAfter := point.After
 	if resumedAfter != "" {
-		l.pass.MarkIncomplete()
+		l.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 	}
 	// outOfReach has the zones in which nothing can be judged here, and is false for the others that exist.
 	outOfReach := map[string]bool{}
@@ -34,8 +31,10 @@ func (l *lister) sweep(ctx context.Context) error {
 		if outOfReach[zone.Key] = false; zone.Key <= resumedAfter {
 			continue
 		}
-		if point.After != resumedAfter && l.pass.OutOfTime() {
-			l.pass.Suspend(point)
+		if point.After != resumedAfter && l.pass.OutOfTime(math.MaxInt) {
+			*l.pass.ResumePoint() = point
+			l.pass.Stop()
+			l.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 			return unlisted
 		}
 		point.After = zone.Key
@@ -48,7 +47,7 @@ func (l *lister) sweep(ctx context.Context) error {
 		}
 		if err != nil {
 			point.Unread = append(point.Unread, zone.Key)
-			l.pass.MarkIncomplete()
+			l.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 			l.pass.Unknown(zone.thing(), err)
 		}
 	}
@@ -83,7 +82,7 @@ func (l *lister) sweepPrivate(ctx context.Context, zone Zone) error {
 	for _, r := range records {
 		if len(r.Values) > 0 {
 			read, exists[strings.ToLower(r.Container)] = append(read, readRecord{zone, r}), true
-			l.pass.MarkComplete(r.Resource)
+			l.pass.Cover(engine.Thing{Resource: r.Resource}, engine.Absent)
 		}
 	}
 	l.pass.Count("dnsRecords", len(read))

@@ -9,8 +9,8 @@ import (
 	"cloudjanitor/shared/internal/lists"
 )
 
-// Focus says where the rules should look.
-type Focus struct {
+// Work is a place's part of a request.
+type Work struct {
 	Sweep   bool
 	Signals []event.Signal
 	Refs    []event.Ref
@@ -18,26 +18,17 @@ type Focus struct {
 	Recheck bool
 	// Resume lets a sweep go on from where an earlier one ran out of time.
 	Resume bool
-	// Routine and MostGroups are the request's.
+	// ReuseEarlierReads and MostGroups are the request's.
 	Routine    bool
 	MostGroups int
-	// Until, unless zero, is when a long read should leave the rest to a later run.
-	Until time.Time
-	// Deadline, unless zero, is when the platform ends the process.
-	Deadline time.Time
-}
 
-// TimeToWrite is the latest that a read can end if a write is to follow in this run. It is zero if there is no limit.
-func (f Focus) TimeToWrite() time.Time {
-	if f.Deadline.IsZero() {
-		return f.Deadline
-	}
-	return f.Deadline.Add(-quietBeforeDeadline)
+	// until, unless zero, is when the rules should start no further read, and cutOff when those under way are ended.
+	until, cutOff time.Time
 }
 
 // SignalsOf returns the signals of the given kinds.
-func (f Focus) SignalsOf(kinds ...event.Kind) []event.Signal {
-	return lists.Where(f.Signals, func(s event.Signal) bool { return slices.Contains(kinds, s.Kind) })
+func (w Work) SignalsOf(kinds ...event.Kind) []event.Signal {
+	return lists.Where(w.Signals, func(s event.Signal) bool { return slices.Contains(kinds, s.Kind) })
 }
 
 // Deaths returns the earliest time that gone events give for each resource, by its ID in lower case. It may be zero.
