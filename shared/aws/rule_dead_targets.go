@@ -68,7 +68,8 @@ func describeTarget(ctx context.Context, v *view, t suspectTarget, holders holde
 	c.Thing = t.thing(t.item(), c.Owner)
 	c.Subjects = v.ledger.HolderIDs(t.Address)
 	c.Incidental = v.incidental[c.Owner]
-	v.pass.AddRequest(&c.Facts, c.Thing, t.deregisterCommand(v.region, t.arn))
+	v.pass.AddRequest(&c.Facts, c.Thing)
+	c.Facts.Commands.Provider = t.deregisterCommand(v.region, t.arn)
 	if t.healthy() || t.health == types.TargetHealthStateEnumInitial {
 		c.Facts.Answers = string(t.health)
 	}

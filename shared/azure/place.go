@@ -11,6 +11,7 @@ import (
 
 	"cloudjanitor/shared/azure/internal/clients"
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/journal"
@@ -88,6 +89,7 @@ func (p *place) RunRules(ctx context.Context, pass *engine.Pass) {
 		pass.Fail(err)
 		return
 	}
+	v.focus = entries.NewFocus(ctx, pass, v.signalledIDs(), v.deadInFocus(), nil)
 	rules().Run(ctx, v, pass)
 	if !pass.Sweep || pass.Failed() {
 		return

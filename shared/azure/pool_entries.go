@@ -25,7 +25,8 @@ func (r poolReads) addFacts(ctx context.Context, c *poolCandidate, b balancer, p
 	facts.IP = e.IP
 	facts.Owner = who.facts()
 	facts.Unowned = who.whose.Unowned
-	r.pass.AddRequest(facts, c.Thing, text.Command(removeFromPool(p.id, e.name)...))
+	r.pass.AddRequest(facts, c.Thing)
+	facts.Commands.Provider = text.Command(removeFromPool(p.id, e.name)...)
 	in := container(ledger.Backends, p.id)
 	if who.death != nil {
 		c.Owner, c.Evidence = who.ID, []string{who.link, who.evidence}

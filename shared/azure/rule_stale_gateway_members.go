@@ -3,13 +3,12 @@ package azure
 import (
 	"context"
 	"net/netip"
-	"slices"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/judge"
-	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
@@ -38,73 +37,59 @@ type gatewayPool struct {
 	Properties struct{ BackendAddresses []struct{ IPAddress string } }
 }
 
-func listGatewayMembers(ctx context.Context, v *view, add func(gatewayCandidate)) error {
-	if !v.pass.Sweep && len(v.deadInFocus()) == 0 {
-		return nil
-	}
-	gateways, err := listAll[gateway](ctx, v.place, "Microsoft.Network/applicationGateways", networkAPI)
-	if err != nil {
-		return err
-	}
-	read := map[string]bool{}
-	for _, g := range gateways {
-		id, ok := v.inScope(g.ID)
-		if !ok || len(g.Properties.GatewayIPConfigurations) == 0 {
-			continue
-		}
-		v.pass.Count("applicationGateways", 1)
-		// A backend names no network. It is in the gateway's own, in a peer of that, or outside Azure.
-		subnet, _ := armid.Parse(g.Properties.GatewayIPConfigurations[0].Properties.Subnet.ID)
-		own, err := v.layoutOf(ctx, subnet.Top().Key())
-		if err != nil {
-			return err
-		}
-		for _, pool := range g.Properties.BackendAddressPools {
-			poolID := id.Child("backendAddressPools", pool.Name)
-			read[poolID.Key()] = true
-			if err := listBackends(ctx, v, g, poolID, pool, append([]string{subnet.Top().Key()}, own.peers...), add); err != nil {
-				return err
-			}
-		}
-	}
-	v.markSwept(ledger.Gateways, armid.GatewayPool, read)
-	return nil
+// backends is one pool of a gateway.
+type backends struct {
+	gatewayPool
+	id           armid.ID
+	network      string
+	byController bool
 }
 
-func listBackends(ctx context.Context, v *view, g gateway, id armid.ID, pool gatewayPool, networks []string, add func(gatewayCandidate)) error {
-	in := container(ledger.Gateways, id)
-	perNetwork := make([][]ledger.Entry, len(pool.Properties.BackendAddresses))
-	for i, backend := range pool.Properties.BackendAddresses {
-		for _, network := range networks {
-			if ip, err := netip.ParseAddr(backend.IPAddress); err == nil {
-				perNetwork[i] = append(perNetwork[i], ledger.Entry{Item: ip.String(), Address: ledger.Address{Network: network, IP: ip}})
-			}
-		}
-	}
-	if err := v.ledger.Observe(ctx, ledger.Contents{Container: in, Entries: slices.Concat(perNetwork...)}); err != nil {
-		return err
-	}
-	for _, of := range perNetwork {
-		if len(of) == 0 {
+func listGatewayMembers(ctx context.Context, v *view, add func(gatewayCandidate)) error {
+	return entries.List(ctx, v.focus, newNetwork(v), entries.Source[backends, struct{}, judge.GatewayMember]{
+		All: v.gatewayPools, ListedAs: v.listedAs(armid.GatewayPool), Entries: v.backendsOf, Facts: gatewayFacts,
+		Unowned: "backends that no listed NIC holds, and that no known machine left",
+		Savings: entries.Savings[backends]{AllAfter: entries.ADeath},
+	}, add)
+}
+
+func (v *view) gatewayPools(ctx context.Context) (pools []entries.Container[backends], err error) {
+	gateways, err := listAll[gateway](ctx, v.place, "Microsoft.Network/applicationGateways", networkAPI)
+	for _, g := range gateways {
+		id, inScope := v.inScope(g.ID)
+		if !inScope || len(g.Properties.GatewayIPConfigurations) == 0 {
 			continue
 		}
-		if !v.pass.HasOwner(in.ID, of) {
-			held := slices.ContainsFunc(of, func(e ledger.Entry) bool { _, held := v.seenHolding(e.Address); return held })
-			if v.pass.Sweep && !held {
-				v.pass.PassOver(thing(id, of[0].Item), "backends that no listed NIC holds, and that no known machine left")
-			}
-			continue
+		v.count("applicationGateways", 1)
+		subnet, _ := armid.Parse(g.Properties.GatewayIPConfigurations[0].Properties.Subnet.ID)
+		_, byController := g.Tags["managed-by-k8s-ingress"]
+		for _, pool := range g.Properties.BackendAddressPools {
+			poolID := id.Child("backendAddressPools", pool.Name)
+			pools = append(pools, containerOf(poolID, backends{pool, poolID, subnet.Top().Key(), byController}))
 		}
-		address, _ := v.describeAddress(ctx, in, of)
-		c := gatewayCandidate{Thing: thing(id, of[0].Item), Facts: judge.GatewayMember{Address: address.Facts}, Unread: address.Unread, Evidence: address.Evidence}
-		c.Owner, c.Subjects = address.Owner, address.Subjects
-		c.Facts.Advice = "Take the address out of the pool. To see the pool, run " + text.Command("az", "network", "application-gateway", "address-pool", "show",
-			"--subscription", id.Subscription, "--resource-group", id.Group, "--gateway-name", id.Top().Name(), "--name", id.Name()) + "."
-		if _, byController := g.Tags["managed-by-k8s-ingress"]; byController {
-			c.ManagedBy = "the Application Gateway ingress controller"
-			c.Facts.Advice = "The controller overwrites any edit. Find out why it has not caught up."
-		}
-		add(c)
 	}
-	return nil
+	return pools, err
+}
+
+// backendsOf gives each the gateway's own network and its peers: a backend names none, and may even be outside Azure.
+func (v *view) backendsOf(ctx context.Context, pool *entries.Container[backends]) (all []entries.Entry[struct{}], err error) {
+	own, err := v.layoutOf(ctx, pool.Data.network)
+	networks := append([]string{pool.Data.network}, own.peers...)
+	for _, backend := range pool.Data.Properties.BackendAddresses {
+		if ip, notAddress := netip.ParseAddr(backend.IPAddress); notAddress == nil {
+			all = append(all, entries.Entry[struct{}]{Item: ip.String(), IP: ip, Networks: networks, NeedsOwner: true})
+		}
+	}
+	return all, err
+}
+
+func gatewayFacts(_ context.Context, f *entries.Found[backends, struct{}]) (judge.GatewayMember, bool) {
+	if f.Container.Data.byController {
+		f.ManagedBy = "the Application Gateway ingress controller"
+		return judge.GatewayMember{Address: f.Facts, Advice: "The controller overwrites any edit. Find out why it has not caught up."}, true
+	}
+	id := f.Container.Data.id
+	show := text.Command("az", "network", "application-gateway", "address-pool", "show",
+		"--subscription", id.Subscription, "--resource-group", id.Group, "--gateway-name", id.Top().Name(), "--name", id.Name())
+	return judge.GatewayMember{Address: f.Facts, Advice: "Take the address out of the pool. To see the pool, run " + show + "."}, true
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/lists"
@@ -22,6 +23,7 @@ type view struct {
 	machines
 	networks
 	pass     *engine.Pass
+	focus    *entries.Focus
 	clusters *kube.View
 
 	// signalled are the scale sets, and the VMs that are not known to live, that the signals are about.
@@ -167,6 +169,9 @@ func (v *view) fate(ctx context.Context, m *ledger.Machine) (judge.Owner, error)
 	}
 	return who.facts(), err
 }
+
+// count adds to what the report says was read.
+func (v *view) count(kind string, n int) { v.pass.Count(kind, n) }
 
 func (v *view) signalledIDs() []string { return slices.Sorted(maps.Keys(v.signalled)) }
 

@@ -13,12 +13,12 @@ import (
 
 // An entry is a target, a pool entry, a gateway backend or a DNS value. This file keeps the ledger's notes on them in step with the writes.
 
-// AddRequest completes the facts about an entry with what the run was asked to do with it. provider is the cloud's own command to remove it.
-func (p *Pass) AddRequest(facts *judge.Address, t Thing, provider string) {
+// AddRequest completes the facts about an entry with what the run was asked to do with it.
+func (p *Pass) AddRequest(facts *judge.Address, t Thing) {
 	facts.OnRequest = p.IsRequested(t.Resource, t.Item)
 	facts.HistoryUnread = !p.run.request.afterBackfill
 	facts.RemoveUnattributed = p.Config.Unattributed == config.Remove
-	facts.Commands = judge.Commands{Remove: p.Command("remove", p.ID(t)), Provider: provider}
+	facts.Commands.Remove = p.Command("remove", p.ID(t))
 }
 
 // IsRequested reports whether a person has asked for this very entry to be removed.

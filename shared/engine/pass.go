@@ -59,6 +59,12 @@ func (p *Pass) ReadsHistory() bool { return p.run.request.afterBackfill && !p.Re
 // MayReadForWrite reports whether the run has the reads that are granted only with the running rule's write.
 func (p *Pass) MayReadForWrite() bool { return !p.run.request.InFunction || p.Config.Enforces(p.rule) }
 
+// Rule names the running rule.
+func (p *Pass) Rule() string { return p.rule }
+
+// Place names the pass's place for people.
+func (p *Pass) Place() string { return text.Place(p.run.name) }
+
 // RuleRefs returns the references to the running rule's findings.
 func (p *Pass) RuleRefs() []event.Ref {
 	return lists.Where(p.Refs, func(r event.Ref) bool { return r.Rule == p.rule })

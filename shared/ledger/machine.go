@@ -154,6 +154,9 @@ func (m *Machine) fillIn() {
 
 // Holding returns the machine's holding that covers the address.
 func (m *Machine) Holding(a Address) (Holding, bool) {
+	if m == nil {
+		return Holding{}, false
+	}
 	for _, h := range m.Holdings {
 		if h.Network == a.Network && h.Prefix.Contains(a.IP) {
 			return h, true

@@ -62,7 +62,7 @@ func (l *lister) complete(ctx context.Context, v Value, address engine.Candidate
 	c.Subjects, c.Proof.Change.Snapshot = address.Subjects, v.Record.Text
 	c.Facts.Value = judge.Value{Address: address.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy}
 	c.Facts.MayRemoveLast, c.Facts.ZoneSettings = l.pass.Config.DNS.LastValue == config.Remove, v.Zone.LastValue
-	l.pass.AddRequest(&c.Facts.Address, c.Thing, "")
+	l.pass.AddRequest(&c.Facts.Address, c.Thing)
 	if address.Facts.Doubt.Why != "" || address.Facts.Holder.Label != "" && (address.Owner != "" || c.Facts.OnRequest) {
 		c.Facts.Commands.Provider = l.RemoveCommand(v)
 	}
