@@ -1,6 +1,7 @@
 package azure_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/netip"
 	"testing"
@@ -195,4 +196,21 @@ func TestANICWhoseMachineMayYetGetItsVMIsReportedOnlyAfterTheGrace(t *testing.T)
 	machine.Phase = "Failed"
 	simtest.Find(t, s.Sweep(), engine.Waiting, "coming-nic")
 	simtest.Untouched(t, s)
+}
+
+func TestAnEventAboutOneNodeAsksAboutNoOtherNodesRoute(t *testing.T) {
+	s := stage.New("stale-routes").OnAzure()
+	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
+	table := s.Azure.AddRouteTable("routes")
+	for n := range 30 {
+		vm := s.Azure.AddVM(fmt.Sprint("node-", n), fmt.Sprint("10.240.0.", n+4))
+		table.Set(sim.Route{Name: fmt.Sprint("node-", n), Prefix: fmt.Sprint("10.244.", n, ".0/24"), Hop: vm.NIC.Address})
+	}
+	s.Scan()
+	first := s.Azure.VMs[0]
+	death := s.Azure.DeleteVM(first).Event()
+	s.Azure.DeleteNIC(first.NIC)
+	s.Calls = nil
+	simtest.Find(t, s.Replay(death), engine.Waiting, "node-0")
+	simtest.Equal(t, "addresses asked about", s.Count("checkIpAddressAvailability/read"), 1)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/lists"
 )
@@ -50,11 +51,23 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 	return t
 }
 
-func (v *view) listRouteTables(ctx context.Context) ([]routeTable, error) {
-	return listInScope(ctx, v, "Microsoft.Network/routeTables", func(t *armnetwork.RouteTable) (routeTable, bool) {
+func (v *view) listRouteTables(ctx context.Context) ([]entries.Container[routeTable], error) {
+	v.count("routeTables", 0)
+	return listInScope(ctx, v, "Microsoft.Network/routeTables", func(t *armnetwork.RouteTable) (entries.Container[routeTable], bool) {
 		id, inScope := v.inScope(value(t.ID))
-		return newRouteTable(id, t), inScope
+		return containerOf(id, newRouteTable(id, t)), inScope
 	})
+}
+
+func (v *view) routeTablesByID(ctx context.Context, ids []string) (tables []entries.Container[routeTable], err error) {
+	for _, id := range ids {
+		t, err := v.readRouteTable(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, containerOf(t.id, t))
+	}
+	return tables, nil
 }
 
 // readRouteTable gives a table without routes if it is gone.

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
-	"cloudjanitor/shared/journal"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
-	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
@@ -26,102 +26,48 @@ func staleRoutes() rule[judge.Route] {
 }
 
 func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
-	tables, err := tablesFor(ctx, v)
-	if err != nil {
-		return err
-	}
-	v.pass.Count("routeTables", len(tables))
-	pods, read := v.pass.Config.PodCIDRs, map[string]bool{}
-	for _, t := range tables {
-		var entries []ledger.Entry
-		for _, r := range t.routes {
-			c := routeCandidate{Thing: thing(t.id, r.name), Facts: judge.Route{Destination: r.destination, PodCIDRs: pods}, Tags: tagsOf("the route table", t.tags)}
-			inFocus := v.pass.Sweep || v.pass.Asked(c.Resource, c.Item)
-			for _, network := range t.networks {
-				hop := ledger.Address{Network: network, IP: r.hop}
-				entries = append(entries, ledger.Entry{Item: r.name, Address: hop})
-				inFocus = inFocus || !v.pass.Recheck && len(v.ledger.Holders(hop)) > 0
+	return entries.List(ctx, v.focus, newNetwork(v), entries.Source[routeTable, route, judge.Route]{
+		All: v.listRouteTables, ByID: v.routeTablesByID, ListedAs: v.listedAs(armid.RouteTable), Facts: v.routeFacts, NoOwners: true,
+		Entries: func(_ context.Context, t *entries.Container[routeTable]) ([]entries.Entry[route], error) {
+			v.count("routeTables", 1)
+			if v.pass.Sweep {
+				listUnroutedNodes(v, t.Data, add)
 			}
-			if !inFocus {
-				continue
-			}
-			if c.Unread = addRouteFacts(ctx, v, &c, t, r); c.Unread != nil {
-				c.Subjects = v.signalledIDs()
-			}
-			add(c)
-		}
-		if v.pass.Sweep {
-			read[t.id.Key()] = true
-			v.ledger.ObserveListings(ledger.Contents{Container: container(ledger.RouteTables, t.id), Entries: entries})
-			listUnroutedNodes(v, t, add)
-		}
-	}
-	v.markSwept(ledger.RouteTables, armid.RouteTable, read)
-	return nil
+			return lists.Map(t.Data.routes, func(r route) entries.Entry[route] {
+				return entries.Entry[route]{Item: r.name, IP: r.hop, Networks: t.Data.networks, Data: r}
+			}), nil
+		},
+		Tags: func(_ context.Context, t *entries.Container[routeTable]) ([]engine.Tags, error) {
+			return tagsOf("the route table", t.Data.tags), nil
+		},
+		Savings: entries.Savings[routeTable]{AllAfter: entries.AnyChange},
+	}, add)
 }
 
-func tablesFor(ctx context.Context, v *view) ([]routeTable, error) {
-	if v.pass.Sweep || len(v.pass.Config.PodCIDRs) > 0 && len(v.signalled) > 0 {
-		return v.listRouteTables(ctx)
+// routeFacts wants the next hop free in every network of the table that has it in a subnet. One in none is in a peered network.
+func (v *view) routeFacts(_ context.Context, f *entries.Found[routeTable, route]) (judge.Route, bool) {
+	t, r := f.Container.Data, f.Entry.Data
+	facts := judge.Route{Destination: r.destination, PodCIDRs: v.pass.Config.PodCIDRs}
+	switch {
+	case f.Unread != nil || f.Facts.Holder.Label != "":
+	case f.Facts.Doubt.Why != "":
+		facts.NotJudged = "routes whose next hop is in a subnet of which Azure cannot say what is free, such as a firewall's"
+	case f.Facts.Outside:
+		facts.NotJudged = "routes whose next hop is in no network that uses their table, such as a peered one"
+	default:
+		facts.Dead = "it leads to " + r.hop.String() + ", which nothing holds"
+		facts.Delete = text.Command(deleteRoute(t.id.String() + "/routes/" + r.name)...)
+		f.Owner, f.Evidence = r.hop.String(), append(f.Evidence, "the table holds "+text.Count(t.size, "route"))
+		// The controller names a route after its node.
+		node, _, _ := strings.Cut(r.name, "____")
+		proof := &f.Proof
+		proof.Later, proof.Named, proof.ByHand = t.busy, r.hop.String(), facts.Delete
+		proof.OwnerSlot = judge.Slot{Name: node, Primary: r.hop}
+		proof.Borrowed = f.LastHolder == nil || !f.LastHolder.AsSuccessor().Replaces(proof.OwnerSlot)
+		proof.Change.Prior, f.Unread = json.Marshal(r.model)
+		proof.Change.Snapshot = proof.Change.Prior
 	}
-	var tables []routeTable
-	for _, r := range v.pass.RuleRefs() {
-		if !slices.ContainsFunc(tables, func(t routeTable) bool { return strings.EqualFold(t.id.String(), r.Resource) }) {
-			t, err := v.readRouteTable(ctx, r.Resource)
-			if err != nil {
-				return nil, err
-			}
-			tables = append(tables, t)
-		}
-	}
-	return tables, nil
-}
-
-// addRouteFacts wants the next hop free in every network of the table that has it in a subnet. One in none is in a peered network.
-func addRouteFacts(ctx context.Context, v *view, c *routeCandidate, t routeTable, r route) error {
-	var where ledger.Address
-	for _, network := range t.networks {
-		hop := ledger.Address{Network: network, IP: r.hop}
-		if _, held := v.seenHolding(hop); held {
-			return nil
-		}
-		answer, err := v.askNetwork(ctx, hop)
-		if err == nil && answer.inNoSubnet {
-			continue
-		}
-		if answer.doubt != "" {
-			c.Facts.NotJudged = "routes whose next hop is in a subnet of which Azure cannot say what is free, such as a firewall's"
-		}
-		if err != nil || !answer.free {
-			return err
-		}
-		where, c.Evidence = hop, append(c.Evidence, available(hop))
-	}
-	if !where.IP.IsValid() {
-		c.Facts.NotJudged = "routes whose next hop is in no network that uses their table, such as a peered one"
-		return nil
-	}
-	c.Facts.Dead = "it leads to " + r.hop.String() + ", which nothing holds"
-	c.Facts.Delete = text.Command(deleteRoute(t.id.String() + "/routes/" + r.name)...)
-	c.Evidence = append(c.Evidence, "the table holds "+text.Count(t.size, "route"))
-	// Only the whole ledger says whether the hop has had a holder since the grace began, or since an earlier removal.
-	if !v.pass.Recheck {
-		if err := v.ledger.LoadAll(ctx); err != nil {
-			return err
-		}
-	}
-	prior, err := json.Marshal(r.model)
-	node, _, _ := strings.Cut(r.name, "____")
-	c.Owner = r.hop.String()
-	c.Proof = engine.Proof{
-		Later: t.busy, OwnerSlot: judge.Slot{Name: node, Primary: r.hop}, Named: r.hop.String(), HeldAt: v.ledger.LastHeld(where),
-		ByHand: c.Facts.Delete, Change: journal.Change{Address: where, Prior: prior, Snapshot: prior},
-	}
-	// The controller names a route after its node.
-	last := v.ledger.LastHolder(where)
-	c.Proof.Borrowed = last == nil || !last.AsSuccessor().Replaces(c.Proof.OwnerSlot)
-	c.Subjects = v.ledger.HolderIDs(where)
-	return err
+	return facts, true
 }
 
 // listUnroutedNodes names the scale-set nodes without a route, in a subnet where other nodes have one.
