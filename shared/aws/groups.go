@@ -14,9 +14,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
-	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
@@ -34,12 +32,7 @@ type group struct {
 
 func isGroup(arn string) bool { return strings.Contains(arn, ":targetgroup/") }
 
-func (g group) id() string                  { return g.arn }
-func (g group) container() ledger.Container { return ledger.Container{ID: g.arn, Part: g.vpc} }
-
-func (g group) thing(item, owner string) engine.Thing {
-	return engine.Thing{Resource: g.arn, Name: shortName(g.arn), Item: item, Owner: owner}
-}
+func (g group) id() string { return g.arn }
 
 // target is a registration exactly as ELB lists it. Sent back in any other form, its deregistration succeeds and does nothing.
 type target struct {
@@ -68,17 +61,6 @@ func (t target) item() string {
 		return id
 	}
 	return net.JoinHostPort(id, strconv.Itoa(int(*t.Port)))
-}
-
-func (t target) entry(g group) ledger.Entry {
-	if !t.ip.IsValid() {
-		return ledger.Entry{Item: t.item(), Machine: t.ID}
-	}
-	if t.outside() {
-		return ledger.Entry{Item: t.item()}
-	}
-	port := sdk.ToInt32(t.Port)
-	return ledger.Entry{Item: t.item(), Address: ledger.Address{Network: g.vpc, IP: t.ip}, Port: port, OnGroupsPort: port == g.port}
 }
 
 // deregisterCommand is the provider's own.

@@ -2,15 +2,14 @@ package aws
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/ledger"
@@ -24,34 +23,34 @@ const registerTargets = "RegisterTargets"
 type registrationSearch struct {
 	*view
 	// sought are those that have none yet, by group.
-	sought map[string][]suspectTarget
+	sought map[string][]*foundTarget
 	found  []ledger.Registration
 }
 
-// lookUpRegistrations tells the ledger when the targets that point at a dead machine's address were last registered.
-func (v *view) lookUpRegistrations(ctx context.Context, targets []suspectTarget) error {
-	s := &registrationSearch{view: v, sought: map[string][]suspectTarget{}}
+// lookUpRegistrations finds when the targets that point at a dead machine's address were last registered.
+func (v *view) lookUpRegistrations(ctx context.Context, targets []*foundTarget) ([]ledger.Registration, error) {
+	s := &registrationSearch{view: v, sought: map[string][]*foundTarget{}}
 	for _, t := range targets {
 		// Pods take over dead nodes' addresses all the time, and what passes its checks there is theirs.
-		last := v.ledger.LastHolder(t.Address)
-		if inUse := last != nil && last.Alive() && t.healthy(); !inUse && !s.earliest(t).IsZero() {
-			s.sought[t.arn] = append(s.sought[t.arn], t)
+		last := v.ledger.LastHolder(t.InLedger().Address)
+		if inUse := last != nil && last.Alive() && t.Entry.Data.healthy(); !inUse && !s.earliest(t).IsZero() {
+			s.sought[t.Container.Resource] = append(s.sought[t.Container.Resource], t)
 		}
 	}
 	if len(s.sought) == 0 {
-		return nil
+		return nil, nil
 	}
 	err := s.run(ctx)
-	if len(s.sought) > 0 && v.pass.OutOfTime(math.MaxInt) {
+	if len(s.sought) > 0 && !v.pass.HasTimeFor(0) {
 		v.pass.Note("the run had no time to find every target's registration in CloudTrail, so some may lack an owner; the command line has no such limit")
 	}
-	return errors.Join(err, v.ledger.NoteRegistrations(ctx, s.found))
+	return s.found, err
 }
 
 // earliest is how far back a registration can bear on whose the target is. It is zero if no dead machine had its address.
-func (s *registrationSearch) earliest(t suspectTarget) (from time.Time) {
-	for _, m := range s.ledger.Holders(t.Address) {
-		h, _ := m.Holding(t.Address)
+func (s *registrationSearch) earliest(t *foundTarget) (from time.Time) {
+	for _, m := range s.ledger.Holders(t.InLedger().Address) {
+		h, _ := m.Holding(t.InLedger().Address)
 		switch {
 		case m.Alive():
 		case !m.OnlyHistory():
@@ -88,14 +87,14 @@ func (s *registrationSearch) run(ctx context.Context) error {
 	groups := slices.Sorted(maps.Keys(s.sought))
 	for n, arn := range groups {
 		s.pass.Progress("target groups looked up in CloudTrail", n, len(groups))
-		if _, err := s.search(ctx, types.LookupAttributeKeyResourceName, arn, s.sought[arn], always); err != nil || s.pass.OutOfTime(math.MaxInt) {
+		if _, err := s.search(ctx, types.LookupAttributeKeyResourceName, arn, s.sought[arn], always); err != nil || !s.pass.HasTimeFor(0) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *registrationSearch) allSought() []suspectTarget {
+func (s *registrationSearch) allSought() []*foundTarget {
 	return slices.Concat(slices.Collect(maps.Values(s.sought))...)
 }
 
@@ -111,23 +110,23 @@ func (s *registrationSearch) filedByGroup(ctx context.Context, known event.Signa
 
 // search reads back from now until each of the targets has a registration, or goOn says no. It reports whether pages were left.
 func (s *registrationSearch) search(
-	ctx context.Context, key types.LookupAttributeKey, value string, targets []suspectTarget, goOn func([]event.Signal) bool,
+	ctx context.Context, key types.LookupAttributeKey, value string, targets []*foundTarget, goOn func([]event.Signal) bool,
 ) (more bool, err error) {
 	q := trailQuery{key, value, slices.MinFunc(lists.Map(targets, s.earliest), time.Time.Compare), s.Clock.Now()}
-	groups := lists.Distinct(lists.Map(targets, func(t suspectTarget) string { return t.arn }))
+	groups := lists.Distinct(lists.Map(targets, func(t *foundTarget) string { return t.Container.Resource }))
 	return s.lookUp(ctx, q, s.pass.Note, func(page []event.Signal, _ time.Time) (bool, error) {
 		page = lists.Where(page, func(signal event.Signal) bool { return signal.Kind == event.Registered })
 		for _, signal := range page {
-			s.take(registrationIn(signal))
+			s.take(entries.RegistrationIn(signal))
 		}
 		open := slices.ContainsFunc(groups, func(arn string) bool { return s.sought[arn] != nil })
-		return open && goOn(page) && !s.pass.OutOfTime(math.MaxInt), nil
+		return open && goOn(page) && s.pass.HasTimeFor(0), nil
 	})
 }
 
 func (s *registrationSearch) take(r ledger.Registration) {
 	before := s.sought[r.Container]
-	left := lists.Where(before, func(t suspectTarget) bool { return !r.IsOf(t.arn, t.Entry) })
+	left := lists.Where(before, func(t *foundTarget) bool { return !r.IsOf(t.Container.Resource, t.InLedger()) })
 	if len(left) < len(before) {
 		s.found = append(s.found, r)
 	}

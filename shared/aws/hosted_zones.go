@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )
@@ -24,11 +24,7 @@ type linkedVPC struct {
 }
 
 // hostedZones is one pass's reads of Route 53.
-type hostedZones struct {
-	*view
-	// links are by zone.
-	links map[string][]linkedVPC
-}
+type hostedZones struct{ *view }
 
 func (h hostedZones) Lists(key string) bool { return !strings.HasPrefix(key, "/") }
 
@@ -68,11 +64,14 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 	inScope := false
 	for _, vpc := range out.VPCs {
 		link := linkedVPC{sdk.ToString(vpc.VPCId), string(vpc.VPCRegion)}
-		h.links[zone.Key] = append(h.links[zone.Key], link)
+		h.linkedToAZone[link.ID] = true
 		if link.Region == h.region {
 			zone.Networks = append(zone.Networks, link.ID)
 			inScope = inScope || h.Scope.HasVPC(link.ID)
-		} else if h.Scope.HasVPC(link.ID) && (h.Scope.AllRegions() || slices.Contains(h.Scope.Regions, link.Region)) {
+			continue
+		}
+		h.regionOf[link.ID], zone.Further = link.Region, append(zone.Further, link.ID)
+		if h.Scope.HasVPC(link.ID) && (h.Scope.AllRegions() || slices.Contains(h.Scope.Regions, link.Region)) {
 			zone.LinkedElsewhere = true
 		}
 	}

@@ -3,7 +3,9 @@ package aws
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -27,7 +29,6 @@ func (v *view) learn(ctx context.Context) (inScope bool) {
 	for _, signal := range v.pass.SignalsOf(event.Appeared) {
 		learnLaunch(v.place, v.ledger, signal)
 	}
-	v.learnRegistrations(ctx)
 	if v.pass.Sweep {
 		v.unreadable = v.listAll(ctx)
 	} else {
@@ -51,23 +52,6 @@ func (v *view) learn(ctx context.Context) (inScope bool) {
 		}
 	}
 	return true
-}
-
-// learnRegistrations makes no call to the cloud: a controller can register thousands of targets an hour.
-func (v *view) learnRegistrations(ctx context.Context) {
-	var all []ledger.Registration
-	var groups []string
-	for _, signal := range v.pass.SignalsOf(event.Registered) {
-		all = append(all, registrationIn(signal))
-		groups = append(groups, signal.Resource)
-	}
-	if err := v.ledger.NoteRegistrations(ctx, all); err != nil {
-		v.pass.Fail(err, lists.SortedSet(groups)...)
-	}
-}
-
-func registrationIn(signal event.Signal) ledger.Registration {
-	return ledger.Registration{Container: signal.Resource, Target: signal.Target, Port: signal.Port, At: signal.Time}
 }
 
 func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
@@ -131,6 +115,8 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 		// Termination is final, so a recheck spends no call on it.
 		if m := v.ledger.Machine(id); v.pass.Recheck && m != nil && !m.Died.IsZero() {
 			v.instances[id] = &instance{id: id, state: types.InstanceStateNameTerminated}
+		} else if i := v.listedDead[id]; i != nil {
+			v.recordInstance(id, i)
 		}
 		return v.instances[id] != nil
 	})
@@ -145,12 +131,26 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 	return nil
 }
 
-// refreshHolders reads what became of the machines that the ledger has these addresses on, or that took them since the last sweep.
-func (v *view) refreshHolders(ctx context.Context, addresses []ledger.Address) error {
-	if err := v.ledger.LoadLatestHolders(ctx, addresses); err != nil {
-		return err
+// recentlyDead names the terminated instances that EC2 still lists. To describe one then costs no further call.
+func (v *view) recentlyDead(ctx context.Context) ([]string, error) {
+	list, err := v.listInstances(ctx, filter("instance-state-name", string(types.InstanceStateNameTerminated)))
+	v.listedDead = map[string]*instance{}
+	for _, i := range list {
+		if _, read := v.instances[i.id]; !read && i.terminated() {
+			v.listedDead[i.id] = i
+		}
 	}
-	return v.describe(ctx, v.ledger.HolderIDs(addresses...)...)
+	return slices.Sorted(maps.Keys(v.listedDead)), err
+}
+
+// unplacedDeath dates the terminated instances that the ledger never saw. They do not say which VPC they were in.
+func (v *view) unplacedDeath() (latest time.Time) {
+	for _, i := range v.everyInstance {
+		if i.terminated() && v.ledger.Machine(i.id) == nil && i.started.After(latest) {
+			latest = i.started
+		}
+	}
+	return latest.Add(readLag)
 }
 
 func (v *view) recordInstance(id string, i *instance) {

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
@@ -119,6 +120,7 @@ func (p *place) RunRules(ctx context.Context, pass *engine.Pass) {
 	if !v.learn(ctx) {
 		return
 	}
+	v.focus = entries.NewFocus(ctx, pass, slices.Collect(maps.Keys(v.deaths)), v.deadInFocus(), v.unreadable)
 	rules().Run(ctx, v, pass)
 	if pass.Sweep && !pass.Failed() {
 		v.checkVPCs(ctx)

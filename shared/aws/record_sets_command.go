@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 
-	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"

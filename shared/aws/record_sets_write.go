@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,10 +15,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
-	"cloudjanitor/shared/ledger"
 )
 
 // removedValue is what the journal keeps: the set with that value alone, and the linked VPCs in which the address had to be free.
@@ -26,16 +26,13 @@ type removedValue struct {
 	VPCs []linkedVPC             `json:"vpcs"`
 }
 
-func removalOf(value dns.Value, address ledger.Address, containing []linkedVPC) (journal.Change, error) {
-	change, removed := journal.Change{Address: address}, removedValue{VPCs: containing}
-	err := json.Unmarshal(value.Record.Text, &removed.Set)
-	removed.Set.ResourceRecords = slices.DeleteFunc(removed.Set.ResourceRecords, func(r types.ResourceRecord) bool {
-		return !dns.Removes([]journal.Change{change}, sdk.ToString(r.Value))
-	})
-	if err == nil {
-		change.Prior, err = json.Marshal(removed)
+func (h hostedZones) Prior(value dns.Value, freeIn []string) (json.RawMessage, error) {
+	removed := removedValue{VPCs: lists.Map(freeIn, func(id string) linkedVPC { return linkedVPC{id, cmp.Or(h.regionOf[id], h.region)} })}
+	if err := json.Unmarshal(value.Record.Text, &removed.Set); err != nil {
+		return nil, err
 	}
-	return change, err
+	removed.Set.ResourceRecords = lists.Where(removed.Set.ResourceRecords, func(r types.ResourceRecord) bool { return value.Is(sdk.ToString(r.Value)) })
+	return json.Marshal(removed)
 }
 
 func removingValues(p *place) engine.Remedy {

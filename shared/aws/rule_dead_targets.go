@@ -3,78 +3,116 @@ package aws
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
-	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/judge"
 )
 
-type addressCandidate = engine.Candidate[judge.Address]
+type (
+	addressCandidate = engine.Candidate[judge.Address]
+	groupContainer   = entries.Container[group]
+	foundTarget      = entries.Found[group, target]
+)
 
 func deadTargets() rule[judge.Address] {
 	return rule[judge.Address]{
-		Name: "dead-targets", PinsNothing: true, On: []event.Kind{event.Appeared, event.Leaving, event.Gone, event.Changed},
+		Name: "dead-targets", On: []event.Kind{event.Appeared, event.Leaving, event.Gone, event.Changed}, PinsNothing: true,
 		List: listTargets, Judge: judge.Address.Verdict, Remedy: deregistering,
 	}
 }
 
-// listTargets reads who holds each address after it has read the groups. In the other order,
-// a machine that was launched and registered in between would look like a dead target.
+// targetGroups is one pass's reads of them.
+type targetGroups struct {
+	*view
+	tags map[string]tagged
+}
+
 func listTargets(ctx context.Context, v *view, add func(addressCandidate)) error {
-	return v.readGroupsInFocus(ctx, func(groups []group) error {
-		v.pass.Count("targetGroups", len(groups))
-		targets, err := v.suspectTargets(ctx, groups)
-		if err != nil {
-			return err
-		}
-		holders := v.newHolderLookup(ctx, lists.Map(targets, func(t suspectTarget) pointer { return t.pointer }))
-		candidates := make([]addressCandidate, len(targets))
-		// Tags cost a call, so they are read only where there is something to say. Those of load balancers matter only to a removal.
-		var tagged []group
-		for i, t := range targets {
-			candidates[i] = describeTarget(ctx, v, t, holders)
-			if kind := finalVerdict(candidates[i]); kind == judge.Remove {
-				tagged = append(tagged, t.group)
-			} else if kind == judge.Report {
-				tagged = append(tagged, group{arn: t.arn})
-			}
-		}
-		tags := v.readTags(ctx, tagged)
-		for i, c := range candidates {
-			c.ManagedBy = controllerOf(tags[targets[i].arn].tags)
-			if finalVerdict(c) == judge.Remove {
-				c.Tags, c.Unread = targets[i].tagsIn(tags)
-			}
-			add(c)
-		}
-		return nil
-	})
+	g := targetGroups{v, map[string]tagged{}}
+	return entries.List(ctx, v.focus, network{v}, entries.Source[group, target, judge.Address]{
+		All: g.all, ByID: g.byARN, Entries: g.targetsIn, Facts: g.facts, Tags: g.tagsOf, Registrations: v.lookUpRegistrations,
+		ListedAs: func(arn string) (string, bool) { return arn, isGroup(arn) },
+		Whole:    engine.Thing{Resource: engine.PlaceName(v.place), Name: v.account + " in " + v.region},
+		Serving: func(c *groupContainer, e *entries.Entry[target]) string {
+			return judge.Work{Targets: []judge.Target{e.Data.asWork(c.Resource)}}.Lasting()
+		},
+		Savings: entries.Savings[group]{LeavesToRecheck: true, PrefetchTags: g.prefetchTags, OneByOne: &entries.OneByOne[group]{
+			Noun: "target group", SkippedAs: "skippedTargetGroups", UnplacedDeath: v.unplacedDeath, Near: g.near, RecentlyDead: v.recentlyDead,
+		}},
+	}, add)
 }
 
-// finalVerdict is zero for a candidate that is unread, or is still to be rechecked.
-func finalVerdict(c addressCandidate) judge.Kind {
-	if c.Unread != nil || c.Proof.NeedsRecheck {
-		return 0
-	}
-	return c.Facts.Verdict().Kind
+func (g targetGroups) containers(groups []group, err error) ([]groupContainer, error) {
+	g.pass.Count("targetGroups", 0)
+	return lists.Map(groups, func(g group) groupContainer {
+		return groupContainer{Resource: g.arn, Name: shortName(g.arn), Part: g.vpc, Data: g}
+	}), err
 }
 
-func describeTarget(ctx context.Context, v *view, t suspectTarget, holders holderLookup) addressCandidate {
-	c := holders.facts(ctx, t.pointer)
-	c.Thing = t.thing(t.item(), c.Owner)
-	c.Subjects = v.ledger.HolderIDs(t.Address)
-	c.Incidental = v.incidental[c.Owner]
-	v.pass.AddRequest(&c.Facts, c.Thing)
-	c.Facts.Commands.Provider = t.deregisterCommand(v.region, t.arn)
-	if t.healthy() || t.health == types.TargetHealthStateEnumInitial {
-		c.Facts.Answers = string(t.health)
+func (g targetGroups) all(ctx context.Context) ([]groupContainer, error) {
+	return g.containers(g.groups(ctx))
+}
+
+func (g targetGroups) byARN(ctx context.Context, arns []string) ([]groupContainer, error) {
+	return g.containers(g.groupsByARN(ctx, arns))
+}
+
+func (g targetGroups) near(ctx context.Context, wanted func(vpc string) bool, most int) ([]groupContainer, bool, error) {
+	near := func(all []group) []group { return lists.Where(all, func(g group) bool { return wanted(g.vpc) }) }
+	all, whole, err := g.listGroups(ctx, func(soFar []group) bool { return len(near(soFar)) > most })
+	if !whole || len(near(all)) > most {
+		return nil, false, err
 	}
-	c.Evidence = append(c.Evidence, "the target's health is "+string(t.health))
-	prior, _ := json.Marshal(t.target) // strings and a number always encode
-	c.Proof.Change = journal.Change{Address: t.Address, Prior: prior}
-	return c
+	found, err := g.containers(near(all), err)
+	return found, true, err
+}
+
+func (g targetGroups) targetsIn(ctx context.Context, c *groupContainer) ([]entries.Entry[target], error) {
+	rows, err := g.targetsWithDraining(ctx, c.Resource)
+	if err == nil {
+		g.pass.Count("targetGroups", 1)
+	}
+	return lists.Map(registered(rows), func(t target) entries.Entry[target] {
+		port := sdk.ToInt32(t.Port)
+		e := entries.Entry[target]{Item: t.item(), IP: t.ip, Network: c.Part, Beyond: t.outside(), Data: t}
+		if t.ip.IsValid() {
+			e.Port, e.OnGroupsPort = port, port == c.Data.port
+		} else {
+			e.Machine = t.ID
+		}
+		if t.healthy() || t.health == types.TargetHealthStateEnumInitial {
+			e.Answers = string(t.health)
+		}
+		return e
+	}), err
+}
+
+func (g targetGroups) facts(_ context.Context, f *foundTarget) (judge.Address, bool) {
+	t := f.Entry.Data
+	f.Facts.Commands.Provider = t.deregisterCommand(g.region, f.Resource)
+	f.ManagedBy, f.Evidence = controllerOf(g.tags[f.Resource].tags), append(f.Evidence, "the target's health is "+string(t.health))
+	f.Proof.Change.Prior, _ = json.Marshal(t) // strings and a number always encode
+	return f.Facts, true
+}
+
+// prefetchTags reads those of the load balancers only where they matter, which is to a removal.
+func (g targetGroups) prefetchTags(ctx context.Context, forRemoval, forReport []*groupContainer) {
+	groups := lists.Map(forRemoval, func(c *groupContainer) group { return c.Data })
+	groups = append(groups, lists.Map(forReport, func(c *groupContainer) group { return group{arn: c.Resource} })...)
+	maps.Copy(g.tags, g.readTags(ctx, groups))
+}
+
+func (g targetGroups) tagsOf(ctx context.Context, c *groupContainer) ([]engine.Tags, error) {
+	if slices.ContainsFunc(append([]string{c.Resource}, c.Data.balancers...), func(arn string) bool { _, read := g.tags[arn]; return !read }) {
+		g.prefetchTags(ctx, []*groupContainer{c}, nil)
+	}
+	return c.Data.tagsIn(g.tags)
 }

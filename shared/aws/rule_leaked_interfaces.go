@@ -42,7 +42,7 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 		v.pass.Count("looseInterfaces", 1)
 		isLoose[sdk.ToString(n.NetworkInterfaceId)] = true
 		switch c := describeInterface(v, n, makers, lastOn); {
-		case !v.Scope.HasVPC(sdk.ToString(n.VpcId)) || !v.concerns(c.Thing) || isManaged(n):
+		case !v.Scope.HasVPC(sdk.ToString(n.VpcId)) || !v.focus.Concerns(c.Thing) || isManaged(n):
 		case sdk.ToString(n.OwnerId) != v.account:
 			// A VPC's owner sees the interfaces of other accounts, but not their instances.
 			v.pass.PassOver(c.Thing, "loose interfaces of other accounts")
@@ -72,7 +72,7 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 		}
 		m := v.ledger.Machine(c.Owner)
 		if isInstanceID(c.Owner) {
-			c.Facts.Owner = v.owner(c.Owner)
+			c.Facts.Owner, c.Unread = v.fate(ctx, c.Owner)
 		}
 		c.Proof.HeldAt = m.HeldAt(ledger.Address{})
 		if c.Facts.Maker == "" && m != nil {

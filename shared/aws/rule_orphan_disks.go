@@ -42,7 +42,7 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 			if volume.Operator != nil && sdk.ToBool(volume.Operator.Managed) {
 				continue
 			}
-			v.addUnused(add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id}, judge.Unused{
+			v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id}, judge.Unused{
 				What: fmt.Sprintf("the %d GiB %s volume", gib, volume.VolumeType), OfClaim: judge.OfClaim(tags),
 				New:         v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
 				MonthlyCost: judge.VolumeCost(string(volume.VolumeType), gib, int(sdk.ToInt32(volume.Iops)), int(sdk.ToInt32(volume.Throughput))),
@@ -54,7 +54,7 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 }
 
 // addUnused names the machine that last had the thing. A thing lies in no VPC, so a run that is limited to some goes by that machine's.
-func (v *view) addUnused(add func(unusedCandidate), thing engine.Thing, facts judge.Unused) {
+func (v *view) addUnused(ctx context.Context, add func(unusedCandidate), thing engine.Thing, facts judge.Unused) {
 	last := v.ledger.LastWith(thing.Item)
 	if !v.hasInScope(last) {
 		if last == nil {
@@ -62,9 +62,11 @@ func (v *view) addUnused(add func(unusedCandidate), thing engine.Thing, facts ju
 		}
 		return
 	}
+	c := unusedCandidate{Thing: thing, Facts: facts}
 	if last != nil && !facts.OfClaim {
 		last.Pin()
-		thing.Owner, facts.Last = last.ID, v.owner(last.ID)
+		c.Owner = last.ID
+		c.Facts.Last, c.Unread = v.fate(ctx, last.ID)
 	}
-	add(unusedCandidate{Thing: thing, Facts: facts})
+	add(c)
 }

@@ -40,11 +40,11 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 				v.ledger.Machine(id).NoteWork(judge.Work{Node: n.Name}.Lasting())
 			}
 			if id != "" && (v.instances[id] != nil || v.ledger.Machine(id) != nil || home && !n.Ready) {
-				machine = v.owner(id)
+				machine, err = v.fate(ctx, id)
 			} else if n.Ready {
 				continue
 			}
-			add(engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: n.Facts(machine)})
+			add(engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: n.Facts(machine), Unread: err})
 		}
 	}
 	return nil

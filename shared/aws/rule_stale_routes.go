@@ -53,11 +53,15 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	}
 	for _, t := range tables {
 		for _, r := range lists.Where(t.routes, func(r route) bool { return r.blackhole }) {
-			facts := v.describeBlackhole(t, r, existing[r.Interface])
+			var hop judge.Owner
+			if r.Instance != "" && !r.foreign {
+				hop, err = v.fate(ctx, r.Instance)
+			}
+			facts := v.describeBlackhole(t, r, existing[r.Interface], hop)
 			prior, _ := json.Marshal(r) // strings always encode
 			add(engine.Candidate[judge.Route]{
 				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.item(), Owner: r.hop()},
-				Facts: facts, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(len(t.routes), "route")},
+				Facts: facts, Unread: err, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(len(t.routes), "route")},
 				Proof: engine.Proof{
 					ByHand: facts.Delete, Named: r.hop(), HeldAt: v.ledger.Machine(r.Instance).HeldAt(ledger.Address{}),
 					Change: journal.Change{Address: ledger.Address{Network: t.vpc}, Prior: prior},
@@ -68,7 +72,7 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	return nil
 }
 
-func (v *view) describeBlackhole(t routeTable, r route, interfaceExists bool) judge.Route {
+func (v *view) describeBlackhole(t routeTable, r route, interfaceExists bool, instance judge.Owner) judge.Route {
 	facts := judge.Route{Destination: r.Destination, PodCIDRs: v.pass.Config.PodCIDRs, Delete: r.deleteCommand(v.region, t.id)}
 	leads := func(what string) string {
 		return "it leads to " + r.hop() + ", which " + what + ", so its traffic is dropped"
@@ -80,7 +84,7 @@ func (v *view) describeBlackhole(t routeTable, r route, interfaceExists bool) ju
 		facts.Dead, facts.NotToDeadMachine = leads("is deleted or detached"), true
 	case r.Instance == "" && interfaceExists:
 		facts.Dead, facts.NotToDeadMachine = leads("is attached to nothing"), true
-	case interfaceExists || r.Instance != "" && v.owner(r.Instance).Fate == judge.Exists:
+	case interfaceExists || instance.Fate == judge.Exists:
 		facts.NotJudged = "blackhole routes to instances that still exist, such as stopped ones"
 	default:
 		facts.Dead = leads("no longer exists")

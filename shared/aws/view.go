@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
@@ -23,6 +25,7 @@ type view struct {
 	*place
 	pass     *engine.Pass
 	ledger   *ledger.Ledger
+	focus    *entries.Focus
 	clusters *kube.View
 
 	// instances has nil for one that EC2 was asked about and does not list.
@@ -34,8 +37,12 @@ type view struct {
 	// deaths are the earliest times that gone events give.
 	deaths map[string]time.Time
 
-	// incidental are the terminated instances that the pass has met in groups which it read for others.
-	incidental map[string]bool
+	// listedDead are those that a list of terminated instances has shown, and that the pass has not asked about.
+	listedDead map[string]*instance
+
+	// linkedToAZone has the VPCs of the zones that the pass has read, and regionOf those of them that are in another region.
+	linkedToAZone map[string]bool
+	regionOf      map[string]string
 
 	// namedInDNS maps the addresses and host names in the zones that the pass has read to a record that has each.
 	// zoneUnread is the first failure to read one.
@@ -53,6 +60,7 @@ func newView(p *place, pass *engine.Pass) *view {
 	return &view{
 		place: p, pass: pass, ledger: pass.Ledger, clusters: p.Clusters.View(), deaths: engine.Deaths(pass.Signals),
 		instances: map[string]*instance{}, namedInDNS: map[string]string{},
+		linkedToAZone: map[string]bool{}, regionOf: map[string]string{},
 	}
 }
 
@@ -63,14 +71,25 @@ func (v *view) inFocus() []string {
 	return lists.Where(lists.SortedSet(append(signalled, referred...)), isInstanceID)
 }
 
-// concerns reports whether the pass is about a thing: by a sweep, by a reference, or by its owner's death.
-func (v *view) concerns(t engine.Thing) bool {
-	_, announced := v.deaths[t.Owner]
-	return v.pass.Sweep || announced || v.pass.Asked(t.Resource, t.Item)
+// deadInFocus returns the machines that a signal is about and that are not alive. A launch that EC2 does not list yet is not one.
+func (v *view) deadInFocus() []*ledger.Machine {
+	dead := map[string]*ledger.Machine{}
+	for _, signal := range v.pass.Signals {
+		m, i := v.ledger.Machine(signal.Resource), v.instances[signal.Resource]
+		if m != nil && (i.terminated() || i == nil && signal.Kind != event.Appeared) {
+			dead[m.ID] = m
+		}
+	}
+	return slices.SortedFunc(maps.Values(dead), func(a, b *ledger.Machine) int { return strings.Compare(a.ID, b.ID) })
 }
 
-// owner says what became of an instance. One that has not been described counts as existing.
-func (v *view) owner(id string) judge.Owner {
+// fate says what became of an instance, and reads that if the pass has not. To read many in one call, describe them first.
+func (v *view) fate(ctx context.Context, id string) (judge.Owner, error) {
+	if _, read := v.instances[id]; !read {
+		if err := v.describe(ctx, id); err != nil {
+			return judge.Owner{}, err
+		}
+	}
 	owner := judge.Owner{Fate: judge.Exists, Label: id}
 	m := v.ledger.Machine(id)
 	if m != nil {
@@ -85,7 +104,7 @@ func (v *view) owner(id string) judge.Owner {
 	case i.terminated():
 		owner.Fate, owner.State = judge.Dead, "is terminated"
 	}
-	return owner
+	return owner, nil
 }
 
 // checkVPCs says which of the VPCs in scope are here. One whose target groups have outlived it counts.
@@ -114,11 +133,6 @@ func (v *view) groups(ctx context.Context) ([]group, error) {
 		groups, _, err := v.listGroups(ctx, nil)
 		return groups, err
 	})
-}
-
-func (v *view) targetsOf(ctx context.Context, arn string) ([]target, error) {
-	rows, err := v.targetsWithDraining(ctx, arn)
-	return registered(rows), err
 }
 
 func (v *view) targetsWithDraining(ctx context.Context, arn string) ([]target, error) {

@@ -45,8 +45,6 @@ type entry struct {
 	ledger.Address
 }
 
-func (e entry) forLedger() ledger.Entry { return ledger.Entry{Item: e.IP.String(), Address: e.Address} }
-
 func (b balancer) protection() []engine.Tags { return tagsOf("the load balancer "+b.id.Name(), b.tags) }
 
 func (b balancer) holdsAddresses() bool {

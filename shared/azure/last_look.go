@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 )
@@ -24,7 +25,7 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 				return engine.Look{}, err
 			}
 			if !answer.free {
-				holders[c.ID] = unseenHolder()
+				holders[c.ID] = entries.UnnamedHolder()
 			}
 		}
 		if len(holders) == 0 {
@@ -42,5 +43,3 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 	}
 	return engine.Look{Held: holders}, nil
 }
-
-func unseenHolder() engine.Holder { return engine.Holder{ID: "something that the janitor cannot list"} }

@@ -13,6 +13,8 @@ import (
 	"cloudjanitor/shared/text"
 )
 
+const grantElsewhere = "To have it judged, grant the janitor's identity its reading role there too."
+
 // network answers for package entries. Azure tells of one machine or address in a call.
 type network struct {
 	*view

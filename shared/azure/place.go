@@ -66,10 +66,6 @@ func (p *place) hasInScope(resource string) bool {
 	return ok
 }
 
-func container(kind ledger.Kind, id armid.ID) ledger.Container {
-	return ledger.Container{Kind: kind, ID: id.Key(), Part: strings.ToLower(id.Group)}
-}
-
 // here parses an ID of this subscription. The clients would send any other to a namesake in this one.
 func (p *place) here(resource string) (armid.ID, bool) {
 	id, ok := armid.Parse(resource)

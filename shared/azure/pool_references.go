@@ -42,16 +42,15 @@ func (m nicMembers) verdict() judge.Verdict {
 	return judge.Verdict{Kind: judge.Remove, Direct: true, Reason: reason, Evidence: []string{"azure.refresh is set, so the janitor writes the load balancer back unchanged, once"}}
 }
 
-func (r poolReads) listReferences(ctx context.Context, b balancer, p pool, add func(poolCandidate)) {
+func (v *view) listReferences(ctx context.Context, b balancer, p pool, add func(poolCandidate)) {
 	for _, set := range p.referencedSets() {
-		facts := &nicMembers{set: set.Name(), repair: repair(b), mayRefresh: r.Scope.Refresh && !p.automatic}
+		facts := &nicMembers{set: set.Name(), repair: repair(b), mayRefresh: v.Scope.Refresh && !p.automatic}
 		c := poolCandidate{Thing: thing(p.id, set.Name()), Facts: poolMember{nicBased: facts}, Tags: b.protection()}
-		if _, signalled := r.signalled[set.Key()]; !r.pass.Sweep && !signalled && !r.pass.Asked(c.Resource, c.Item) {
+		if c.Owner = set.Key(); !v.focus.Concerns(c.Thing) {
 			continue
 		}
-		c.Owner = set.Key()
-		dead, err := r.gone(ctx, set)
-		facts.outOfReach, c.Unread = r.unreadableElsewhere(set.String(), err)
+		dead, err := v.gone(ctx, set)
+		facts.outOfReach, c.Unread = v.unreadableElsewhere(set.String(), err)
 		if dead != nil {
 			facts.deleted, c.Evidence = true, []string{dead.evidence}
 			c.Proof = engine.Proof{

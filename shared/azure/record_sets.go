@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/internal/armid"
-	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/journal"
 )
 
@@ -18,12 +18,12 @@ type removedValue struct {
 	Networks []string  `json:"networks"`
 }
 
-func priorOf(value dns.Value, change journal.Change, networks []string) (json.RawMessage, error) {
+func (zones) Prior(value dns.Value, freeIn []string) (json.RawMessage, error) {
 	var set recordSet
 	if err := json.Unmarshal(value.Record.Text, &set); err != nil {
 		return nil, err
 	}
-	return json.Marshal(removedValue{set.keeping(func(v string) bool { return dns.Removes([]journal.Change{change}, v) }), networks})
+	return json.Marshal(removedValue{set.keeping(value.Is), freeIn})
 }
 
 func removingValues(p *place) engine.Remedy {

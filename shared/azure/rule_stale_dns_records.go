@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
-	"cloudjanitor/shared/internal/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
@@ -20,7 +20,7 @@ func staleDNSRecords() rule[dns.Facts] {
 	return rule[dns.Facts]{
 		Name: dns.Rule, On: []event.Kind{event.Gone, event.Changed}, Judge: dns.Facts.Verdict, Remedy: removingValues,
 		List: func(ctx context.Context, v *view, add func(dns.Candidate)) error {
-			return dns.List(ctx, zones{v}, v.pass, v.deadInFocus(), add)
+			return dns.List(ctx, v.focus, newNetwork(v), zones{v}, v.pass, add)
 		},
 	}
 }
@@ -100,22 +100,6 @@ func (z zones) ZoneTags(ctx context.Context, zone dns.Zone) (map[string]string, 
 	return z.zoneTags(ctx, zone.Resource)
 }
 
-func (z zones) Refresh(ctx context.Context, addresses []ledger.Address) error {
-	return z.ledger.LoadLatestHolders(ctx, addresses)
-}
-
-func (z zones) Describe(ctx context.Context, values []dns.Value) []addressCandidate {
-	candidates := make([]addressCandidate, len(values))
-	for i, value := range values {
-		c, containing := z.describeAddress(ctx, ledger.Container{ID: value.Record.Container}, value.Entries())
-		if c.Unread == nil && len(containing) > 0 {
-			c.Proof.Change.Prior, c.Unread = priorOf(value, c.Proof.Change, containing)
-		}
-		candidates[i] = c
-	}
-	return candidates
-}
-
 func (z zones) RemoveCommand(value dns.Value) string {
 	id, _ := recordID(value.Record.Resource)
 	kind, flag := "a", "--ipv4-address"
@@ -137,18 +121,5 @@ func (z zones) DescribePublic(ctx context.Context, ip netip.Addr, last *ledger.M
 	if err == nil && !facts.Ours {
 		facts.Owner, err = z.fate(ctx, last)
 	}
-	return facts, err
-}
-
-func (z zones) DescribeUnlinked(ctx context.Context, a ledger.Address, last *ledger.Machine) (facts judge.UnlinkedValue, err error) {
-	if _, held := z.seenHolding(a); held {
-		return facts, nil
-	}
-	if facts.Owner, err = z.fate(ctx, last); err != nil {
-		return facts, err
-	}
-	answer, err := z.askNetwork(ctx, a)
-	// A network that was deleted with its machines has no subnet left.
-	facts.Free = answer.free || answer.inNoSubnet
 	return facts, err
 }

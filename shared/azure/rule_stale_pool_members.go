@@ -1,18 +1,16 @@
 package azure
 
 import (
+	"cmp"
 	"context"
-	"regexp"
-	"slices"
-	"strings"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/lists"
-	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/judge"
-	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
 // poolMember is the facts about an IP entry or, if nicBased is set, about the NIC-based members of one scale set.
@@ -21,159 +19,104 @@ type poolMember struct {
 	nicBased *nicMembers
 }
 
+func (m poolMember) Verdict() judge.Verdict {
+	if m.nicBased != nil {
+		return m.nicBased.verdict()
+	}
+	return m.Address.Verdict()
+}
+
 type poolCandidate = engine.Candidate[poolMember]
 
-func stalePoolMembers() engine.Rule[*view, *place, poolMember] {
-	return engine.Rule[*view, *place, poolMember]{
+func stalePoolMembers() rule[poolMember] {
+	return rule[poolMember]{
 		Name: "stale-pool-members", On: []event.Kind{event.Gone, event.Changed},
-		List: listPoolMembers, Remedy: purgingPools,
-		Judge: func(m poolMember) judge.Verdict {
-			if m.nicBased != nil {
-				return m.nicBased.verdict()
-			}
-			return m.Verdict()
-		},
+		List: listPoolMembers, Judge: poolMember.Verdict, Remedy: purgingPools,
 	}
 }
 
-// poolReads is the reads that one pass makes about backend pools.
-type poolReads struct {
-	*view
-	aks   *regexp.Regexp
-	named *memo.Reads[string, []armid.ID]
-	sweep *poolSweep
-}
-
-func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) error {
-	balancers, err := balancersFor(ctx, v)
-	if err != nil {
-		v.pass.Unknown(engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the load balancers", Subjects: v.signalledIDs()}, err)
-		v.pass.Fail(err, v.signalledIDs()...)
-		return nil
-	}
-	r := poolReads{v, aksName(), &memo.Reads[string, []armid.ID]{}, v.beginPoolSweep(ctx)}
-	read := map[string]bool{}
-	v.pass.Count("loadBalancers", len(balancers))
-	var inFocus []poolEntry
-	var contents []ledger.Contents
-	for _, b := range balancers {
-		v.pass.Count("backendPools", len(b.pools))
-		for _, p := range b.pools {
-			if b.holdsAddresses() && !p.nicBased {
-				read[p.id.Key()] = true
-				entries, err := r.entriesInFocus(ctx, b, p)
-				if err != nil {
-					return err
-				}
-				inFocus = append(inFocus, entries...)
-				contents = append(contents, ledger.Contents{Container: container(ledger.Backends, p.id), Entries: lists.Map(p.entries, entry.forLedger)})
-			}
-			if unjudged := !p.nicBased && p.size > len(p.entries) || len(p.entries) > 0 && !read[p.id.Key()]; unjudged && v.pass.Sweep {
-				v.pass.PassOver(thing(p.id, ""), "pools, or parts of them, that are not plain addresses of a Standard, Regional load balancer")
-			}
-		}
-	}
-	if err := v.ledger.Observe(ctx, contents...); err != nil {
-		return err
-	}
-	finished := r.judgeEntries(ctx, inFocus, add)
-	for _, b := range balancers {
-		for _, p := range b.pools {
-			if read[p.id.Key()] {
-				r.noteChecked(p)
-			}
-			r.listReferences(ctx, b, p, add)
-		}
-	}
-	// Every pool has been observed, however few of their entries have been judged.
-	v.markSwept(ledger.Backends, armid.Pool, read)
-	if !finished {
-		*v.pass.ResumePoint() = r.sweep.point
-		v.pass.Stop()
-		v.pass.Cover(engine.TheRest(), engine.NotLookedAt)
-	}
-	return nil
-}
-
-func balancersFor(ctx context.Context, v *view) ([]balancer, error) {
-	if v.pass.Sweep || len(v.signalled) > 0 {
-		return v.allBalancers(ctx)
-	}
-	var balancers []balancer
-	read := map[string]bool{}
-	for _, r := range v.pass.RuleRefs() {
-		id, ok := v.inScope(r.Resource)
-		if !ok || id.Type() != armid.Pool || read[id.Key()] {
-			continue
-		}
-		read[id.Key()] = true
-		if b, err := v.readBalancer(ctx, id); err != nil {
-			v.pass.Unknown(thing(id, ""), err)
-		} else {
-			balancers = append(balancers, b)
-		}
-	}
-	return balancers, nil
-}
-
-// poolEntry is an entry with where it lies.
-type poolEntry struct {
-	entry
+// poolOf is a pool with its load balancer. One that is only named has neither until it is read.
+type poolOf struct {
+	id       armid.ID
 	balancer *balancer
 	pool     *pool
 }
 
-// entriesInFocus returns the entries that the pass is about, and loads the records of those who held their addresses.
-func (r poolReads) entriesInFocus(ctx context.Context, b balancer, p pool) ([]poolEntry, error) {
-	v, key := r.view, p.id.Key()
-	var inFocus []poolEntry
-	var addresses []ledger.Address
-	for _, e := range p.entries {
-		asked := v.pass.Asked(key, e.IP.String())
-		if v.pass.Sweep || asked || !v.pass.Recheck && r.isSignalled(e) {
-			inFocus = append(inFocus, poolEntry{e, &b, &p})
-			addresses = append(addresses, e.Address)
-		}
-		if asked && !v.pass.Recheck && len(r.ledger.Holders(e.Address)) == 0 {
-			// A plan or a follow-up says that the address has no owner. Only the whole ledger can confirm that.
-			if err := r.ledger.LoadAll(ctx); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return inFocus, r.ledger.LoadLatestHolders(ctx, addresses)
+type poolContainer = entries.Container[poolOf]
+
+func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) error {
+	names := &nodeNames{network: newNetwork(v), aks: aksName()}
+	return entries.List(ctx, v.focus, names.network, entries.Source[poolOf, entry, poolMember]{
+		All: v.allPools, ListedAs: v.listedAs(armid.Pool), Facts: poolFacts,
+		Whole: engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the load balancers"},
+		ByID: func(_ context.Context, ids []string) ([]poolContainer, error) {
+			return lists.Map(ids, func(resource string) poolContainer {
+				id, _ := armid.Parse(resource)
+				return containerOf(id, poolOf{id: id})
+			}), nil
+		},
+		Entries: func(ctx context.Context, c *poolContainer) ([]entries.Entry[entry], error) {
+			return v.entriesOf(ctx, &c.Data, add)
+		},
+		Tags: func(_ context.Context, c *poolContainer) ([]engine.Tags, error) {
+			return c.Data.balancer.protection(), nil
+		},
+		NamedAfter: func(ctx context.Context, c *poolContainer, e *entries.Entry[entry]) (entries.Owner, error) {
+			return names.ownerOf(ctx, c.Data.id, e.Name)
+		},
+		Savings: entries.Savings[poolOf]{
+			AllAfter: entries.AnyChange, LeavesToRecheck: true, Reuse: func(provenDead map[string]bool) { names.provenDead = provenDead },
+		},
+	}, add)
 }
 
-func (r poolReads) judgeEntry(ctx context.Context, e poolEntry) poolCandidate {
-	c := poolCandidate{Thing: thing(e.pool.id, e.IP.String()), Tags: e.balancer.protection()}
-	c.Subjects = append(r.ledger.HolderIDs(e.Address), r.signalledSetsNamed(e.entry)...)
-	c.Unread = r.addFacts(ctx, &c, *e.balancer, *e.pool, e.entry)
-	return c
-}
-
-func (r poolReads) noteChecked(p pool) {
-	if r.pass.Sweep || len(p.entries) == 0 {
-		return
-	}
-	for _, m := range r.ledger.Machines() {
-		if len(m.Holdings) > 0 && m.Holdings[0].Network == p.entries[0].Network {
-			r.ledger.Checked(m, container(ledger.Backends, p.id))
+func (v *view) allPools(ctx context.Context) (pools []poolContainer, err error) {
+	balancers, err := v.allBalancers(ctx)
+	v.count("loadBalancers", len(balancers))
+	for _, b := range balancers {
+		for _, p := range b.pools {
+			pools = append(pools, containerOf(p.id, poolOf{p.id, &b, &p}))
 		}
 	}
+	return pools, err
 }
 
-// isSignalled reports whether an event leads to the entry, by its address or by its name.
-func (r poolReads) isSignalled(e entry) bool {
-	return len(r.ledger.Holders(e.Address)) > 0 || len(r.signalledSetsNamed(e)) > 0
-}
-
-func (r poolReads) signalledSetsNamed(e entry) (sets []string) {
-	name, _, ok := splitNodeName(e.name)
-	for key, id := range r.signalled {
-		if ok && id.Type() == armid.ScaleSet && strings.EqualFold(id.Name(), name) {
-			sets = append(sets, key)
+// entriesOf returns a pool's IP entries, and hands over its NIC-based members itself.
+func (v *view) entriesOf(ctx context.Context, of *poolOf, add func(poolCandidate)) ([]entries.Entry[entry], error) {
+	if of.pool == nil {
+		b, err := v.readBalancer(ctx, of.id)
+		if len(b.pools) == 0 {
+			return nil, err
 		}
+		v.count("loadBalancers", 1)
+		of.balancer, of.pool = &b, &b.pools[0]
 	}
-	slices.Sort(sets)
-	return sets
+	b, p := *of.balancer, *of.pool
+	v.count("backendPools", 1)
+	v.listReferences(ctx, b, p, add)
+	byAddress := b.holdsAddresses() && !p.nicBased
+	if !p.nicBased && p.size > len(p.entries) || len(p.entries) > 0 && !byAddress {
+		v.pass.PassOver(thing(p.id, ""), "pools, or parts of them, that are not plain addresses of a Standard, Regional load balancer")
+	}
+	var readOnly judge.Obstacle
+	if p.automatic {
+		readOnly = judge.Obstacle{Why: "Azure lets no client edit a pool with syncMode Automatic", Advice: repair(b)}
+	}
+	return lists.Pick(p.entries, func(e entry) (entries.Entry[entry], bool) {
+		made := entries.Entry[entry]{Item: e.IP.String(), IP: e.IP, Network: e.Network, Name: e.name, ReadOnly: readOnly, Data: e}
+		if set, _, isNode := splitNodeName(e.name); isNode {
+			made.Subjects = v.signalledSets(set)
+		}
+		return made, byAddress
+	}), nil
+}
+
+func poolFacts(_ context.Context, f *entries.Found[poolOf, entry]) (poolMember, bool) {
+	b, p, e := f.Container.Data.balancer, f.Container.Data.pool, f.Entry.Data
+	if f.Facts.Hidden && f.Facts.Owner.Fate == 0 {
+		f.Thing = thing(p.id, armid.ShortName(e.Network)) // one finding stands for all such entries of the pool
+	}
+	f.Facts.Commands.Provider = text.Command(removeFromPool(p.id, e.name)...)
+	f.Proof.Later, f.Proof.Change = cmp.Or(b.busy, p.busy), purge(*p, e)
+	return poolMember{Address: f.Facts}, true
 }

@@ -140,18 +140,6 @@ func (v *view) scaleSets(ctx context.Context) ([]scaleSet, error) {
 	})
 }
 
-// seenHolding returns who this pass has already seen holding the address. It makes no call.
-func (v *view) seenHolding(a ledger.Address) (engine.Holder, bool) {
-	if m := v.ledger.LastHolder(a); m != nil && m.Alive() {
-		return engine.HolderOf(m), true
-	}
-	if v.wholeInventory == nil {
-		return engine.Holder{}, false
-	}
-	h, held := v.wholeInventory.held[a]
-	return h, held
-}
-
 // deadInFocus returns the machines that the signals have led to, and that are not known to live.
 func (v *view) deadInFocus() []*ledger.Machine {
 	if len(v.signalled) == 0 {
@@ -162,12 +150,11 @@ func (v *view) deadInFocus() []*ledger.Machine {
 
 // fate says what became of a machine of the ledger.
 func (v *view) fate(ctx context.Context, m *ledger.Machine) (judge.Owner, error) {
-	who := owner{label: cmp.Or(m.Name, armid.ShortName(m.ID))}
-	var err error
-	if id, _ := armid.Parse(m.ID); !m.Alive() {
-		who.death, err = v.gone(ctx, id)
+	if m.Alive() {
+		return judge.Owner{Fate: judge.Exists, Label: cmp.Or(m.Name, armid.ShortName(m.ID))}, nil
 	}
-	return who.facts(), err
+	owner, err := newNetwork(v).Fate(ctx, m.ID)
+	return owner.Owner, err
 }
 
 // count adds to what the report says was read.
@@ -183,15 +170,4 @@ func (v *view) signalledInGroup(group string) bool {
 		}
 	}
 	return false
-}
-
-// markSwept records that a sweep has read these containers, which are all that there are of one resource type in scope.
-func (v *view) markSwept(kind ledger.Kind, resourceType string, read map[string]bool) {
-	if !v.pass.Sweep || v.wholeInventory.err != nil {
-		return
-	}
-	v.ledger.FinishSweep(v.ledger.BeginSweep(kind, false), len(read), func(key string) bool {
-		id, inScope := v.inScope(key)
-		return inScope && id.Type() == resourceType && !read[key]
-	})
 }

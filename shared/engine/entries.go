@@ -54,13 +54,3 @@ func (e *Engine) forgetEntries(ctx context.Context, removals []journal.Entry) er
 	}
 	return nil
 }
-
-// HasOwner is for an entry whose address is worth a call only if it has one. An entry that a sweep sees with no machine at all
-// is noted, since no machine that comes later is to own it.
-func (p *Pass) HasOwner(container string, perNetwork []ledger.Entry) bool {
-	_, whose := p.Ledger.WhoseAmong(container, perNetwork)
-	if whose.Owner == nil && (whose.Last == nil || !whose.Last.Alive()) && p.Sweep && !p.failed {
-		p.Ledger.SawUnowned(container, perNetwork[0], whose)
-	}
-	return whose.Owner != nil
-}

@@ -3,6 +3,7 @@ package dns
 
 import (
 	"context"
+	"encoding/json"
 	"net/netip"
 
 	"cloudjanitor/shared/engine"
@@ -22,6 +23,8 @@ type Zone struct {
 	Public bool
 	// Networks are the linked ones whose machines this place's ledger can know.
 	Networks []string
+	// Further are the other linked ones.
+	Further []string
 	// LinkedElsewhere says that another place in scope has a linked network too, and judges the values that lie there.
 	LinkedElsewhere bool
 	// ByService says that another service runs the zone, and keeps its records itself.
@@ -67,17 +70,13 @@ type Reader interface {
 	// HasClaim reports whether there is a TXT record of external-dns with this name.
 	HasClaim(ctx context.Context, zone Zone, name string) (bool, error)
 	ZoneTags(ctx context.Context, zone Zone) (map[string]string, error)
-	// Refresh reads what became of the machines that the ledger has these addresses on.
-	Refresh(ctx context.Context, addresses []ledger.Address) error
-	// Describe says of each value whose it was and who holds it now, and gives it the change that would remove it.
-	Describe(ctx context.Context, values []Value) []engine.Candidate[judge.Address]
+	// Prior is what the journal keeps of a value, whose address is free in these networks.
+	Prior(value Value, freeIn []string) (json.RawMessage, error)
 	// RemoveCommand is the provider's own command to take a value out of its record, between backticks.
 	RemoveCommand(value Value) string
 	// FormerPublic returns the public addresses that machines had and no longer have, and DescribePublic what became of one.
 	FormerPublic(ctx context.Context) (map[netip.Addr]*ledger.Machine, error)
 	DescribePublic(ctx context.Context, ip netip.Addr, last *ledger.Machine) (judge.PublicValue, error)
-	// DescribeUnlinked says what became of a private address and of its last holder, in a network that the zone is not linked to.
-	DescribeUnlinked(ctx context.Context, a ledger.Address, last *ledger.Machine) (judge.UnlinkedValue, error)
 }
 
 // Facts are about a value in a network that its zone is linked to, unless Public or Unlinked is set.
@@ -101,26 +100,17 @@ func (f Facts) Verdict() judge.Verdict {
 // Candidate is a value that the rule has listed.
 type Candidate = engine.Candidate[Facts]
 
-// Entries are what the ledger is told of a value: a record names no network, so it may mean any that its zone is linked to.
-func (v Value) Entries() (entries []ledger.Entry) {
-	for _, network := range v.Zone.Networks {
-		entries = append(entries, ledger.Entry{Item: v.IP.String(), Address: ledger.Address{Network: network, IP: v.IP}})
+func (r Record) title() string {
+	if r.Variant != "" {
+		return r.Name + " (" + r.Variant + ")"
 	}
-	return entries
+	return r.Name
 }
 
 func (v Value) thing(owner string) engine.Thing {
-	name := v.Record.Name
-	if v.Record.Variant != "" {
-		name += " (" + v.Record.Variant + ")"
-	}
-	return engine.Thing{Resource: v.Record.Resource, Name: name, Item: v.IP.String(), Owner: owner}
+	return engine.Thing{Resource: v.Record.Resource, Name: v.Record.title(), Item: v.IP.String(), Owner: owner}
 }
 
 func (z Zone) thing() engine.Thing {
 	return engine.Thing{Resource: z.Resource, Name: "the zone " + z.Key}
-}
-
-func (z Zone) container(record string) ledger.Container {
-	return ledger.Container{Kind: ledger.DNSRecords, ID: record, Part: z.Part, Zone: z.Key}
 }

@@ -7,7 +7,7 @@ import (
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/internal/dns"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/sim"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"

@@ -1,0 +1,132 @@
+package aws
+
+import (
+	"context"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
+	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/internal/memo"
+	"cloudjanitor/shared/judge"
+	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
+)
+
+// network answers for package entries. EC2 tells of many machines or addresses in a call.
+type network struct{ *view }
+
+func (n network) Covers(vpc string) bool { return n.Scope.HasVPC(vpc) }
+func (network) CallsForEach() bool       { return false }
+
+func (n network) Refresh(ctx context.Context, machines []string) error {
+	return n.describe(ctx, machines...)
+}
+
+func (n network) Fate(ctx context.Context, id string) (entries.Owner, error) {
+	fate, err := n.fate(ctx, id)
+	if fate.Fate == judge.Dead {
+		n.ledger.Dead(id, n.deaths[id]) // an entry may name one that the ledger never saw
+	}
+	owner := entries.Owner{Owner: fate, ID: id, Record: n.ledger.Machine(id), Evidence: id + " " + fate.State}
+	if owner.Record != nil {
+		owner.Evidence += "; the janitor first found it gone at " + text.Time(owner.Record.Ended)
+	}
+	return owner, err
+}
+
+// holders reads who holds a batch of addresses, at the first question about each VPC.
+type holders struct {
+	*view
+	addresses []ledger.Address
+	// exact shows the addresses themselves, and near also the delegated prefixes around them, by VPC.
+	exact memo.Reads[struct{}, index]
+	near  memo.Reads[string, index]
+	// undescribed are the holders that those reads have shown, and whose names are not yet read.
+	undescribed []string
+}
+
+func (n network) Holders(addresses []ledger.Address) entries.Holders {
+	return &holders{view: n.view, addresses: addresses}
+}
+
+func (*holders) Seen(ledger.Address) (engine.Holder, bool) { return engine.Holder{}, false }
+
+// Ask, if quick, asks only about the addresses themselves. To find a delegated prefix takes a list of the whole subnet.
+func (h *holders) Ask(ctx context.Context, a ledger.Address, quick bool) (entries.Answer, error) {
+	free := entries.Answer{Free: true, Partial: quick}
+	var all index
+	var err error
+	if quick {
+		all, err = h.exact.Get(struct{}{}, func() (index, error) {
+			list, err := h.holdersOf(ctx, lists.Where(h.addresses, func(a ledger.Address) bool { return h.regionOf[a.Network] == "" }))
+			return h.shown(list.index()), err
+		})
+	} else if free, all, err = h.askVPC(ctx, a); free.Outside {
+		return free, err
+	}
+	if holder, held := all.find(a); held {
+		return entries.Answer{Holder: holder.Holder}, err
+	}
+	if a.IP.IsValid() {
+		free.Evidence = "no interface in " + a.Network + " holds " + a.IP.String()
+	}
+	return free, err
+}
+
+// askVPC returns the answer for an address that none of the holders has.
+func (h *holders) askVPC(ctx context.Context, a ledger.Address) (ifUnheld entries.Answer, near index, err error) {
+	there, network, err := h.linkedVPC(ctx, a.Network)
+	linked := h.linkedToAZone[a.Network]
+	switch {
+	case linked && network.owner == "" && (err == nil || there != h.place && Denied(err)):
+		return entries.Answer{Hidden: true, Doubt: judge.Obstacle{
+			Why:    "the zone is also linked to " + a.Network + " in " + there.region + ", which cannot be read from this account",
+			Advice: "If that VPC is deleted, take it off the zone.",
+		}}, nil, nil
+	case err != nil || network.owner == "" || a.IP.IsValid() && !network.contains(a.IP):
+		return entries.Answer{Outside: true}, nil, err
+	case a.IP.IsValid():
+		near, err = h.near.Get(a.Network, func() (index, error) {
+			all, err := there.holdersNear(ctx, network, lists.Where(h.addresses, func(b ledger.Address) bool { return b.Network == a.Network })...)
+			return h.shown(all), err
+		})
+	}
+	if network.owner != h.account {
+		return entries.Answer{Hidden: true, Doubt: judge.Obstacle{
+			Why:    a.Network + " is shared from account " + network.owner + ", whose interfaces cannot be seen from here",
+			Advice: "Ask the VPC's owner whether it is in use.",
+		}}, near, err
+	}
+	return entries.Answer{Free: true}, near, err
+}
+
+// linkedVPC reads a VPC of this region, or of another in which a zone is linked to it.
+func (v *view) linkedVPC(ctx context.Context, id string) (*place, vpc, error) {
+	if region := v.regionOf[id]; region != "" {
+		there := v.inRegion(region)
+		network, err := v.vpcs.Get(id, func() (vpc, error) { return there.readVPC(ctx, id) })
+		return there, network, err
+	}
+	network, err := v.vpc(ctx, id)
+	return v.place, network, err
+}
+
+func (h *holders) shown(all index) index {
+	for _, a := range h.addresses {
+		if holder, held := all.find(a); held && h.regionOf[a.Network] == "" {
+			h.undescribed = append(h.undescribed, holder.ID)
+		}
+	}
+	return all
+}
+
+// Identify reads all the holders that have been shown so far, which costs one call.
+func (h *holders) Identify(ctx context.Context, _ ledger.Address, holder engine.Holder) (engine.Holder, error) {
+	if err := h.describe(ctx, h.undescribed...); err != nil {
+		return holder, err
+	}
+	if h.undescribed = nil; h.instances[holder.ID].present() {
+		holder.Name = h.instances[holder.ID].tags["Name"]
+	}
+	return holder, nil
+}

@@ -1,0 +1,156 @@
+package dns
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
+	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/internal/memo"
+)
+
+// lister is one pass of the rule.
+type lister struct {
+	Reader
+	pass    *engine.Pass
+	network entries.Network
+	add     func(Candidate)
+
+	claims map[string]claims
+	zones  memo.Reads[string, Zone]
+	forms  memo.Reads[string, []string]
+	asked  memo.Reads[string, bool]
+	tags   memo.Reads[string, map[string]string]
+	// networks are all in which the ledger has an address, and onRecord the records that it knows of, by zone.
+	networks func() []string
+	onRecord memo.Reads[struct{}, map[string][]string]
+	// outOfReach has the zones in which nothing can be judged here, and is false for the others that exist. It is nil until they are listed.
+	outOfReach map[string]bool
+	// going counts, for each record, the values that this pass would remove.
+	going map[string]int
+}
+
+// part is a whole zone or, if it has a Resource, one of its records.
+type part struct {
+	zone   Zone
+	record Record
+}
+
+type container = entries.Container[part]
+
+// List hands over the values in focus.
+func List(ctx context.Context, focus *entries.Focus, network entries.Network, reader Reader, pass *engine.Pass, add func(Candidate)) error {
+	l := &lister{
+		Reader: reader, pass: pass, network: network, add: add, claims: map[string]claims{}, going: map[string]int{},
+		networks: sync.OnceValue(pass.Ledger.Networks),
+	}
+	err := entries.List(ctx, focus, network, entries.Source[part, struct{}, Facts]{
+		All: l.allZones, ByID: l.recordsByID, Within: l.recordsIn, Entries: l.valuesOf, Facts: l.facts, Tags: l.tagsOf,
+		ListedAs: func(id string) (string, bool) {
+			zone, isRecord := l.ZoneOf(id)
+			return zone.Key, isRecord
+		},
+		Savings: entries.Savings[part]{LeavesToRecheck: !network.CallsForEach()},
+	}, add)
+	for _, key := range lists.Where(pass.Config.DNS.Zones, l.Lists) {
+		if unreached, exists := l.outOfReach[key]; l.outOfReach != nil {
+			problem := "dns.zones lists " + key + ", but no such zone is in scope and linked to a network in scope: check the ID, the links and the scope"
+			pass.ExpectSomewhere(engine.Thing{Resource: key, Name: "the zone " + key}, problem, exists && !unreached)
+		}
+	}
+	return err
+}
+
+func (l *lister) listed(zone Zone) bool { return slices.Contains(l.pass.Config.DNS.Zones, zone.Key) }
+
+func (l *lister) allZones(ctx context.Context) ([]container, error) {
+	zones, err := l.Zones(ctx)
+	l.pass.Count("dnsZones", len(zones))
+	if err == nil {
+		l.outOfReach = lists.ToMap(zones, func(z Zone) (string, bool) { return z.Key, false })
+	}
+	return lists.Map(zones, func(z Zone) container {
+		return container{Resource: z.Resource, Name: z.thing().Name, ID: z.Key, Part: z.Part, Data: part{zone: z}}
+	}), err
+}
+
+func (l *lister) recordsByID(_ context.Context, resources []string) ([]container, error) {
+	return lists.Map(resources, func(resource string) container {
+		zone, _ := l.ZoneOf(resource)
+		return container{Resource: resource, Name: l.pass.ShortName(resource), Part: zone.Part, Data: part{zone, Record{Resource: resource}}}
+	}), nil
+}
+
+func inZone(zone Zone, r Record) container {
+	return container{Resource: cmp.Or(r.Resource, r.Container), Name: r.title(), ID: r.Container, Part: zone.Part, Data: part{zone, r}}
+}
+
+// recordsIn returns none of a zone that is public or has no network here. What can be said of those, it hands over itself.
+func (l *lister) recordsIn(ctx context.Context, c *container) ([]container, error) {
+	if c.Data.zone.Public {
+		return nil, l.sweepPublic(ctx, c.Data.zone)
+	}
+	zone, err := l.zones.Get(c.Data.zone.Key, func() (Zone, error) { return l.Link(ctx, c.Data.zone) })
+	switch one := c.Data.record.Resource; {
+	case err != nil || one != "" && len(zone.Networks) == 0:
+		return nil, err
+	case one != "":
+		r, err := l.Record(ctx, one)
+		return []container{inZone(zone, r)}, err
+	case len(zone.Networks) == 0:
+		if l.outOfReach != nil {
+			l.outOfReach[zone.Key] = !zone.ByService
+		}
+		return nil, l.sweepUnlinked(ctx, zone)
+	}
+	return l.wholeZone(ctx, zone)
+}
+
+// wholeZone also returns, as empty, the records that the ledger knows of and that are deleted.
+func (l *lister) wholeZone(ctx context.Context, zone Zone) ([]container, error) {
+	records, err := l.Records(ctx, zone)
+	if err != nil {
+		return nil, err
+	}
+	l.claims[zone.Key] = findClaims(records)
+	if err := l.pass.Ledger.SetZoneNotes(ctx, zone.Key, l.claims[zone.Key].unusual); err != nil {
+		return nil, err
+	}
+	records = lists.Where(records, func(r Record) bool { return len(r.Values) > 0 })
+	l.pass.Count("dnsRecords", len(records))
+	known, err := l.onRecord.Get(struct{}{}, func() (map[string][]string, error) {
+		all, err := l.pass.Ledger.Containers(ctx)
+		byZone := map[string][]string{}
+		for _, id := range all {
+			if of, isRecord := l.ZoneOf(id); isRecord {
+				byZone[of.Key] = append(byZone[of.Key], id)
+			}
+		}
+		return byZone, err
+	})
+	exists := lists.Set(records, func(r Record) string { return strings.ToLower(r.Container) })
+	for _, id := range known[zone.Key] {
+		if !exists[strings.ToLower(id)] {
+			records = append(records, Record{Container: id})
+		}
+	}
+	return lists.Map(records, func(r Record) container { return inZone(zone, r) }), err
+}
+
+// valuesOf gives each all the zone's networks, since a record names none. One with no owner is reported only in a zone of dns.zones.
+func (l *lister) valuesOf(_ context.Context, c *container) ([]entries.Entry[struct{}], error) {
+	zone := c.Data.zone
+	return lists.Map(c.Data.record.Values, func(ip netip.Addr) entries.Entry[struct{}] {
+		return entries.Entry[struct{}]{Item: ip.String(), IP: ip, Networks: zone.Networks, Further: zone.Further, NeedsOwner: !l.listed(zone)}
+	}), nil
+}
+
+func (l *lister) tagsOf(ctx context.Context, c *container) ([]engine.Tags, error) {
+	tags, err := l.tags.Get(c.Data.zone.Key, func() (map[string]string, error) { return l.ZoneTags(ctx, c.Data.zone) })
+	return Protection(tags, c.Data.record), err
+}
