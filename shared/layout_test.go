@@ -3,12 +3,18 @@ package shared_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"cloudjanitor/shared/ledger"
 )
 
 const (
@@ -64,7 +70,7 @@ func TestImportsKeepToTheLayout(t *testing.T) {
 	}{
 		{
 			"the core knows no cloud",
-			[]string{shared + "engine", shared + "ledger", shared + "explain", shared + "worker", shared + "notify", shared + "event", shared + "config", shared + "report"},
+			[]string{shared + "engine", shared + "entries", shared + "ledger", shared + "explain", shared + "worker", shared + "notify", shared + "event", shared + "config", shared + "report"},
 			[]string{awsSDK, azureSDK, "k8s.io", shared + "aws", shared + "azure", shared + "kube", simulator},
 		},
 		{
@@ -80,8 +86,11 @@ func TestImportsKeepToTheLayout(t *testing.T) {
 		{
 			"the judges and the catalogue read nothing",
 			[]string{shared + "judge", shared + "catalog"},
-			[]string{awsSDK, azureSDK, shared + "clock", shared + "state", shared + "engine"},
+			[]string{awsSDK, azureSDK, shared + "clock", shared + "state", shared + "engine", shared + "textio", "net/http", "log/slog", "compress"},
 		},
+		{"the engine does not know its entries", []string{shared + "engine"}, []string{shared + "entries"}},
+		{"plumbing knows nothing of the product", []string{shared + "internal"}, []string{shared + "engine", shared + "ledger", shared + "journal"}},
+		{"the tests' assertions link no SDK", []string{simulator + "/expect"}, []string{awsSDK, azureSDK, "k8s.io"}},
 		{"the cluster reader links no cloud SDK", []string{shared + "kube"}, []string{awsSDK, azureSDK}},
 		{"the Lambda links neither Azure nor the simulator", []string{module + "functions/aws"}, []string{azureSDK, shared + "azure", simulator}},
 		{"the Azure handler links neither AWS nor the simulator", []string{module + "functions/azure"}, []string{awsSDK, shared + "aws", simulator}},
@@ -104,5 +113,50 @@ func TestImportsKeepToTheLayout(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// linesOfTheClouds returns the lines of their source files that match, each with its place.
+func linesOfTheClouds(t *testing.T, pattern string) (found []string) {
+	t.Helper()
+	aws, _ := filepath.Glob("aws/*.go") // the patterns are valid
+	azure, _ := filepath.Glob("azure/*.go")
+	if len(aws) == 0 || len(azure) == 0 {
+		t.Fatal("the clouds have moved")
+	}
+	matcher := regexp.MustCompile(pattern)
+	for _, file := range slices.DeleteFunc(append(aws, azure...), func(file string) bool { return strings.HasSuffix(file, "_test.go") }) {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for n, line := range strings.Split(string(source), "\n") {
+			if matcher.MatchString(line) {
+				found = append(found, fmt.Sprintf("%s:%d: %s", file, n+1, strings.TrimSpace(line)))
+			}
+		}
+	}
+	return found
+}
+
+func TestOnlyPackageEntriesTellsTheLedgerOfContainersHoldersAndSweeps(t *testing.T) {
+	recorders := []string{
+		"Observe", "ObserveListings", "Checked", "SetZoneNotes", "NoteRegistrations",
+		"SawHeld", "SawFree", "SawUnowned", "PassOn", "HandOver", "FreeElsewhere",
+		"BeginSweep", "SuspendSweep", "FinishSweep", "EndSweep", "PlanSkips",
+	}
+	for _, name := range recorders {
+		if _, exists := reflect.TypeFor[*ledger.Ledger]().MethodByName(name); !exists {
+			t.Errorf("the ledger has no method %s", name)
+		}
+	}
+	for _, line := range linesOfTheClouds(t, `\.(HeldElsewhere|`+strings.Join(recorders, "|")+`)\(`) {
+		t.Error(line)
+	}
+}
+
+func TestFewLinesOfTheCloudsAskWhatKindOfRunItIs(t *testing.T) {
+	if lines := linesOfTheClouds(t, `pass\.(Sweep|Recheck|Resume|ReuseEarlierReads)\b`); len(lines) > 30 {
+		t.Errorf("%d do:\n%s", len(lines), strings.Join(lines, "\n"))
 	}
 }

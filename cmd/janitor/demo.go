@@ -25,7 +25,7 @@ func (a *app) demo() *cobra.Command {
 				Version   int          `json:"version"`
 				Incidents []demo.Story `json:"incidents"`
 			}{1, stories}, func(p *report.Page) {
-				p.Width, p.Most = cmp.Or(p.Width, 80), 0
+				p.Width, p.MaxPerOutcome = cmp.Or(p.Width, 80), 0
 				for _, story := range stories {
 					story.Show(p)
 				}

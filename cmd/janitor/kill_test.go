@@ -19,6 +19,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/state/local"
@@ -141,7 +142,8 @@ func TestSIGKILLNeverLeavesAStateThatDoesNotOpenOrAWriteThatTheJournalLacks(t *t
 	for _, e := range d.journal() {
 		results[e.Result]++
 	}
-	simtest.Equal(t, "writes done and unrecorded", []int{results[journal.Done], results[journal.Unrecorded]}, []int{groups, 0})
+	expect.Equal(t, "writes done", results[journal.Done], groups)
+	expect.Equal(t, "unrecorded", results[journal.Unrecorded], 0)
 }
 
 func TestCtrlCRecordsTheWriteInFlightAndPrintsTheReport(t *testing.T) {
@@ -152,8 +154,9 @@ func TestCtrlCRecordsTheWriteInFlightAndPrintsTheReport(t *testing.T) {
 	if out := d.signalled(os.Interrupt, "DeregisterTargets", 1, 0); json.Unmarshal(out, &r) != nil {
 		t.Fatalf("no report: %s", out)
 	}
-	simtest.Find(t, r, engine.Waiting, "interrupted")
+	expect.Find(t, r, engine.Waiting, "interrupted")
 	removed := r.Count(engine.Removed)
-	simtest.Equal(t, "writes sent, and findings", []int{d.Count("DeregisterTargets"), len(r.Findings)}, []int{removed, groups})
-	simtest.Equal(t, "the first write's result", d.journal()[0].Result, journal.Done)
+	expect.Equal(t, "writes sent", d.Count("DeregisterTargets"), removed)
+	expect.Equal(t, "findings", len(r.Findings), groups)
+	expect.Equal(t, "the first write's result", d.journal()[0].Result, journal.Done)
 }

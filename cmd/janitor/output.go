@@ -39,7 +39,7 @@ func (a *app) styleFor(w io.Writer) report.Style {
 	if style.Width > 0 {
 		style.Colour = a.env.Get("NO_COLOR") == "" && a.env.Get("TERM") != "dumb"
 		if !a.flags.all {
-			style.Most = shownOnTerminal
+			style.MaxPerOutcome = shownOnTerminal
 		}
 	}
 	return style

@@ -139,7 +139,7 @@ func (a *app) printAllUndone(results []engine.Undone, location string, dryRun bo
 	}
 	return a.print(undoReport{1, results, failures}, func(p *report.Page) {
 		p.List(strings.ToUpper(yes), back)
-		p.Most = 0
+		p.MaxPerOutcome = 0
 		p.List(strings.ToUpper(no), failures)
 		p.Heading(total)
 	}, func(m *report.Markdown) {

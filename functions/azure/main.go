@@ -26,13 +26,13 @@ import (
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/state/aztable"
 	"cloudjanitor/shared/state/local"
-	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 	"cloudjanitor/shared/worker"
 )
 
 func main() {
 	if err := serve(); err != nil {
-		text.Log(os.Stderr).Error("the janitor cannot run", "error", err.Error())
+		textio.Log(os.Stderr).Error("the janitor cannot run", "error", err.Error())
 		os.Exit(1)
 	}
 }
@@ -87,7 +87,7 @@ func newHandler(env config.Env, credential azcore.TokenCredential, sdk policy.Cl
 	})
 	w := &worker.Worker{
 		Engine: &engine.Engine{Config: settings, Store: store, Clock: c, Clouds: []engine.Cloud{cloud}, Actor: "function app " + env.Get("WEBSITE_SITE_NAME")},
-		Log:    text.Log(log),
+		Log:    textio.Log(log),
 	}
 	if app := env.Get("JANITOR_APP"); app != "" {
 		w.Engine.Flags = []string{"--app", app}

@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -19,8 +20,8 @@ func TestANodeWhoseDeletionHangsIsNotToBeDeletedAgain(t *testing.T) {
 	gone := s.AWS.Launch("a", "10.0.1.1")
 	s.AWS.Terminate(gone)
 	s.Cluster.AddNode("node-0", gone.ProviderID(), false).HangsOn = "karpenter.sh/termination"
-	f := simtest.Find(t, s.Scan(), engine.Reported, "karpenter.sh/termination")
-	simtest.Equal(t, "command", f.Command, `kubectl patch node node-0 --type merge --patch '{"metadata":{"finalizers":null}}'`)
+	f := expect.Find(t, s.Scan(), engine.Reported, "karpenter.sh/termination")
+	expect.Equal(t, "command", f.Command, `kubectl patch node node-0 --type merge --patch '{"metadata":{"finalizers":null}}'`)
 }
 
 func TestAClaimIsAdvisedOnlyWhereItEndsTheTwin(t *testing.T) {
@@ -52,9 +53,9 @@ func TestALaunchLoopIsOneStoryWithOneCommand(t *testing.T) {
 	var page report.Page
 	page.Report(s.Scan())
 	text := page.String()
-	simtest.Equal(t, "commands", strings.Count(text, "aws ec2 terminate-instances"), 1)
+	expect.Equal(t, "commands", strings.Count(text, "aws ec2 terminate-instances"), 1)
 	_, command, _ := strings.Cut(text, "--instance-ids")
-	simtest.Mentions(t, command, s.AWS.Instances[0].ID, s.AWS.Instances[121].ID)
+	expect.Mentions(t, command, s.AWS.Instances[0].ID, s.AWS.Instances[121].ID)
 	if len(text) > 16<<10 {
 		t.Errorf("the report has %d bytes", len(text))
 	}
@@ -68,10 +69,10 @@ func TestKarpentersInstanceThatNeverJoinedIsReportedAndNeverEnded(t *testing.T) 
 		i.Tags["karpenter.sh/nodepool"], i.Tags["kubernetes.io/cluster/"+sim.ClusterID] = "default", "owned"
 	}
 	s.Cluster.AddNode("joined", joined.ProviderID(), true)
-	simtest.Quiet(t, s.Sweep())
+	expect.Quiet(t, s.Sweep())
 	r := s.SweepPastGrace()
-	simtest.Find(t, r, engine.Reported, lost.ID, "Karpenter", "terminate-instances")
-	simtest.Equal(t, "findings", len(r.Findings), 1)
+	expect.Find(t, r, engine.Reported, lost.ID, "Karpenter", "terminate-instances")
+	expect.Equal(t, "findings", len(r.Findings), 1)
 	simtest.Untouched(t, s)
 }
 
@@ -80,9 +81,9 @@ func TestABranchInterfaceIsReportedOnceItsTrunkIsGone(t *testing.T) {
 	node := s.AWS.Launch("worker-0", "10.0.1.10")
 	branch := s.AWS.AddInterface(s.AWS.VPC, "10.0.2.10")
 	branch.Tags = sim.Tags{"vpcresources.k8s.aws/trunk-eni-id": node.Interfaces[0].ID}
-	simtest.Quiet(t, s.Sweep())
+	expect.Quiet(t, s.Sweep())
 	s.AWS.Terminate(node)
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, branch.ID, "its trunk", "delete-network-interface")
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, branch.ID, "its trunk", "delete-network-interface")
 	simtest.Untouched(t, s)
 }
 
@@ -91,6 +92,6 @@ func TestABackfillSaysHowManyDaysItRead(t *testing.T) {
 	w.Group.Register("10.0.1.99", 443)
 	r, _ := backfill(t.Context(), w)
 	notes := strings.Join(r.Notes, "\n")
-	simtest.Mentions(t, notes, "(7 days)", "a longer --since")
-	simtest.Equal(t, "it speaks of 90 days", strings.Contains(notes+r.Findings[0].Reason+r.Findings[0].Advice, "90 days"), false)
+	expect.Mentions(t, notes, "(7 days)", "a longer --since")
+	expect.Equal(t, "it speaks of 90 days", strings.Contains(notes+r.Findings[0].Reason+r.Findings[0].Advice, "90 days"), false)
 }

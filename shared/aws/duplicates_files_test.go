@@ -6,6 +6,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -21,12 +22,12 @@ func saved(t *testing.T, d double, age time.Duration) double {
 }
 
 func TestASavedClaimPermitsATerminationOnlyWhileItIsFreshAndOfATaggedTwin(t *testing.T) {
-	simtest.Find(t, saved(t, doubleLaunch(false), 0).SweepPastGrace(), engine.Removed)
-	simtest.Find(t, saved(t, doubleLaunch(false), 45*time.Minute).SweepPastGrace(), engine.Reported, "over an hour old")
-	simtest.Find(t, saved(t, untagged(), 0).SweepPastGrace(), engine.Reported, "may list only some Machines")
+	expect.Find(t, saved(t, doubleLaunch(false), 0).SweepPastGrace(), engine.Removed)
+	expect.Find(t, saved(t, doubleLaunch(false), 45*time.Minute).SweepPastGrace(), engine.Reported, "over an hour old")
+	expect.Find(t, saved(t, untagged(), 0).SweepPastGrace(), engine.Reported, "may list only some Machines")
 	restarted := saved(t, doubleLaunch(false), time.Minute)
 	restarted.AWS.Start(restarted.spare)
-	simtest.Find(t, restarted.SweepPastGrace(), engine.Reported, "launched after")
+	expect.Find(t, restarted.SweepPastGrace(), engine.Reported, "launched after")
 }
 
 func TestAFileHidesNoLiveNodeOrClaim(t *testing.T) {
@@ -38,7 +39,7 @@ func TestAFileHidesNoLiveNodeOrClaim(t *testing.T) {
 		d := saved(t, doubleLaunch(false), 0)
 		d.WithCluster()
 		live(d)
-		simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, word)
+		expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, word)
 		simtest.Untouched(t, d.Stage)
 	}
 }
@@ -46,7 +47,7 @@ func TestAFileHidesNoLiveNodeOrClaim(t *testing.T) {
 func TestAFileNeverShowsThatAnInstanceHasNoMachine(t *testing.T) {
 	d := saved(t, doubleLaunch(false), 0)
 	d.spare.Tags["Name"] = "worker-b"
-	simtest.Quiet(t, d.SweepPastGrace())
+	expect.Quiet(t, d.SweepPastGrace())
 }
 
 func TestAPlansTerminationIsSkippedWithoutTheClusterOrTheFileThatProvedIt(t *testing.T) {
@@ -62,9 +63,10 @@ func TestAPlansTerminationIsSkippedWithoutTheClusterOrTheFileThatProvedIt(t *tes
 		plan, whole := engine.NewPlan(d.Scan(), d.Time.Now()), d.Engine()
 		lose(d)
 		r := d.Engine().Apply(t.Context(), plan, nil)
-		simtest.Equal(t, "skipped and status", []int{len(r.Skipped), r.ExitStatus()}, []int{1, engine.ExitLeftOver})
-		simtest.Mentions(t, r.Skipped[0].Reason, lacking)
+		expect.Equal(t, "skipped", len(r.Skipped), 1)
+		expect.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
+		expect.Mentions(t, r.Skipped[0].Reason, lacking)
 		simtest.Untouched(t, d.Stage)
-		simtest.Find(t, whole.Apply(t.Context(), plan, nil), engine.Removed, d.spare.ID)
+		expect.Find(t, whole.Apply(t.Context(), plan, nil), engine.Removed, d.spare.ID)
 	}
 }

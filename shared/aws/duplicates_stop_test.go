@@ -6,14 +6,17 @@ import (
 	"time"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
 // stoppedFirst gives the scene just after the janitor has stopped the twin, and the finding.
 func stoppedFirst(t *testing.T, d double) (double, engine.Finding) {
 	d.Config.Duplicates.StopFirst = day
-	f := simtest.Find(t, d.SweepPastGrace(), engine.Waiting, d.spare.ID, "can be taken back until", "janitor undo")
-	simtest.Equal(t, "state, action and reversible", []any{d.spare.State, f.Action, *f.Reversible}, []any{"stopped", "stop", false})
+	f := expect.Find(t, d.SweepPastGrace(), engine.Waiting, d.spare.ID, "can be taken back until", "janitor undo")
+	expect.Equal(t, "state", d.spare.State, "stopped")
+	expect.Equal(t, "action", f.Action, "stop")
+	expect.Equal(t, "reversible", *f.Reversible, false)
 	return d, f
 }
 
@@ -27,10 +30,10 @@ func TestAStoppedTwinIsTerminatedAfterStopFirstAndPaidForOnce(t *testing.T) {
 		d.AWS.Launch("worker-b", "10.0.2.11").Tags["janitor:claimed"] = ""
 		d.SweepPastGrace()
 		d.Wait(f.Due.Sub(d.Time.Now()) - 2*time.Second)
-		simtest.Find(t, d.Sweep(), engine.Waiting, d.spare.ID)
+		expect.Find(t, d.Sweep(), engine.Waiting, d.spare.ID)
 		d.Wait(2 * time.Second)
-		simtest.Find(t, d.Sweep(), engine.Removed, d.spare.ID, "cannot be undone")
-		simtest.Equal(t, "written", simtest.Written(d.Stage), []string{d.spare.ID, other.ID, d.spare.ID})
+		expect.Find(t, d.Sweep(), engine.Removed, d.spare.ID, "cannot be undone")
+		expect.Equal(t, "written", simtest.Written(d.Stage), []string{d.spare.ID, other.ID, d.spare.ID})
 		if _, err := d.Engine().Undo(t.Context(), f.ID, false); !errors.Is(err, engine.ErrFinal) {
 			t.Errorf("undo of the termination: %v", err)
 		}
@@ -54,8 +57,9 @@ func TestAStoppedTwinThatAnyoneTakesBackIsNeverTerminated(t *testing.T) {
 			d.Wait(time.Hour)
 			takeBack(d, f.ID)
 			d.Wait(day)
-			simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "started")
-			simtest.Equal(t, "stops and terminations", []int{d.Count("StopInstances"), d.Count("TerminateInstances")}, []int{1, 0})
+			expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "started")
+			expect.Equal(t, "stops", d.Count("StopInstances"), 1)
+			expect.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
 		})
 	}
 }
@@ -68,8 +72,8 @@ func TestAnUndoThatComesWhileItIsStillStoppingSavesItAllTheSame(t *testing.T) {
 	}
 	d.spare.State = "stopped"
 	d.Wait(day)
-	simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "but it is stopped", "janitor undo")
-	simtest.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
+	expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "but it is stopped", "janitor undo")
+	expect.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
 }
 
 func TestAnUndoOfAStopIsDoneOnlyWhenTheInstanceRuns(t *testing.T) {
@@ -79,7 +83,7 @@ func TestAnUndoOfAStopIsDoneOnlyWhenTheInstanceRuns(t *testing.T) {
 	if err == nil || undone.Restored {
 		t.Fatalf("a start that fell back to stopped gave %+v", undone)
 	}
-	simtest.Mentions(t, err.Error(), "did not start", "kms:CreateGrant")
+	expect.Mentions(t, err.Error(), "did not start", "kms:CreateGrant")
 	d.spare.KeyDenied = false
 	began := d.Time.Now()
 	if undone, err = d.Engine().Undo(t.Context(), f.ID, false); err != nil || !undone.Restored || d.Time.Now().Sub(began) < 20*time.Second {
@@ -90,24 +94,24 @@ func TestAnUndoOfAStopIsDoneOnlyWhenTheInstanceRuns(t *testing.T) {
 func TestATwinWithAnyInstanceStoreIsNotStopped(t *testing.T) {
 	d := doubleLaunch(true)
 	d.Config.Duplicates.StopFirst, d.spare.Type, d.keeper.Type = day, "i4i.4xlarge", "i4i.4xlarge"
-	simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "instance store", "terminate-instances")
+	expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "instance store", "terminate-instances")
 	simtest.Untouched(t, d.Stage)
 }
 
 func TestTheTimeThatAStopPromisedIsKeptWhenTheSettingIsLowered(t *testing.T) {
 	d, _ := stoppedFirst(t, doubleLaunch(true))
 	d.Config.Duplicates.StopFirst = 0
-	simtest.Find(t, d.SweepPastGrace(), engine.Waiting, "can be taken back")
+	expect.Find(t, d.SweepPastGrace(), engine.Waiting, "can be taken back")
 	d.Wait(day)
-	simtest.Find(t, d.Sweep(), engine.Removed)
+	expect.Find(t, d.Sweep(), engine.Removed)
 }
 
 func TestAStoppedTwinWhoseProofLapsesIsReportedWithTheWayToStartIt(t *testing.T) {
 	d, _ := stoppedFirst(t, doubleLaunch(true))
 	d.AWS.Terminate(d.keeper)
 	d.Wait(day)
-	simtest.Find(t, d.Sweep(), engine.Reported, d.spare.ID, "no longer holds", "janitor undo")
-	simtest.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
+	expect.Find(t, d.Sweep(), engine.Reported, d.spare.ID, "no longer holds", "janitor undo")
+	expect.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
 }
 
 func TestTheJanitorsOwnStopMayMakeATargetUnused(t *testing.T) {
@@ -117,7 +121,7 @@ func TestTheJanitorsOwnStopMayMakeATargetUnused(t *testing.T) {
 	stoppedFirst(t, d)
 	target.Health = ""
 	d.Wait(day)
-	simtest.Find(t, d.Sweep(), engine.Removed, d.spare.ID)
+	expect.Find(t, d.Sweep(), engine.Removed, d.spare.ID)
 }
 
 func TestWhatTheJanitorDidNotOrCannotStopIsNotTerminated(t *testing.T) {
@@ -136,9 +140,9 @@ func TestWhatTheJanitorDidNotOrCannotStopIsNotTerminated(t *testing.T) {
 		c.change(d)
 		d.SweepPastGrace()
 		if d.Wait(day); word == "" {
-			simtest.Quiet(t, d.Sweep())
+			expect.Quiet(t, d.Sweep())
 		} else {
-			simtest.Find(t, d.Sweep(), c.outcome, word)
+			expect.Find(t, d.Sweep(), c.outcome, word)
 		}
 		simtest.Untouched(t, d.Stage)
 	}
@@ -151,7 +155,7 @@ func TestAPlanToStopIsNoPermissionToTerminate(t *testing.T) {
 	d.Wait(d.Config.Grace)
 	plan := engine.NewPlan(d.Scan(), d.Time.Now())
 	d.Config.Duplicates.StopFirst = 0
-	simtest.Find(t, d.Engine().Apply(t.Context(), plan, nil), engine.WouldRemove, "another action")
+	expect.Find(t, d.Engine().Apply(t.Context(), plan, nil), engine.WouldRemove, "another action")
 	simtest.Untouched(t, d.Stage)
 }
 
@@ -159,14 +163,14 @@ func TestAStoppedTwinWaitsLongerWhenStopFirstIsRaised(t *testing.T) {
 	d, f := stoppedFirst(t, doubleLaunch(true))
 	d.Config.Duplicates.StopFirst = 3 * day
 	d.Wait(day + time.Hour)
-	simtest.Equal(t, "due", simtest.Find(t, d.Sweep(), engine.Waiting, d.spare.ID).Due, f.Due.Add(2*day))
-	simtest.Equal(t, "written", simtest.Written(d.Stage), []string{d.spare.ID})
+	expect.Equal(t, "due", expect.Find(t, d.Sweep(), engine.Waiting, d.spare.ID).Due, f.Due.Add(2*day))
+	expect.Equal(t, "written", simtest.Written(d.Stage), []string{d.spare.ID})
 }
 
 func TestATwinThatIsStillStoppingIsNotTerminatedYet(t *testing.T) {
 	d, _ := stoppedFirst(t, doubleLaunch(true))
 	d.spare.State = "stopping"
 	d.Wait(day + time.Hour)
-	simtest.Find(t, d.Sweep(), engine.Waiting, d.spare.ID, "still stopping")
-	simtest.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
+	expect.Find(t, d.Sweep(), engine.Waiting, d.spare.ID, "still stopping")
+	expect.Equal(t, "terminations", d.Count("TerminateInstances"), 0)
 }

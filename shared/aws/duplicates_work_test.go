@@ -6,6 +6,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -23,7 +24,7 @@ func TestATwinWithAnythingOfItsOwnStays(t *testing.T) {
 		t.Run(why, func(t *testing.T) {
 			d := doubleLaunch(true)
 			change(d)
-			simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, why, "terminate-instances")
+			expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, why, "terminate-instances")
 			simtest.Untouched(t, d.Stage)
 		})
 	}
@@ -37,7 +38,7 @@ func withZone(d double) *sim.Zone {
 func TestAKeeperMayHaveGainedWhatItsTwinLacks(t *testing.T) {
 	d := doubleLaunch(true)
 	d.keeper.Tags["role"], d.keeper.Devices = "primary", []string{"/dev/sdf"}
-	simtest.Find(t, d.SweepPastGrace(), engine.Removed, d.spare.ID)
+	expect.Find(t, d.SweepPastGrace(), engine.Removed, d.spare.ID)
 }
 
 func TestAnInstanceThatAnyRunSawAtWorkIsNeverTerminated(t *testing.T) {
@@ -71,7 +72,7 @@ func TestAnInstanceThatAnyRunSawAtWorkIsNeverTerminated(t *testing.T) {
 			d.Scan()
 			d.keeper.Tags["Name"] = d.spare.Tags["Name"]
 			d.Wait(30 * day)
-			simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "has seen it at work", why)
+			expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "has seen it at work", why)
 			simtest.Untouched(t, d.Stage)
 		})
 	}
@@ -81,7 +82,7 @@ func TestAZoneThatCannotBeReadMayNameTheTwin(t *testing.T) {
 	d := doubleLaunch(true)
 	withZone(d)
 	d.Fail(t, "ListResourceRecordSets", 0, sim.Denied())
-	simtest.Find(t, d.SweepPastGrace(), engine.Unknown, d.spare.ID, "DNS zone")
+	expect.Find(t, d.SweepPastGrace(), engine.Unknown, d.spare.ID, "DNS zone")
 	simtest.Untouched(t, d.Stage)
 }
 
@@ -93,13 +94,13 @@ func TestARoleThatOnlyReportsReadsNoUserDataAndResetsNoGrace(t *testing.T) {
 		function := d.Engine()
 		function.Config.Enforce = nil
 		r := function.Run(t.Context(), engine.Request{Signals: function.Everything(), InFunction: true})
-		simtest.Find(t, r, engine.Reported, d.spare.ID, "not yet been compared")
-		simtest.Equal(t, "reads of attributes", d.Count("DescribeInstanceAttribute"), reads)
+		expect.Find(t, r, engine.Reported, d.spare.ID, "not yet been compared")
+		expect.Equal(t, "reads of attributes", d.Count("DescribeInstanceAttribute"), reads)
 
 		d.Fail(t, "DescribeInstanceAttribute", 0, sim.Denied())
 		r = function.Run(t.Context(), engine.Request{Signals: function.Everything()})
-		simtest.Find(t, r, engine.Reported, d.spare.ID, "this role may not read it")
+		expect.Find(t, r, engine.Reported, d.spare.ID, "this role may not read it")
 		d.Mend()
-		simtest.Find(t, d.Sweep(), engine.Removed, d.spare.ID)
+		expect.Find(t, d.Sweep(), engine.Removed, d.spare.ID)
 	}
 }

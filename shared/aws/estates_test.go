@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -21,8 +22,8 @@ func TestATargetBeyondTheVPCsSubnetsGetsNoFindingEvenOnADeadMachinesAddress(t *t
 	w.Group.Register("10.0.7.7", 443).Zone = "all"
 	w.Group.Targets[0].Zone = "all"
 	w.Scan()
-	simtest.Quiet(t, w.Replay(w.Kill(w.Doomed)))
-	simtest.Quiet(t, w.SweepPastGrace())
+	expect.Quiet(t, w.Replay(w.Kill(w.Doomed)))
+	expect.Quiet(t, w.SweepPastGrace())
 }
 
 func TestAGroupThatOutlivedItsVPCIsNoErrorAndNoFinding(t *testing.T) {
@@ -32,7 +33,7 @@ func TestAGroupThatOutlivedItsVPCIsNoErrorAndNoFinding(t *testing.T) {
 	gone.Deleted = true
 	w.AWS.AddGroup("by-address", 80, "172.16.0.9").VPC = gone
 	w.AWS.AddGroup("by-id", 80, "i-0123456789abcdef0").VPC = gone
-	simtest.Quiet(t, w.SweepPastGrace())
+	expect.Quiet(t, w.SweepPastGrace())
 }
 
 func TestAnAddressInThousandsOfGroupsIsRememberedInAllOfThem(t *testing.T) {
@@ -42,12 +43,13 @@ func TestAnAddressInThousandsOfGroupsIsRememberedInAllOfThem(t *testing.T) {
 	for n := range groups - 1 {
 		w.AWS.AddGroup(fmt.Sprint("k8s-namespace-a-service-", n), 443, dead)
 	}
-	simtest.Quiet(t, w.Scan())
+	expect.Quiet(t, w.Scan())
 	w.Kill(w.Doomed)
 	w.Scan()
 	w.Wait(w.Config.Settle)
 	r := w.Scan()
-	simtest.Equal(t, "would-remove and errors", []int{r.Count(engine.WouldRemove), len(r.Errors)}, []int{groups, 0})
+	expect.Equal(t, "would-remove", r.Count(engine.WouldRemove), groups)
+	expect.Equal(t, "errors", len(r.Errors), 0)
 }
 
 func TestALateReplacementIsToldOfEveryGroupThatItsAddressLeft(t *testing.T) {
@@ -57,17 +59,17 @@ func TestALateReplacementIsToldOfEveryGroupThatItsAddressLeft(t *testing.T) {
 		w.AWS.AddGroup(fmt.Sprint("service-", n), 443, dead)
 	}
 	w.Scan()
-	simtest.Equal(t, "removed", w.Replay(w.Kill(w.Doomed)).Count(engine.Removed), groups)
+	expect.Equal(t, "removed", w.Replay(w.Kill(w.Doomed)).Count(engine.Removed), groups)
 	w.Wait(10 * time.Minute)
-	simtest.Equal(t, "reported", w.Replay(w.AWS.StateChange(w.AWS.Launch("web-0", dead), "running")).Count(engine.Reported), groups)
+	expect.Equal(t, "reported", w.Replay(w.AWS.StateChange(w.AWS.Launch("web-0", dead), "running")).Count(engine.Reported), groups)
 }
 
 func TestABackfillSaysWhenALaunchRecordIsTooLargeToNameItsInstances(t *testing.T) {
 	w := simtest.NewWeb()
 	w.Doomed.HugeLaunch = true
 	r, _ := w.Engine().Backfill(t.Context(), w.Time.Now().Add(-day), engine.Request{})
-	simtest.Quiet(t, r)
-	simtest.Mentions(t, strings.Join(r.Notes, "\n"), "too large to name its instances")
+	expect.Quiet(t, r)
+	expect.Mentions(t, strings.Join(r.Notes, "\n"), "too large to name its instances")
 }
 
 func TestAnInterfaceAttachedAtTheLastMomentIsNoFailure(t *testing.T) {
@@ -76,8 +78,8 @@ func TestAnInterfaceAttachedAtTheLastMomentIsNoFailure(t *testing.T) {
 	loose := s.AWS.LeakInterface(node, "10.0.2.10")
 	s.AWS.Terminate(node)
 	s.Before(t, "DeleteNetworkInterface", 1, func() { loose.Instance = other })
-	simtest.Quiet(t, s.SweepPastGrace())
-	simtest.Equal(t, "attempts", s.Count("DeleteNetworkInterface"), 1)
+	expect.Quiet(t, s.SweepPastGrace())
+	expect.Equal(t, "attempts", s.Count("DeleteNetworkInterface"), 1)
 }
 
 func TestAnAppliancesDeadRouteIsReportedAndANodesIsDeleted(t *testing.T) {
@@ -88,8 +90,8 @@ func TestAnAppliancesDeadRouteIsReportedAndANodesIsDeleted(t *testing.T) {
 	s.AWS.AddRouteTable(map[string]string{"10.244.0.0/16": hop, "10.244.128.0/17": hop, "10.244.1.0/24": hop, "192.168.0.0/24": hop})
 	s.AWS.Terminate(appliance)
 	r := s.SweepPastGrace()
-	simtest.Equal(t, "written", simtest.Written(s), []string{"10.244.1.0/24"})
-	simtest.Equal(t, "reported", r.Count(engine.Reported), 3)
+	expect.Equal(t, "written", simtest.Written(s), []string{"10.244.1.0/24"})
+	expect.Equal(t, "reported", r.Count(engine.Reported), 3)
 }
 
 func TestAReplyThatIsNotAWSsOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
@@ -119,10 +121,10 @@ func TestAReplyThatIsNotAWSsOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
 					s.Wait(s.Config.Grace)
 					s.Fail(t, call, 0, fault)
 					r := s.Sweep()
-					simtest.Mentions(t, strings.Join(r.Errors, "\n"), call)
+					expect.Mentions(t, strings.Join(r.Errors, "\n"), call)
 					simtest.Untouched(t, s)
 					s.Mend()
-					simtest.Find(t, s.Sweep(), engine.Removed)
+					expect.Find(t, s.Sweep(), engine.Removed)
 				})
 			}
 		}
@@ -132,7 +134,7 @@ func TestAReplyThatIsNotAWSsOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
 func TestAnEmptyReplyToAWriteIsNoRemoval(t *testing.T) {
 	w, event := simtest.DeadTarget()
 	w.Fail(t, "DeregisterTargets", 0, sim.Garbled(200, ""))
-	simtest.Find(t, w.Replay(event), engine.Failed, "not AWS's answer")
+	expect.Find(t, w.Replay(event), engine.Failed, "not AWS's answer")
 }
 
 func TestAGroupThatIsDeletedDuringTheRunCostsTheOthersNothing(t *testing.T) {
@@ -142,15 +144,15 @@ func TestAGroupThatIsDeletedDuringTheRunCostsTheOthersNothing(t *testing.T) {
 		w.Scan()
 		event := w.Kill(w.Doomed)
 		w.Before(t, call, 1, func() { w.AWS.DeleteGroup(other) })
-		simtest.Find(t, w.Replay(event), engine.Removed, w.Group.ARN)
-		simtest.Equal(t, call+": members", w.Group.Members(), []string{live})
+		expect.Find(t, w.Replay(event), engine.Removed, w.Group.ARN)
+		expect.Equal(t, call+": members", w.Group.Members(), []string{live})
 	}
 }
 
 func TestUndoSaysThatTheGroupIsGone(t *testing.T) {
 	w, event := simtest.DeadTarget()
-	f := simtest.Find(t, w.Replay(event), engine.Removed)
+	f := expect.Find(t, w.Replay(event), engine.Removed)
 	w.AWS.DeleteGroup(w.Group)
 	undone, _ := w.Engine().Undo(t.Context(), f.ID, false)
-	simtest.Mentions(t, undone.Error, "web no longer exists")
+	expect.Mentions(t, undone.Error, "web no longer exists")
 }

@@ -8,6 +8,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -25,10 +26,10 @@ func TestARegistrationCostsNoCallAndLeadsADeathToItsGroup(t *testing.T) {
 				c.target = spot.ID
 			}
 			w.last.Register(c.target, 443)
-			simtest.Quiet(t, w.Replay(w.AWS.Registration(w.last, c.target)))
-			simtest.Equal(t, "calls", len(w.Calls)-w.Count("GetCallerIdentity"), 0)
+			expect.Quiet(t, w.Replay(w.AWS.Registration(w.last, c.target)))
+			expect.Equal(t, "calls", len(w.Calls)-w.Count("GetCallerIdentity"), 0)
 			w.Replay(w.AWS.StateChange(spot, "running"))
-			simtest.Find(t, w.Replay(w.Kill(spot)), engine.Removed, c.target)
+			expect.Find(t, w.Replay(w.Kill(spot)), engine.Removed, c.target)
 		})
 	}
 }
@@ -38,8 +39,8 @@ func TestARegistrationProvesNothing(t *testing.T) {
 	w.last.Register(simtest.Live, 443)
 	w.Replay(w.AWS.Registration(w.last, simtest.Live), w.AWS.Registration(w.last, dead))
 	w.Replay(w.Kill(w.Doomed))
-	simtest.Equal(t, "members", len(w.last.Members()), 1)
-	simtest.Equal(t, "writes", len(w.Changes), 1)
+	expect.Equal(t, "members", len(w.last.Members()), 1)
+	expect.Equal(t, "writes", len(w.Changes), 1)
 }
 
 func TestARegistrationThatASweepHasReadPastCostsADeathNothing(t *testing.T) {
@@ -47,7 +48,7 @@ func TestARegistrationThatASweepHasReadPastCostsADeathNothing(t *testing.T) {
 	w.Replay(w.AWS.Registration(w.last, dead))
 	w.Wait(10 * time.Minute)
 	w.Scan()
-	simtest.Equal(t, "groups read", w.Replay(w.Kill(w.Doomed)).Scanned[0].Read["targetGroups"], 1)
+	expect.Equal(t, "groups read", w.Replay(w.Kill(w.Doomed)).Scanned[0].Read["targetGroups"], 1)
 }
 
 func TestADeathIsDeliveredAgainIfTheGroupOfItsRegistrationCannotBeRead(t *testing.T) {
@@ -58,7 +59,7 @@ func TestADeathIsDeliveredAgainIfTheGroupOfItsRegistrationCannotBeRead(t *testin
 	death := w.Kill(live)
 	w.Fail(t, "DescribeTargetHealth", 1, sim.Denied())
 	report := w.Replay(death)
-	simtest.Equal(t, "unfinished", report.Unfinished(event.DecodeBytes(death).Work), true)
+	expect.Equal(t, "unfinished", report.Unfinished(event.DecodeBytes(death).Work), true)
 }
 
 // burst has three machines of one group dead. The first one's event has been handled, which found the others.
@@ -75,31 +76,31 @@ func burst(t *testing.T) (w simtest.Web, deaths [][]byte) {
 		w.AWS.Terminate(i)
 		deaths = append(deaths, w.AWS.StateChange(i, "terminated"))
 	}
-	simtest.Equal(t, "waiting", w.Replay(deaths[0]).Count(engine.Waiting), 3)
+	expect.Equal(t, "waiting", w.Replay(deaths[0]).Count(engine.Waiting), 3)
 	return w, deaths
 }
 
 func TestAnOpenGroupIsClearedOfEveryDeadTargetInOneWrite(t *testing.T) {
 	w, deaths := burst(t)
-	simtest.Equal(t, "removed", w.ReplaySettled(deaths[0]).Count(engine.Removed), 3)
-	simtest.Equal(t, "writes", w.Count("DeregisterTargets"), 1)
+	expect.Equal(t, "removed", w.ReplaySettled(deaths[0]).Count(engine.Removed), 3)
+	expect.Equal(t, "writes", w.Count("DeregisterTargets"), 1)
 	w.Calls = nil
-	simtest.Quiet(t, w.Replay(deaths[1]))
-	simtest.Equal(t, "groups read for a later event", w.Count("DescribeTargetHealth"), 0)
+	expect.Quiet(t, w.Replay(deaths[1]))
+	expect.Equal(t, "groups read for a later event", w.Count("DescribeTargetHealth"), 0)
 }
 
 func TestOtherDeadTargetsDoNotPushAnEventOverTheBudget(t *testing.T) {
 	w, deaths := burst(t)
 	w.Config.Limits.RemovalsPerHour = 2
-	simtest.Find(t, w.ReplaySettled(deaths[0]), engine.Removed, "10.0.9.1")
-	simtest.Find(t, w.Replay(deaths[1]), engine.Removed, "10.0.9.2")
-	simtest.Find(t, w.Replay(deaths[2]), engine.Blocked, "10.0.9.3")
+	expect.Find(t, w.ReplaySettled(deaths[0]), engine.Removed, "10.0.9.1")
+	expect.Find(t, w.Replay(deaths[1]), engine.Removed, "10.0.9.2")
+	expect.Find(t, w.Replay(deaths[2]), engine.Blocked, "10.0.9.3")
 }
 
 func TestAnOpenGroupKeepsADeadTargetWhoseAddressIsInUseAgain(t *testing.T) {
 	w, deaths := burst(t)
 	w.AWS.Launch("stranger", "10.0.9.3")
 	report := w.ReplaySettled(deaths[0])
-	simtest.Equal(t, "removed", report.Count(engine.Removed), 2)
-	simtest.Find(t, report, engine.Reported, "10.0.9.3", "stranger")
+	expect.Equal(t, "removed", report.Count(engine.Removed), 2)
+	expect.Find(t, report, engine.Reported, "10.0.9.3", "stranger")
 }

@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -59,8 +60,8 @@ func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterADeath(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			w := newBusyVPC(func(w busyVPC) { w.AWS.AddInterface(w.AWS.VPC, "10.0.8.8") })
 			c.change(w)
-			simtest.Equal(t, "errors", w.SweepOnSchedule().Errors, []string{})
-			simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), c.reads)
+			expect.Equal(t, "errors", w.SweepOnSchedule().Errors, []string{})
+			expect.Equal(t, "groups read", w.Count("DescribeTargetHealth"), c.reads)
 		})
 	}
 }
@@ -71,13 +72,13 @@ func TestSkippingDoesNotPutOffTheReadAfterSixHours(t *testing.T) {
 		w.SweepOnSchedule()
 		w.Wait(30 * time.Minute)
 	}
-	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
+	expect.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
 }
 
 func TestAScanReadsEveryGroup(t *testing.T) {
 	w := newBusyVPC()
 	w.Scan()
-	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
+	expect.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
 }
 
 func TestAGroupWithAnOpenFindingIsReadUntilThatIsOver(t *testing.T) {
@@ -88,13 +89,13 @@ func TestAGroupWithAnOpenFindingIsReadUntilThatIsOver(t *testing.T) {
 				w.Config.Ignore = []string{w.Scan().Findings[0].ID}
 			}
 		})
-		simtest.Equal(t, "it is reported", len(w.SweepOnSchedule().Findings) == 1, !ignored)
+		expect.Equal(t, "it is reported", len(w.SweepOnSchedule().Findings) == 1, !ignored)
 		reserved.Deregistered = w.Time.Now()
 		for range 2 {
 			w.Wait(30 * time.Minute)
-			simtest.Quiet(t, w.SweepOnSchedule())
+			expect.Quiet(t, w.SweepOnSchedule())
 		}
-		simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 2)
+		expect.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 2)
 	}
 }
 
@@ -103,12 +104,31 @@ func TestATargetThatASweepSkippedGoesByTheFirstSweepAfterItsDeath(t *testing.T) 
 	w.last.Register(dead, 443)
 	w.SweepOnSchedule()
 	w.Replay(w.Kill(w.Doomed))
-	simtest.Equal(t, "left by the event", len(w.last.Members()), 1)
-	simtest.Find(t, w.SweepOnSchedule(), engine.Removed, w.last.Name)
+	expect.Equal(t, "left by the event", len(w.last.Members()), 1)
+	expect.Find(t, w.SweepOnSchedule(), engine.Removed, w.last.Name)
 }
 
 func TestAGroupThatCouldNotBeReadIsNotSkipped(t *testing.T) {
 	w := newBusyVPC(func(w busyVPC) { w.Fail(t, "DescribeTargetHealth", 1, sim.Denied()) })
 	w.SweepOnSchedule()
-	simtest.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 1)
+	expect.Equal(t, "groups read", w.Count("DescribeTargetHealth"), 1)
+}
+
+func TestASweepThatGoesOnInAnotherRuleDoesNotReadTheGroupsAgain(t *testing.T) {
+	const volumes = 1500
+	w := newBusyVPC()
+	w.Config.Include, w.PageSize = []string{"orphan-disks"}, 1
+	for range volumes {
+		w.AWS.AddVolume(8, nil)
+	}
+	w.Kill(w.Doomed)
+	w.Wait(time.Hour)
+	found := 0
+	for r := (engine.Report{}); len(r.Swept()) == 0 && found < 2*volumes; found += r.Count(engine.Reported) {
+		r = w.SweepOnSchedule()
+		expect.Equal(t, "errors", r.Errors, nil)
+	}
+	expect.Equal(t, "volumes found", found, volumes)
+	expect.Equal(t, "lists of the groups", w.Count("DescribeTargetGroups"), busyGroups)
+	expect.Equal(t, "groups read", w.Count("DescribeTargetHealth"), busyGroups)
 }

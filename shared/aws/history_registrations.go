@@ -32,7 +32,7 @@ func (v *view) lookUpRegistrations(ctx context.Context, targets []*foundTarget) 
 	s := &registrationSearch{view: v, sought: map[string][]*foundTarget{}}
 	for _, t := range targets {
 		// Pods take over dead nodes' addresses all the time, and what passes its checks there is theirs.
-		last := v.ledger.LastHolder(t.InLedger().Address)
+		last := v.ledger.LastToHave(t.InLedger().Address)
 		if inUse := last != nil && last.Alive() && t.Entry.Data.healthy(); !inUse && !s.earliest(t).IsZero() {
 			s.sought[t.Container.Resource] = append(s.sought[t.Container.Resource], t)
 		}
@@ -49,7 +49,7 @@ func (v *view) lookUpRegistrations(ctx context.Context, targets []*foundTarget) 
 
 // earliest is how far back a registration can bear on whose the target is. It is zero if no dead machine had its address.
 func (s *registrationSearch) earliest(t *foundTarget) (from time.Time) {
-	for _, m := range s.ledger.Holders(t.InLedger().Address) {
+	for _, m := range s.ledger.MachinesThatHad(t.InLedger().Address) {
 		h, _ := m.Holding(t.InLedger().Address)
 		switch {
 		case m.Alive():

@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -26,8 +27,8 @@ func TestBackfillLooksBeyondItsWindowForTheLaunchOfWhatDiedInIt(t *testing.T) {
 		w.Wait(day)
 		w.Scan()
 		r, _ := backfill(t.Context(), w)
-		if simtest.Find(t, r, outcome, dead); outcome == engine.Reported {
-			simtest.Mentions(t, strings.Join(r.Notes, "\n"), w.Doomed.ID, "1 item could not be attributed", "janitor remove")
+		if expect.Find(t, r, outcome, dead); outcome == engine.Reported {
+			expect.Mentions(t, strings.Join(r.Notes, "\n"), w.Doomed.ID, "1 item could not be attributed", "janitor remove")
 		}
 	}
 }
@@ -44,11 +45,12 @@ func TestAnInterruptedBackfillGoesOnAndKeepsToCloudTrailsRate(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	w.Before(t, "LookupEvents", 7, interrupt)
 	r, unfinished := backfill(ctx, w)
-	simtest.Equal(t, "unfinished, with status", []any{unfinished, r.ExitStatus()}, []any{true, engine.ExitTrouble})
+	expect.Equal(t, "unfinished", unfinished, true)
+	expect.Equal(t, "with status", r.ExitStatus(), engine.ExitTrouble)
 
 	w.Wait(time.Minute)
 	r, _ = backfill(t.Context(), w)
-	simtest.Find(t, r, engine.Removed, w.Doomed.ID)
+	expect.Find(t, r, engine.Removed, w.Doomed.ID)
 	// Nine pages of launches and one each of terminations and registrations, and the one that overlaps where it stopped. A throttled call would add a retry.
 	if calls := w.Count("LookupEvents"); calls > 12 {
 		t.Errorf("%d look-ups", calls)
@@ -61,6 +63,6 @@ func TestABackfillThatCouldNotReadItsHistoryRemovesNothing(t *testing.T) {
 	w.Wait(time.Hour)
 	w.Fail(t, "LookupEvents", 0, sim.Denied())
 	r, _ := backfill(t.Context(), w)
-	simtest.Mentions(t, strings.Join(r.Errors, "\n"), "cloudtrail:LookupEvents")
+	expect.Mentions(t, strings.Join(r.Errors, "\n"), "cloudtrail:LookupEvents")
 	simtest.Untouched(t, w.Stage)
 }

@@ -5,6 +5,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -23,8 +24,8 @@ func TestAnIPv6TargetStaysWhileItsAddressOrItsPrefixIsHeld(t *testing.T) {
 	for _, held := range []string{deadV6, "2001:db8::/80"} {
 		w, event := deadOverIPv6()
 		holder := w.AWS.Launch("pods", "10.0.9.9", held)
-		simtest.Find(t, w.Replay(event), engine.Reported, "reused", holder.ID)
-		simtest.Find(t, w.SweepPastGrace(), engine.Reported, "reused", holder.ID)
+		expect.Find(t, w.Replay(event), engine.Reported, "reused", holder.ID)
+		expect.Find(t, w.SweepPastGrace(), engine.Reported, "reused", holder.ID)
 		simtest.Untouched(t, w.Stage)
 	}
 }
@@ -41,7 +42,7 @@ func TestNoWriteFollowsAFailedReadOfWhoHoldsTheAddressWhicheverReadItIs(t *testi
 				}
 				return nil
 			}
-			simtest.Find(t, w.Replay(event), engine.Unknown, "ec2:DescribeNetworkInterfaces")
+			expect.Find(t, w.Replay(event), engine.Unknown, "ec2:DescribeNetworkInterfaces")
 			simtest.Untouched(t, w.Stage)
 		}
 	}

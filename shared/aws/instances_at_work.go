@@ -38,7 +38,7 @@ func (d *duplicates) readWork(ctx context.Context, i *instance, w *judge.Work, i
 		return true, err
 	}
 	defer func() { m.NoteWork(w.Lasting()) }()
-	w.Earlier, w.DNSName = m.Worked, d.recordNaming(i, m)
+	w.Earlier, w.DNSName = m.SignOfWork, d.recordNaming(i, m)
 	if idle() && d.zoneUnread != nil {
 		return true, fmt.Errorf("a DNS zone that may name it could not be read: %w", d.zoneUnread)
 	}
@@ -178,7 +178,7 @@ func (d *duplicates) everyGroup(ctx context.Context) (groups []group, whole bool
 
 func (d *duplicates) canAfford(groups int) bool {
 	const fewEnough = 25
-	if most := d.pass.MostGroups; most > 0 && groups > most || !d.pass.Recheck && !d.pass.Sweep && groups > manyGroups {
+	if most := d.pass.MaxGroups; most > 0 && groups > most || !d.pass.Recheck && !d.pass.Sweep && groups > manyGroups {
 		return false
 	}
 	return groups <= fewEnough || d.pass.HasTimeFor(time.Duration(float64(groups)/d.CallsPerSecond*float64(time.Second)))

@@ -60,7 +60,7 @@ func (v *view) recordNaming(i *instance, m *ledger.Machine) string {
 // noteNamedAtWork follows the reads of DNS. A name may be taken away again before anything takes its instance for a twin.
 func (v *view) noteNamedAtWork() {
 	for _, i := range v.everyInstance {
-		if m := v.ledger.Machine(i.id); m != nil && m.Alive() && m.Worked == "" {
+		if m := v.ledger.Machine(i.id); m != nil && m.Alive() && m.SignOfWork == "" {
 			m.NoteWork(judge.Work{DNSName: v.recordNaming(i, m)}.Lasting())
 		}
 	}

@@ -61,7 +61,7 @@ func startedSince(c journal.Change, i *instance) bool { return !i.started.Equal(
 func terminating(p *place) engine.Remedy {
 	return engine.Remedy{
 		// One ID a call: in a list, one protected instance fails its own zone while the others die.
-		Most:     1,
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: 1,
 		LastLook: p.stillTwins,
 		Remove: func(ctx context.Context, proven []engine.Proven) (err error) {
 			changes := engine.Changes(proven)

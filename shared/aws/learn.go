@@ -113,7 +113,7 @@ func (v *view) describe(ctx context.Context, ids ...string) error {
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool {
 		// Termination is final, so a recheck spends no call on it.
-		if m := v.ledger.Machine(id); v.pass.Recheck && m != nil && !m.Died.IsZero() {
+		if m := v.ledger.Machine(id); v.pass.Recheck && m != nil && !m.DiedAt.IsZero() {
 			v.instances[id] = &instance{id: id, state: types.InstanceStateNameTerminated}
 		} else if i := v.listedDead[id]; i != nil {
 			v.recordInstance(id, i)
@@ -155,7 +155,7 @@ func (v *view) unplacedDeath() (latest time.Time) {
 
 func (v *view) recordInstance(id string, i *instance) {
 	m := v.ledger.Machine(id)
-	if m != nil && !m.Died.IsZero() {
+	if m != nil && !m.DiedAt.IsZero() {
 		// Neither a lagging read nor EC2's forgetting it undoes a termination that was read.
 		i = cmp.Or(i, &instance{id: id})
 		i.state = types.InstanceStateNameTerminated

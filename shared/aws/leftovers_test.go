@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -25,10 +26,10 @@ func TestOnlyTheCNIsInterfaceOfADeadNodeIsDeleted(t *testing.T) {
 	s.AWS.LeakInterface(gone, "10.0.2.6").Tags["node.k8s.amazonaws.com/instance_id"] = "i-*"
 	s.AWS.LeakInterface(gone, "10.0.2.7").Tags["janitor:protect"] = ""
 	s.AWS.Terminate(gone)
-	simtest.Find(t, s.Replay(s.AWS.StateChange(gone, "terminated")), engine.Waiting, leaked.ID)
+	expect.Find(t, s.Replay(s.AWS.StateChange(gone, "terminated")), engine.Waiting, leaked.ID)
 	s.Wait(s.Config.Grace)
-	simtest.Equal(t, "findings", len(s.Sweep().Findings), 2)
-	simtest.Equal(t, "deleted", simtest.Written(s), []string{leaked.ID})
+	expect.Equal(t, "findings", len(s.Sweep().Findings), 2)
+	expect.Equal(t, "deleted", simtest.Written(s), []string{leaked.ID})
 }
 
 // blackholes has one stale route among others that look like it.
@@ -47,22 +48,22 @@ func blackholes() (*stage.Stage, *sim.RouteTable, *sim.Instance) {
 
 func TestOnlyAPodRouteToSomethingGoneIsDeleted(t *testing.T) {
 	s, table, _ := blackholes()
-	f := simtest.Find(t, s.SweepPastGrace(), engine.Removed, "10.244.0.0/24")
-	simtest.Equal(t, "routes", slices.Sorted(maps.Keys(table.Routes)), []string{"0.0.0.0/0", "10.244.0.0/15", "10.244.1.0/24", "10.244.2.0/24"})
+	f := expect.Find(t, s.SweepPastGrace(), engine.Removed, "10.244.0.0/24")
+	expect.Equal(t, "routes", slices.Sorted(maps.Keys(table.Routes)), []string{"0.0.0.0/0", "10.244.0.0/15", "10.244.1.0/24", "10.244.2.0/24"})
 	_, err := s.Engine().Undo(context.Background(), f.ID, false)
 	if err == nil {
 		t.Fatal("a route to an interface that is gone was called restored")
 	}
-	simtest.Mentions(t, err.Error(), "no longer exists")
+	expect.Mentions(t, err.Error(), "no longer exists")
 }
 
 func TestWithoutPodRangesEveryDeadRouteIsReportedAndNoneIsDeleted(t *testing.T) {
 	s, _, _ := blackholes()
 	s.Config.PodCIDRs = nil
 	r := s.SweepPastGrace()
-	simtest.Find(t, r, engine.Reported, "0.0.0.0/0", "its traffic is dropped", "aws ec2 delete-route")
-	simtest.Find(t, r, engine.Reported, "10.244.0.0/24", "podCIDRs is not set")
-	simtest.NotJudged(t, r, "such as stopped ones", "10.244.1.0/24")
+	expect.Find(t, r, engine.Reported, "0.0.0.0/0", "its traffic is dropped", "aws ec2 delete-route")
+	expect.Find(t, r, engine.Reported, "10.244.0.0/24", "podCIDRs is not set")
+	expect.NotJudged(t, r, "such as stopped ones", "10.244.1.0/24")
 	simtest.Untouched(t, s)
 }
 
@@ -92,16 +93,16 @@ func TestANodeIsAnOrphanOnlyWhenItsInstanceIsGoneFromHere(t *testing.T) {
 	s.Cluster.AddNode("in-another-region", "aws:///eu-west-1a/i-0123456789abcdef0", false)
 	s.Cluster.AddNode("in-another-account", "aws:///us-east-2a/i-0123456789abcdef1", true)
 	r := s.Scan()
-	simtest.Equal(t, "findings", len(r.Findings), 1)
-	simtest.Equal(t, "command", simtest.Find(t, r, engine.Reported).Command, "kubectl delete node 'x; rm -rf ~'")
+	expect.Equal(t, "findings", len(r.Findings), 1)
+	expect.Equal(t, "command", expect.Find(t, r, engine.Reported).Command, "kubectl delete node 'x; rm -rf ~'")
 }
 
 func TestAClusterThatCannotBeReadStopsOnlyWhatDependsOnIt(t *testing.T) {
 	w, _ := simtest.DeadTarget()
 	w.WithCluster().Fail(t, "kube:nodes", 0, sim.Denied())
 	r := w.SweepPastGrace()
-	simtest.Find(t, r, engine.Unknown, "orphan-nodes")
-	simtest.Equal(t, "members", w.Group.Members(), []string{live})
+	expect.Find(t, r, engine.Unknown, "orphan-nodes")
+	expect.Equal(t, "members", w.Group.Members(), []string{live})
 }
 
 func TestAnIPv6PodRouteIsDeletedByItsOwnDestination(t *testing.T) {
@@ -109,19 +110,19 @@ func TestAnIPv6PodRouteIsDeletedByItsOwnDestination(t *testing.T) {
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("fd00::/48")}
 	table.Routes["fd00:0:0:1::/64"] = table.Routes["10.244.0.0/24"]
 	s.SweepPastGrace()
-	simtest.Equal(t, "deleted", simtest.Written(s), []string{"fd00:0:0:1::/64"})
+	expect.Equal(t, "deleted", simtest.Written(s), []string{"fd00:0:0:1::/64"})
 }
 
 func TestARouteToAnotherDeadNodeIsANewRouteAndTheSameOneAgainIsNot(t *testing.T) {
 	s, table, next := blackholes()
 	const destination = "10.244.0.0/24"
 	firstHop := table.Routes[destination]
-	simtest.Find(t, s.SweepPastGrace(), engine.Removed, destination)
+	expect.Find(t, s.SweepPastGrace(), engine.Removed, destination)
 	table.Routes[destination] = firstHop
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, destination, "put back")
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, destination, "put back")
 	table.Routes[destination] = next.Interfaces[0].ID
 	s.AWS.Terminate(next)
-	simtest.Find(t, s.SweepPastGrace(), engine.Removed, destination)
+	expect.Find(t, s.SweepPastGrace(), engine.Removed, destination)
 }
 
 func TestAnInterfaceThatNoKnownControllerMadeIsOnlyReportedHoweverLongItStays(t *testing.T) {
@@ -133,7 +134,7 @@ func TestAnInterfaceThatNoKnownControllerMadeIsOnlyReportedHoweverLongItStays(t 
 	w.Scan()
 	w.Kill(w.Doomed)
 	for range 3 {
-		simtest.Find(t, w.SweepPastGrace(), engine.Reported, kept.ID, "has outlived", w.Doomed.ID)
+		expect.Find(t, w.SweepPastGrace(), engine.Reported, kept.ID, "has outlived", w.Doomed.ID)
 		w.Wait(8 * day)
 	}
 	simtest.Untouched(t, w.Stage)
@@ -160,8 +161,8 @@ func TestALooseInterfaceThatSomebodyHasPutToUseIsOnlyReported(t *testing.T) {
 		kept, leaked := s.AWS.LeakInterface(node, "10.0.2.10"), s.AWS.LeakInterface(node, "10.0.2.11")
 		use(s, kept)
 		s.AWS.Terminate(node)
-		simtest.Find(t, s.Replay(s.AWS.StateChange(node, "terminated")), engine.Waiting, leaked.ID, "delete-network-interface")
-		simtest.Find(t, s.SweepPastGrace(), engine.Reported, kept.ID, why)
-		simtest.Equal(t, "written", simtest.Written(s), []string{leaked.ID})
+		expect.Find(t, s.Replay(s.AWS.StateChange(node, "terminated")), engine.Waiting, leaked.ID, "delete-network-interface")
+		expect.Find(t, s.SweepPastGrace(), engine.Reported, kept.ID, why)
+		expect.Equal(t, "written", simtest.Written(s), []string{leaked.ID})
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -22,7 +23,7 @@ func TestANarrowScanForgetsNoListing(t *testing.T) {
 	w := simtest.NewWeb()
 	w.Scan()
 	scanElsewhere(w.Stage)
-	simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
+	expect.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
 }
 
 func TestANarrowScanVouchesForNoGroupThatItDidNotRead(t *testing.T) {
@@ -30,7 +31,7 @@ func TestANarrowScanVouchesForNoGroupThatItDidNotRead(t *testing.T) {
 	w.Replay(w.AWS.StateChange(w.Doomed, "running"))
 	event := w.Kill(w.Doomed)
 	scanElsewhere(w.Stage)
-	simtest.Find(t, w.Replay(event), engine.Removed, dead)
+	expect.Find(t, w.Replay(event), engine.Removed, dead)
 }
 
 func TestANarrowScanVouchesForTheGroupsThatItDidRead(t *testing.T) {
@@ -42,7 +43,7 @@ func TestANarrowScanVouchesForTheGroupsThatItDidRead(t *testing.T) {
 	w.Scan()
 	w.Config.AWS.VPCs = nil
 	late.Register(dead, 80)
-	simtest.Find(t, w.SweepPastGrace(), engine.Reported, "late", "added after")
+	expect.Find(t, w.SweepPastGrace(), engine.Reported, "late", "added after")
 }
 
 func TestANarrowScanResetsNoOtherGrace(t *testing.T) {
@@ -56,8 +57,8 @@ func TestANarrowScanResetsNoOtherGrace(t *testing.T) {
 	d.AWS.Terminate(node)
 	d.Scan()
 	d.Wait(d.Config.Grace)
-	simtest.Quiet(t, scanElsewhere(d.Stage))
-	simtest.Equal(t, "removed", d.Sweep().Count(engine.Removed), 4)
+	expect.Quiet(t, scanElsewhere(d.Stage))
+	expect.Equal(t, "removed", d.Sweep().Count(engine.Removed), 4)
 }
 
 func TestANarrowScanLeavesAnotherSweepsPlaceAndOpenWritesAlone(t *testing.T) {
@@ -67,7 +68,7 @@ func TestANarrowScanLeavesAnotherSweepsPlaceAndOpenWritesAlone(t *testing.T) {
 	s.AWS.AddRouteTable(map[string]string{"10.244.1.0/24": node.Interfaces[0].ID})
 	s.AWS.Terminate(node)
 	s.Fail(t, "DeleteRoute", 1, sim.Fault{Lost: true})
-	simtest.Find(t, s.SweepPastGrace(), engine.Failed)
+	expect.Find(t, s.SweepPastGrace(), engine.Failed)
 
 	const groups = 600
 	for range groups {
@@ -78,10 +79,10 @@ func TestANarrowScanLeavesAnotherSweepsPlaceAndOpenWritesAlone(t *testing.T) {
 		return e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true, Resume: true, Deadline: s.Time.Now().Add(3 * time.Minute)})
 	}
 	s.Config.Enforce = nil
-	simtest.Equal(t, "sweeps to go on with", len(leg().Again), 1)
+	expect.Equal(t, "sweeps to go on with", len(leg().Again), 1)
 	scanElsewhere(s)
 	s.Config.Enforce = []string{"stale-routes"}
-	simtest.Equal(t, "sweeps to go on with after that", len(leg().Again), 0)
-	simtest.Equal(t, "groups read", s.Count("DescribeTargetHealth"), groups)
-	simtest.Find(t, s.Sweep(), engine.Removed)
+	expect.Equal(t, "sweeps to go on with after that", len(leg().Again), 0)
+	expect.Equal(t, "groups read", s.Count("DescribeTargetHealth"), groups)
+	expect.Find(t, s.Sweep(), engine.Removed)
 }

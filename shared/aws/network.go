@@ -29,7 +29,7 @@ func (n network) Fate(ctx context.Context, id string) (entries.Owner, error) {
 	}
 	owner := entries.Owner{Owner: fate, ID: id, Record: n.ledger.Machine(id), Evidence: id + " " + fate.State}
 	if owner.Record != nil {
-		owner.Evidence += "; the janitor first found it gone at " + text.Time(owner.Record.Ended)
+		owner.Evidence += "; the janitor first found it gone at " + text.Time(owner.Record.MissingSince)
 	}
 	return owner, err
 }

@@ -8,6 +8,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -44,8 +45,8 @@ func (o owners) plain(name string, addresses ...string) *sim.Instance {
 func (o owners) spares(machine *sim.Instance, why string) {
 	o.t.Helper()
 	o.Replay(o.Kill(machine), o.Kill(o.Doomed))
-	simtest.Find(o.t, o.SweepPastGrace(), engine.Reported, reserved, machine.ID, why, "janitor remove")
-	simtest.Equal(o.t, "written", simtest.Written(o.Stage), []string{simtest.Dead + ":443"})
+	expect.Find(o.t, o.SweepPastGrace(), engine.Reported, reserved, machine.ID, why, "janitor remove")
+	expect.Equal(o.t, "written", simtest.Written(o.Stage), []string{simtest.Dead + ":443"})
 }
 
 func TestATargetThatIsOlderThanTheMachineIsNotItsLeftover(t *testing.T) {
@@ -101,7 +102,7 @@ func TestARegistrationDuringItsLifeGivesAnOldTargetToTheMachine(t *testing.T) {
 	o.Replay(o.register(reserved))
 	o.Scan()
 	o.Wait(30 * day)
-	simtest.Find(t, o.Replay(o.Kill(standby)), engine.Removed, reserved)
+	expect.Find(t, o.Replay(o.Kill(standby)), engine.Removed, reserved)
 }
 
 func TestATargetThatIsRegisteredAfterTheDeathStaysWhateverIsSet(t *testing.T) {
@@ -119,7 +120,7 @@ func TestATargetThatIsRegisteredAfterTheDeathStaysWhateverIsSet(t *testing.T) {
 		o.spares(old, "registered after")
 		o.Wait(30 * day)
 		o.SweepPastGrace()
-		simtest.Equal(t, "targets a month later", o.Group.Members(), []string{simtest.Live, reserved})
+		expect.Equal(t, "targets a month later", o.Group.Members(), []string{simtest.Live, reserved})
 	}
 }
 
@@ -131,7 +132,7 @@ func TestAnAddressThatAPersonChoseHasNoOwner(t *testing.T) {
 		o.Scan()
 		o.spares(primary, "additional address")
 		o.AWS.Assign(o.plain("haproxy-b", "10.0.3.4").Interfaces[0], reserved)
-		simtest.Quiet(t, o.Sweep())
+		expect.Quiet(t, o.Sweep())
 	})
 	t.Run("the launch named it, and its record came after a read", func(t *testing.T) {
 		o := newOwners(t)
@@ -149,7 +150,7 @@ func TestAnAddressThatAPersonChoseHasNoOwner(t *testing.T) {
 		o.AWS.Attach(cni, node)
 		o.register(reserved)
 		o.Scan()
-		simtest.Find(t, o.Replay(o.Kill(node)), engine.Removed, reserved)
+		expect.Find(t, o.Replay(o.Kill(node)), engine.Removed, reserved)
 	})
 }
 
@@ -179,8 +180,8 @@ func TestHistoryAloneGivesATargetNoOwner(t *testing.T) {
 			}
 			o.Wait(day)
 			r, _ := o.Engine().Backfill(t.Context(), o.Time.Now().Add(-85*day), engine.Request{Apply: true})
-			simtest.Find(t, r, engine.Reported, reserved, runner.ID, why)
-			simtest.Equal(t, fmt.Sprint(why, ": written"), simtest.Written(o.Stage), []string{o.Doomed.Address() + ":443"})
+			expect.Find(t, r, engine.Reported, reserved, runner.ID, why)
+			expect.Equal(t, fmt.Sprint(why, ": written"), simtest.Written(o.Stage), []string{o.Doomed.Address() + ":443"})
 			if calls := o.Count("LookupEvents"); !unfiled && calls > 6 {
 				t.Errorf("%d look-ups, so it read the busy group's records", calls)
 			}
@@ -194,7 +195,7 @@ func TestWhatABackfillHasLearnedOfARegistrationLasts(t *testing.T) {
 	o.Wait(day)
 	o.Engine().Backfill(t.Context(), o.Time.Now().Add(-7*day), engine.Request{})
 	o.Wait(30 * day)
-	simtest.Find(t, o.Sweep(), engine.Removed, o.Doomed.ID)
+	expect.Find(t, o.Sweep(), engine.Removed, o.Doomed.ID)
 }
 
 func TestABackfillThatCannotReadTheRegistrationsRemovesNoTarget(t *testing.T) {
@@ -208,7 +209,7 @@ func TestABackfillThatCannotReadTheRegistrationsRemovesNoTarget(t *testing.T) {
 		return nil
 	}
 	r, _ := backfill(t.Context(), w)
-	simtest.Equal(t, "exit status", r.ExitStatus(), engine.ExitTrouble)
+	expect.Equal(t, "exit status", r.ExitStatus(), engine.ExitTrouble)
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -218,38 +219,38 @@ func TestAReplacementInheritsATargetThatWasRegisteredBeforeIt(t *testing.T) {
 	o.Wait(time.Second)
 	o.AWS.Terminate(o.Doomed)
 	replacement := o.AWS.Launch("web-0", simtest.Dead)
-	simtest.Quiet(t, o.Sweep())
-	simtest.Find(t, o.Replay(o.Kill(replacement)), engine.Removed, replacement.ID)
+	expect.Quiet(t, o.Sweep())
+	expect.Find(t, o.Replay(o.Kill(replacement)), engine.Removed, replacement.ID)
 }
 
 func TestANamesakeInAFleetIsAStranger(t *testing.T) {
 	o := newOwners(t)
 	event := o.Kill(o.Doomed)
-	id := simtest.Find(t, o.Replay(event), engine.Removed).ID
+	id := expect.Find(t, o.Replay(event), engine.Removed).ID
 	namesake := o.AWS.Launch("web-0", simtest.Dead)
 	namesake.Tags["aws:autoscaling:groupName"] = "web"
-	simtest.Quiet(t, o.Sweep())
+	expect.Quiet(t, o.Sweep())
 	_, err := o.Engine().Undo(t.Context(), id, false)
-	simtest.Mentions(t, fmt.Sprint(err), namesake.ID, "--force")
+	expect.Mentions(t, fmt.Sprint(err), namesake.ID, "--force")
 
 	o = newOwners(t)
 	event = o.Kill(o.Doomed)
 	o.AWS.Launch("web-0", simtest.Dead).Tags["aws:autoscaling:groupName"] = "web"
-	simtest.Find(t, o.Replay(event), engine.Reported, "reused", "aws elbv2 deregister-targets", "Id=10.0.1.5,Port=443")
+	expect.Find(t, o.Replay(event), engine.Reported, "reused", "aws elbv2 deregister-targets", "Id=10.0.1.5,Port=443")
 	o.Replay(o.register(simtest.Dead))
-	simtest.Quiet(t, o.Sweep())
+	expect.Quiet(t, o.Sweep())
 }
 
 func TestAnUndoneTargetOutlastsAStranger(t *testing.T) {
 	o := newOwners(t)
-	if _, err := o.Engine().Undo(t.Context(), simtest.Find(t, o.Replay(o.Kill(o.Doomed)), engine.Removed).ID, false); err != nil {
+	if _, err := o.Engine().Undo(t.Context(), expect.Find(t, o.Replay(o.Kill(o.Doomed)), engine.Removed).ID, false); err != nil {
 		t.Fatal(err)
 	}
 	o.Wait(time.Second)
 	stranger := o.AWS.Launch("database", simtest.Dead)
 	o.Scan()
 	o.Replay(o.Kill(stranger))
-	simtest.Find(t, o.SweepPastGrace(), engine.Reported, "put back")
+	expect.Find(t, o.SweepPastGrace(), engine.Reported, "put back")
 }
 
 func TestSettleCountsFromTheFreeReadThoughTheRunThatSawItHeldKnewNoOwner(t *testing.T) {
@@ -261,7 +262,7 @@ func TestSettleCountsFromTheFreeReadThoughTheRunThatSawItHeldKnewNoOwner(t *test
 	o.Scan()
 	kept.Deleted = o.Time.Now()
 	r, _ := backfill(t.Context(), o.Web)
-	simtest.Find(t, r, engine.Waiting, "settle")
+	expect.Find(t, r, engine.Waiting, "settle")
 	o.Wait(o.Config.Settle)
-	simtest.Find(t, o.Sweep(), engine.Removed)
+	expect.Find(t, o.Sweep(), engine.Removed)
 }

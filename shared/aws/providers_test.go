@@ -13,6 +13,7 @@ import (
 	"cloudjanitor/shared/explain"
 	"cloudjanitor/shared/kube"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -27,8 +28,8 @@ func TestAmongManyInterfacesNoLookUpWalksTheRegion(t *testing.T) {
 	w.Replay(w.Kill(w.Doomed))
 	w.SweepPastGrace()
 	_, err := explain.Subject(t.Context(), w.Engine(), live, false)
-	simtest.Equal(t, "the error of explain", err, nil)
-	simtest.Equal(t, "removals", len(w.Changes), 3)
+	expect.Equal(t, "the error of explain", err, nil)
+	expect.Equal(t, "removals", len(w.Changes), 3)
 	for _, c := range w.Calls {
 		query := c.Form.Encode()
 		indexed := regexp.MustCompile(`Name=(vpc-id|subnet-id|attachment.instance-id)&|NetworkInterfaceId.1=`).MatchString(query)
@@ -45,7 +46,7 @@ func TestAWrongClockIsNamedAsThat(t *testing.T) {
 	} {
 		w := simtest.NewWeb()
 		w.Fail(t, "DescribeInstances", 0, sim.Fault{Status: http.StatusBadRequest, Code: code, Message: message})
-		simtest.Mentions(t, strings.Join(w.Scan().Errors, "\n"), "this machine's clock")
+		expect.Mentions(t, strings.Join(w.Scan().Errors, "\n"), "this machine's clock")
 	}
 }
 
@@ -60,10 +61,10 @@ func TestInvocationsShareRoute53sRate(t *testing.T) {
 		SDK: sim.AWSConfig(s.World), Scope: *s.Config.AWS, CallsPerSecond: 100, Invocations: invocations, Clock: s.Time,
 		Clusters: kube.New(nil, kube.Sources{}, nil, s.Time),
 	})
-	simtest.Equal(t, "the error", err, nil)
+	expect.Equal(t, "the error", err, nil)
 	e, began := s.Engine(), s.Time.Now()
 	e.Clouds = []engine.Cloud{cloud}
-	simtest.Quiet(t, e.Run(t.Context(), engine.Request{Signals: e.Everything()}))
+	expect.Quiet(t, e.Run(t.Context(), engine.Request{Signals: e.Everything()}))
 	calls := s.Count("GetHostedZone") + s.Count("ListResourceRecordSets")
 	// Route 53 allows an account ten calls a second, and its own controllers need their part.
 	if perSecond := float64(invocations*calls) / s.Time.Now().Sub(began).Seconds(); calls != 2*zones || perSecond > 6 {

@@ -13,7 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/rig"
 	"cloudjanitor/shared/sim/simtest"
 )
@@ -61,14 +63,17 @@ func TestMotoTakesTheRemovalOfAValueAndItsUndo(t *testing.T) {
 			ResourceRecords: []types.ResourceRecord{{Value: new(simtest.Dead)}, {Value: new(simtest.Live)}},
 		},
 	}}}}))
-	record := func() (fields []any) {
+	type weighted struct {
+		Values      []string
+		Identifier  string
+		TTL, Weight int64
+	}
+	record := func() weighted {
 		out, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone, StartRecordName: new("web.internal.example.")})
 		must(nil, err)
 		set := out.ResourceRecordSets[0]
-		for _, r := range set.ResourceRecords {
-			fields = append(fields, *r.Value)
-		}
-		return append(fields, int(*set.TTL), *set.SetIdentifier, int(*set.Weight))
+		values := lists.Map(set.ResourceRecords, func(r types.ResourceRecord) string { return *r.Value })
+		return weighted{values, *set.SetIdentifier, *set.TTL, *set.Weight}
 	}
 
 	moto, err := url.Parse(endpoint)
@@ -76,12 +81,12 @@ func TestMotoTakesTheRemovalOfAValueAndItsUndo(t *testing.T) {
 	w.Config.Enforce, w.Config.DNS.Zones = []string{"stale-dns-records"}, []string{zone}
 	e := w.EngineOn(withMoto{moto, w.World}, w.Store)
 	sweep := engine.Request{Signals: e.Everything(), Apply: true}
-	simtest.Quiet(t, e.Run(t.Context(), sweep))
+	expect.Quiet(t, e.Run(t.Context(), sweep))
 	w.Kill(w.Doomed)
 	e.Run(t.Context(), sweep)
 	w.Wait(w.Config.Settle)
-	f := simtest.Find(t, e.Run(t.Context(), sweep), engine.Removed, "stale-dns-records")
-	simtest.Equal(t, "the record", record(), []any{simtest.Live, 45, "Blue", 7})
+	f := expect.Find(t, e.Run(t.Context(), sweep), engine.Removed, "stale-dns-records")
+	expect.Equal(t, "the record", record(), weighted{Values: []string{simtest.Live}, Identifier: "Blue", TTL: 45, Weight: 7})
 	must(e.Undo(t.Context(), f.ID, false))
-	simtest.Equal(t, "after undo", record(), []any{simtest.Live, simtest.Dead, 45, "Blue", 7})
+	expect.Equal(t, "after undo", record(), weighted{Values: []string{simtest.Live, simtest.Dead}, Identifier: "Blue", TTL: 45, Weight: 7})
 }

@@ -39,8 +39,8 @@ func removingValues(p *place) engine.Remedy {
 	const mostValues = 400
 	return engine.Remedy{
 		// One record to a batch: a batch is all or nothing, and one that Route 53 protects would fail the rest.
-		Together: 20, Most: mostValues, Lag: readLag, LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Restore: p.restoreValue,
-		Left: func(changes []journal.Change) int {
+		ResourcesPerRecheck: 20, MaxChangesPerWrite: mostValues, Lag: readLag, LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Restore: p.restoreValue,
+		ItemsLeft: func(changes []journal.Change) int {
 			_, rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
 			return len(rest.ResourceRecords)
 		},

@@ -48,6 +48,8 @@ type routeTable struct {
 	id, vpc, owner string
 	tags           map[string]string
 	routes         []route
+	// blackholes are those of them that a pass is about.
+	blackholes []route
 }
 
 // routeTables returns those in scope.

@@ -11,6 +11,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -28,9 +29,9 @@ func TestEveryKindOfAddressGoesOnEveryPortAsItWasListed(t *testing.T) {
 	w.AWS.AddGroup("by-id", 443, w.Doomed.ID)
 	w.Scan()
 	r := w.Replay(w.Kill(w.Doomed))
-	simtest.Equal(t, "removed", r.Count(engine.Removed), 6)
+	expect.Equal(t, "removed", r.Count(engine.Removed), 6)
 	for i, g := range w.AWS.Groups {
-		simtest.Equal(t, g.Name, g.Members(), map[int][]string{0: {live}}[i])
+		expect.Equal(t, g.Name, g.Members(), map[int][]string{0: {live}}[i])
 	}
 }
 
@@ -47,8 +48,8 @@ func TestATargetStaysWhileAnythingHoldsItsAddress(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, event := simtest.DeadTarget()
 			holder := take(w)
-			simtest.Find(t, w.Replay(event), engine.Reported, "reused", holder)
-			simtest.Find(t, w.SweepPastGrace(), engine.Reported, "reused", holder)
+			expect.Find(t, w.Replay(event), engine.Reported, "reused", holder)
+			expect.Find(t, w.SweepPastGrace(), engine.Reported, "reused", holder)
 			simtest.Untouched(t, w.Stage)
 		})
 	}
@@ -59,15 +60,15 @@ func TestAnInterfaceThatOutlivesItsInstanceKeepsTheTargetUntilItIsDeleted(t *tes
 	n := w.Doomed.Interfaces[0]
 	n.Outlives = true
 	w.Scan()
-	simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Reported, n.ID, "outlived")
+	expect.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Reported, n.ID, "outlived")
 	n.Deleted = w.Time.Now()
 	w.Wait(time.Hour)
 	// Settle counts from this first read that shows the address free: the interface may be about to be made again.
-	due := simtest.Find(t, w.Sweep(), engine.Waiting, "settle").Due
+	due := expect.Find(t, w.Sweep(), engine.Waiting, "settle").Due
 	w.Wait(due.Sub(w.Time.Now()) - time.Second)
-	simtest.Find(t, w.Sweep(), engine.Waiting, "settle")
+	expect.Find(t, w.Sweep(), engine.Waiting, "settle")
 	w.Wait(time.Second)
-	simtest.Find(t, w.Sweep(), engine.Removed, dead)
+	expect.Find(t, w.Sweep(), engine.Removed, dead)
 }
 
 func TestWhatIsNotDeadKeepsItsTargetWhateverTheEventSays(t *testing.T) {
@@ -75,10 +76,10 @@ func TestWhatIsNotDeadKeepsItsTargetWhateverTheEventSays(t *testing.T) {
 		w := simtest.NewWeb()
 		w.Scan()
 		w.Doomed.State = state
-		simtest.Quiet(t, w.ReplaySettled(w.AWS.StateChange(w.Doomed, "terminated")))
-		simtest.Quiet(t, w.SweepPastGrace())
+		expect.Quiet(t, w.ReplaySettled(w.AWS.StateChange(w.Doomed, "terminated")))
+		expect.Quiet(t, w.SweepPastGrace())
 		// The addresses that EC2 stopped showing at the shutdown are still known.
-		simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
+		expect.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
 	}
 }
 
@@ -87,7 +88,7 @@ func TestALateEventDoesNotSpeakForAnAddressThatHasMovedOn(t *testing.T) {
 	w.AWS.Lag = 30 * time.Second
 	heir := w.AWS.Launch("web-2", dead)
 	w.Replay(w.AWS.LaunchRecord(heir))
-	simtest.Find(t, w.Replay(event), engine.Waiting, heir.ID, "no longer listed")
+	expect.Find(t, w.Replay(event), engine.Waiting, heir.ID, "no longer listed")
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -96,7 +97,7 @@ func TestAnAddressThatPassedThroughOtherHandsHasNoOwner(t *testing.T) {
 	task := w.AWS.AddInterface(w.AWS.VPC, dead)
 	w.Sweep()
 	task.Deleted = w.Time.Now()
-	simtest.Find(t, w.Replay(event), engine.Reported, "had it last")
+	expect.Find(t, w.Replay(event), engine.Reported, "had it last")
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -108,9 +109,9 @@ func TestATargetRegisteredAfterTheDeathHasNoOwner(t *testing.T) {
 	w.Group.Register(dead, 9000)
 	w.Replay(event)
 	r := w.SweepPastGrace()
-	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{dead + ":443"})
-	simtest.Equal(t, "reported", r.Count(engine.Reported), 2)
-	simtest.Equal(t, "the spare group", spare.Members(), []string{dead})
+	expect.Equal(t, "written", simtest.Written(w.Stage), []string{dead + ":443"})
+	expect.Equal(t, "reported", r.Count(engine.Reported), 2)
+	expect.Equal(t, "the spare group", spare.Members(), []string{dead})
 }
 
 func TestAGroupThatASweepCouldNotReadKeepsItsAttribution(t *testing.T) {
@@ -118,28 +119,28 @@ func TestAGroupThatASweepCouldNotReadKeepsItsAttribution(t *testing.T) {
 	late := w.AWS.AddGroup("a-late-group", 443, dead)
 	w.Fail(t, "DescribeTargetHealth", 1, sim.Denied())
 	r := w.Sweep()
-	simtest.Find(t, r, engine.Unknown, late.Name, "elasticloadbalancing:DescribeTargetHealth")
-	simtest.Find(t, r, engine.Waiting, w.Group.ARN)
+	expect.Find(t, r, engine.Unknown, late.Name, "elasticloadbalancing:DescribeTargetHealth")
+	expect.Find(t, r, engine.Waiting, w.Group.ARN)
 	w.Wait(time.Minute)
-	simtest.Find(t, w.Sweep(), engine.Removed, late.Name)
+	expect.Find(t, w.Sweep(), engine.Removed, late.Name)
 }
 
 func TestAReplacementUnderTheSameNameIsNoFinding(t *testing.T) {
 	w, event := simtest.DeadTarget()
 	w.AWS.Launch("web-0", dead)
-	simtest.Quiet(t, w.Replay(event))
-	simtest.Quiet(t, w.Sweep())
+	expect.Quiet(t, w.Replay(event))
+	expect.Quiet(t, w.Sweep())
 }
 
 func TestAnUnlistedOwnerWaitsForTheGraceAndForItsHealthChecksToFail(t *testing.T) {
 	w, _ := simtest.DeadTarget()
 	w.Wait(2 * time.Hour)
 	w.Group.Targets[0].Health = "healthy"
-	simtest.Find(t, w.SweepPastGrace(), engine.Waiting, "is healthy")
+	expect.Find(t, w.SweepPastGrace(), engine.Waiting, "is healthy")
 	w.Group.Targets[0].Health = ""
-	simtest.Find(t, w.Sweep(), engine.Waiting, "grace")
+	expect.Find(t, w.Sweep(), engine.Waiting, "grace")
 	simtest.Untouched(t, w.Stage)
-	simtest.Find(t, w.SweepPastGrace(), engine.Removed, "no longer listed")
+	expect.Find(t, w.SweepPastGrace(), engine.Removed, "no longer listed")
 }
 
 func TestATerminationThatWasReadStaysDirectProofOnceEC2ForgetsIt(t *testing.T) {
@@ -147,7 +148,7 @@ func TestATerminationThatWasReadStaysDirectProofOnceEC2ForgetsIt(t *testing.T) {
 	w.Group.Targets[0].Health = "healthy"
 	w.Scan()
 	w.Wait(2 * time.Hour)
-	simtest.Find(t, w.Sweep(), engine.Removed, "terminated")
+	expect.Find(t, w.Sweep(), engine.Removed, "terminated")
 }
 
 func TestFreeAddressesWithoutAnOwnerGoOnlyWhenAskedAndNeverOutsideTheVPC(t *testing.T) {
@@ -155,17 +156,17 @@ func TestFreeAddressesWithoutAnOwnerGoOnlyWhenAskedAndNeverOutsideTheVPC(t *test
 	w.Group.Register("10.0.50.50", 443)
 	w.Group.Register("192.168.7.7", 443).Zone = "all"
 	r := w.SweepPastGrace()
-	simtest.Find(t, r, engine.Reported, "10.0.50.50", "janitor remove")
-	simtest.Equal(t, "findings", len(r.Findings), 1)
+	expect.Find(t, r, engine.Reported, "10.0.50.50", "janitor remove")
+	expect.Equal(t, "findings", len(r.Findings), 1)
 	w.Config.Unattributed = config.Remove
 	w.SweepPastGrace()
-	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.50.50:443"})
+	expect.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.50.50:443"})
 }
 
 func TestASharedVPCProvesNothing(t *testing.T) {
 	w, event := simtest.DeadTarget()
 	w.AWS.VPC.Owner = "444455556666"
-	simtest.Find(t, w.Replay(event), engine.Reported, "444455556666")
+	expect.Find(t, w.Replay(event), engine.Reported, "444455556666")
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -176,7 +177,7 @@ func TestTheSameAddressInAnotherVPCIsAnotherMachine(t *testing.T) {
 	w.AWS.AddGroup("staging", 443, dead).VPC = staging
 	w.Replay(event)
 	w.Sweep()
-	simtest.Equal(t, "members", [][]string{w.Group.Members(), w.AWS.Groups[1].Members()}, [][]string{{live}, {dead}})
+	expect.Equal(t, "members", [][]string{w.Group.Members(), w.AWS.Groups[1].Members()}, [][]string{{live}, {dead}})
 }
 
 func TestEachDeniedReadNamesItsPermissionAndPermitsNoWrite(t *testing.T) {
@@ -188,12 +189,12 @@ func TestEachDeniedReadNamesItsPermissionAndPermitsNoWrite(t *testing.T) {
 			w, event := simtest.DeadTarget()
 			w.Fail(t, action, 0, sim.Denied())
 			for _, r := range []engine.Report{w.Replay(event), w.Sweep()} {
-				simtest.Find(t, r, engine.Unknown, action)
-				simtest.Mentions(t, strings.Join(r.Errors, "\n"), "the permission "+action+" is missing")
+				expect.Find(t, r, engine.Unknown, action)
+				expect.Mentions(t, strings.Join(r.Errors, "\n"), "the permission "+action+" is missing")
 			}
 			simtest.Untouched(t, w.Stage)
 			w.Mend()
-			simtest.Find(t, w.Replay(event), engine.Removed, dead)
+			expect.Find(t, w.Replay(event), engine.Removed, dead)
 		})
 	}
 }
@@ -205,7 +206,7 @@ func TestAListThatFailsBetweenPagesIsNotAShortList(t *testing.T) {
 	w.Intercept = func(c sim.Call) *sim.Fault {
 		return map[bool]*sim.Fault{true: {Status: http.StatusInternalServerError, Code: "InternalError"}}[c.Continued]
 	}
-	simtest.Find(t, w.Replay(event), engine.Unknown, dead)
+	expect.Find(t, w.Replay(event), engine.Unknown, dead)
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -215,7 +216,8 @@ func TestADeletedGroupDoesNotHoldUpTheOthers(t *testing.T) {
 	w.Scan()
 	w.AWS.DeleteGroup(gone)
 	r := w.Replay(w.Kill(w.Doomed))
-	simtest.Equal(t, "status and removals", []int{r.ExitStatus(), r.Count(engine.Removed)}, []int{engine.ExitClean, 1})
+	expect.Equal(t, "status", r.ExitStatus(), engine.ExitClean)
+	expect.Equal(t, "removals", r.Count(engine.Removed), 1)
 }
 
 func TestAnEventsCallsDoNotGrowWithTheNumberOfGroups(t *testing.T) {
@@ -231,11 +233,11 @@ func TestAnEventsCallsDoNotGrowWithTheNumberOfGroups(t *testing.T) {
 		}
 		event := w.Kill(w.Doomed)
 		w.Calls = nil
-		simtest.Equal(t, "removed", w.Replay(event).Count(engine.Removed), map[bool]int{true: 1}[swept || groups < 25])
+		expect.Equal(t, "removed", w.Replay(event).Count(engine.Removed), map[bool]int{true: 1}[swept || groups < 25])
 		return len(w.Calls)
 	}
-	simtest.Equal(t, "calls for a machine that a sweep has placed", calls(200, true), calls(2, true))
-	simtest.Equal(t, "calls for one that none has", calls(200, false), calls(30, false))
+	expect.Equal(t, "calls for a machine that a sweep has placed", calls(200, true), calls(2, true))
+	expect.Equal(t, "calls for one that none has", calls(200, false), calls(30, false))
 	calls(2, false)
 }
 
@@ -245,8 +247,8 @@ func TestASweepStopsAskingWhenEveryGroupIsDenied(t *testing.T) {
 		w.AWS.AddGroup(fmt.Sprint("service-", n), 443)
 	}
 	w.Fail(t, "DescribeTargetHealth", 0, sim.Denied())
-	simtest.Equal(t, "status", w.Sweep().ExitStatus(), engine.ExitTrouble)
-	simtest.Equal(t, "groups asked for", w.Count("DescribeTargetHealth"), 25)
+	expect.Equal(t, "status", w.Sweep().ExitStatus(), engine.ExitTrouble)
+	expect.Equal(t, "groups asked for", w.Count("DescribeTargetHealth"), 25)
 }
 
 func TestAnEventThatOutlastsItsRunLeavesTheRestToFollowUpsAndFailsNothing(t *testing.T) {
@@ -272,5 +274,6 @@ func TestAnEventThatOutlastsItsRunLeavesTheRestToFollowUpsAndFailsNothing(t *tes
 			}
 		}
 	}
-	simtest.Equal(t, "removals, and more than one run", []any{len(w.Changes), runs > 1}, []any{groups, true})
+	expect.Equal(t, "removals", len(w.Changes), groups)
+	expect.Equal(t, "more than one run", runs > 1, true)
 }

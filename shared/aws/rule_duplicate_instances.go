@@ -111,7 +111,7 @@ func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *ins
 
 // addProof looks for every sign of work in a twin and, if there is none, for what protects it.
 func (d *duplicates) addProof(ctx context.Context, c *duplicateCandidate, i, keeper *instance, stop *journal.Entry) error {
-	c.Proof = engine.Proof{Interval: d.pass.Config.Duplicates.StopFirst, After: stop, Sources: d.Sources(), ByHand: c.Facts.Terminate}
+	c.Proof = engine.Proof{Interval: d.pass.Config.Duplicates.StopFirst, FirstStep: stop, Sources: d.Sources(), ByHand: c.Facts.Terminate}
 	work, action := new(i.work()), terminateAction
 	work.Node = d.nodeOf(ctx, i)
 	if stop != nil {
@@ -133,9 +133,9 @@ func (d *duplicates) addProof(ctx context.Context, c *duplicateCandidate, i, kee
 	case c.Facts.NotCompared != "":
 		return nil
 	case !whole && d.pass.Recheck:
-		c.Proof.Later = "every target group of the region must be read first, and this run has too little time left; the command line has no such limit"
+		c.Proof.BusyReason = "every target group of the region must be read first, and this run has too little time left; the command line has no such limit"
 	case i.state == types.InstanceStateNameStopping:
-		c.Proof.Later = "it is still stopping"
+		c.Proof.BusyReason = "it is still stopping"
 	}
 	if c.Proof.Change, err = changeTo(action, i, keeper, work.Targets); err != nil {
 		return err
@@ -178,7 +178,7 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instan
 	m.NoteWork(work.Lasting())
 	// A Spot request is persistent, and would launch another, or one-time, and cannot be stopped.
 	unstoppable := d.pass.Config.Duplicates.StopFirst > 0 && (i.spotRequest != "" || i.instanceStore)
-	t.Spared = work.Lasting() != "" || m != nil && m.Worked != "" || work.Forwards || unstoppable
+	t.Spared = work.Lasting() != "" || m != nil && m.SignOfWork != "" || work.Forwards || unstoppable
 	t.Clusters = judge.Clusters{FileSaved: census.FileSaved, FileStandsIn: census.FileStandsIn}
 	for n, other := range alike {
 		t.Others[n].Claim = d.claimOn(other, census)

@@ -9,6 +9,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -48,13 +49,13 @@ func untagged() double {
 func TestADuplicateGoesAfterTheGraceAndNotBefore(t *testing.T) {
 	for _, d := range []double{doubleLaunch(true), untagged()} {
 		launch := d.AWS.StateChange(d.spare, "running")
-		simtest.Find(t, d.Replay(launch), engine.Waiting, d.spare.ID, d.keeper.ID)
+		expect.Find(t, d.Replay(launch), engine.Waiting, d.spare.ID, d.keeper.ID)
 		d.Wait(d.Config.Grace - time.Minute)
-		simtest.Find(t, d.Sweep(), engine.Waiting, "grace")
+		expect.Find(t, d.Sweep(), engine.Waiting, "grace")
 		simtest.Untouched(t, d.Stage)
 		d.Wait(time.Minute)
-		simtest.Find(t, d.Replay(launch), engine.Removed, "cannot be undone")
-		simtest.Equal(t, "terminated", simtest.Written(d.Stage), []string{d.spare.ID})
+		expect.Find(t, d.Replay(launch), engine.Removed, "cannot be undone")
+		expect.Equal(t, "terminated", simtest.Written(d.Stage), []string{d.spare.ID})
 	}
 }
 
@@ -79,7 +80,7 @@ func TestAnUntaggedInstanceThatDiffersInAnyWayIsNoTwin(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := untagged()
 			change(d)
-			simtest.Quiet(t, d.SweepPastGrace())
+			expect.Quiet(t, d.SweepPastGrace())
 		})
 	}
 }
@@ -91,7 +92,7 @@ func TestFleetsShareNamesByDesign(t *testing.T) {
 	} {
 		d := doubleLaunch(true)
 		d.spare.Tags[mark] = "a"
-		simtest.Quiet(t, d.SweepPastGrace())
+		expect.Quiet(t, d.SweepPastGrace())
 	}
 }
 
@@ -134,7 +135,7 @@ func TestADoubtfulTwinIsLeftToAPerson(t *testing.T) {
 		t.Run(word, func(t *testing.T) {
 			d := doubleLaunch(true)
 			c.change(d)
-			simtest.Find(t, d.SweepPastGrace(), c.outcome, d.spare.ID, word)
+			expect.Find(t, d.SweepPastGrace(), c.outcome, d.spare.ID, word)
 			simtest.Untouched(t, d.Stage)
 		})
 	}
@@ -146,16 +147,16 @@ func TestTheMachinePicksTheKeeperAndAChangeOfMindRestartsTheGrace(t *testing.T) 
 	d.Sweep()
 	d.Wait(d.Config.Grace)
 	machine.ProviderID = d.spare.ProviderID()
-	simtest.Find(t, d.Sweep(), engine.Waiting, "second launch of "+d.spare.ID)
+	expect.Find(t, d.Sweep(), engine.Waiting, "second launch of "+d.spare.ID)
 	d.SweepPastGrace()
-	simtest.Equal(t, "terminated", simtest.Written(d.Stage), []string{d.keeper.ID})
+	expect.Equal(t, "terminated", simtest.Written(d.Stage), []string{d.keeper.ID})
 }
 
 func TestAClaimSparesEvenAnUntaggedInstance(t *testing.T) {
 	d := untagged()
 	delete(d.keeper.Tags, "janitor:claimed")
 	d.WithCluster().Cluster.AddMachine("worker-a", d.spare.ProviderID(), "Running")
-	simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.keeper.ID, "no Machine claims it")
+	expect.Find(t, d.SweepPastGrace(), engine.Reported, d.keeper.ID, "no Machine claims it")
 	simtest.Untouched(t, d.Stage)
 }
 
@@ -163,7 +164,7 @@ func TestAClusterWithoutMachinesDisownsNothing(t *testing.T) {
 	s := stage.New().OnAWS().WithCluster()
 	s.Cluster.Kind = "none"
 	s.AWS.Launch("worker-a", "10.0.1.10")
-	simtest.Quiet(t, s.SweepPastGrace())
+	expect.Quiet(t, s.SweepPastGrace())
 }
 
 func TestAKeeperThatDiesAfterTheRecheckSavesItsTwin(t *testing.T) {
@@ -171,16 +172,16 @@ func TestAKeeperThatDiesAfterTheRecheckSavesItsTwin(t *testing.T) {
 	d.Sweep()
 	d.Wait(d.Config.Grace)
 	d.Before(t, "DescribeNetworkInterfaces", 3, func() { d.AWS.Terminate(d.keeper) })
-	simtest.Quiet(t, d.Sweep())
+	expect.Quiet(t, d.Sweep())
 	simtest.Untouched(t, d.Stage)
 }
 
 func TestANameThatLooksLikeAPatternMatchesOnlyItself(t *testing.T) {
 	d := doubleLaunch(true)
 	d.spare.Tags["Name"] = "worker-*"
-	simtest.Quiet(t, d.Replay(d.AWS.StateChange(d.spare, "running")))
+	expect.Quiet(t, d.Replay(d.AWS.StateChange(d.spare, "running")))
 	d.keeper.Tags["Name"] = "worker-*"
-	simtest.Find(t, d.Replay(d.AWS.StateChange(d.spare, "running")), engine.Waiting, d.keeper.ID)
+	expect.Find(t, d.Replay(d.AWS.StateChange(d.spare, "running")), engine.Waiting, d.keeper.ID)
 }
 
 func TestIdentityTagsNeedEveryValue(t *testing.T) {
@@ -189,20 +190,20 @@ func TestIdentityTagsNeedEveryValue(t *testing.T) {
 		d.Config.Duplicates.IdentityTags = []string{"service", "slot"}
 		d.spare.Tags, d.keeper.Tags = sim.Tags{"service": "billing", "slot": slot}, sim.Tags{"service": "billing", "slot": slot, "janitor:claimed": ""}
 		d.SweepPastGrace()
-		simtest.Equal(t, "terminations with slot "+slot, len(d.Changes), terminations)
+		expect.Equal(t, "terminations with slot "+slot, len(d.Changes), terminations)
 	}
 }
 
 func TestALentPublicAddressIsNoSignOfWork(t *testing.T) {
 	d := doubleLaunch(true)
 	d.spare.Interfaces[0].PublicIP = "203.0.113.7"
-	simtest.Find(t, d.SweepPastGrace(), engine.Removed, d.spare.ID)
+	expect.Find(t, d.SweepPastGrace(), engine.Removed, d.spare.ID)
 }
 
 func TestOnlyAMachinesTwinMayBeAnUnhealthyTarget(t *testing.T) {
 	d := byMachine()
 	d.AWS.AddGroup("api", 6443).Register(d.spare.Address(), 6443).Health = "unhealthy"
-	simtest.Find(t, d.SweepPastGrace(), engine.Removed, d.spare.ID, "passes no health check")
+	expect.Find(t, d.SweepPastGrace(), engine.Removed, d.spare.ID, "passes no health check")
 }
 
 func TestAGroupOutOfScopeShowsATwinAtWorkUnlessTheAddressIsThatVPCsOwn(t *testing.T) {
@@ -219,7 +220,7 @@ func TestAGroupOutOfScopeShowsATwinAtWorkUnlessTheAddressIsThatVPCsOwn(t *testin
 			d.Config.AWS.VPCs = []string{d.AWS.VPC.ID}
 			edge := d.AWS.AddGroup("edge", 443)
 			edge.VPC, edge.Register(d.spare.Address(), 443).Zone = d.AWS.AddVPC(c.ranges), c.zone
-			simtest.Find(t, d.SweepPastGrace(), c.want, d.spare.ID)
+			expect.Find(t, d.SweepPastGrace(), c.want, d.spare.ID)
 		})
 	}
 }
@@ -232,8 +233,8 @@ func TestAnEventSeesTheSameGroupAsASweep(t *testing.T) {
 		for _, d := range []double{doubleLaunch(true), untagged()} {
 			t.Run(name, func(t *testing.T) {
 				third(d)
-				simtest.Find(t, d.Replay(d.AWS.StateChange(d.spare, "running")), engine.Reported, d.spare.ID, "not the only one")
-				simtest.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "not the only one")
+				expect.Find(t, d.Replay(d.AWS.StateChange(d.spare, "running")), engine.Reported, d.spare.ID, "not the only one")
+				expect.Find(t, d.SweepPastGrace(), engine.Reported, d.spare.ID, "not the only one")
 			})
 		}
 	}
@@ -245,16 +246,16 @@ func TestAmongManyGroupsOnlyAWholeReadStartsTheGraceOrPermitsTheWrite(t *testing
 		d.AWS.AddGroup(fmt.Sprint("service-", n), 443)
 	}
 	launch := d.AWS.StateChange(d.spare, "running")
-	simtest.Find(t, d.Replay(launch), engine.Waiting, "its grace has not started")
-	simtest.Equal(t, "groups read for an event", d.Count("DescribeTargetHealth"), 0)
+	expect.Find(t, d.Replay(launch), engine.Waiting, "its grace has not started")
+	expect.Equal(t, "groups read for an event", d.Count("DescribeTargetHealth"), 0)
 	d.Wait(d.Config.Grace)
-	simtest.Find(t, d.Sweep(), engine.Waiting, "30m (the grace), until")
+	expect.Find(t, d.Sweep(), engine.Waiting, "30m (the grace), until")
 	d.Wait(d.Config.Grace)
 
 	hurried := engine.Request{Signals: event.DecodeBytes(launch).Signals, Apply: true, Deadline: d.Time.Now().Add(2 * time.Minute)}
-	simtest.Find(t, d.Engine().Run(t.Context(), hurried), engine.Waiting, "too little time")
+	expect.Find(t, d.Engine().Run(t.Context(), hurried), engine.Waiting, "too little time")
 	d.AWS.Groups[60].Register(d.spare.Address(), 443)
-	simtest.Find(t, d.Replay(launch), engine.Reported, "service-60")
+	expect.Find(t, d.Replay(launch), engine.Reported, "service-60")
 	simtest.Untouched(t, d.Stage)
 }
 
@@ -266,13 +267,13 @@ func TestATerminationThatIsDueReadsEveryGroupAgainAfterItsOwnSweep(t *testing.T)
 	d.Sweep()
 	d.Wait(d.Config.Grace)
 	d.Before(t, "DescribeTargetGroups", 2, func() { d.AWS.Groups[60].Register(d.spare.ID, 443) })
-	simtest.Find(t, d.Sweep(), engine.Reported, "service-60")
+	expect.Find(t, d.Sweep(), engine.Reported, "service-60")
 	simtest.Untouched(t, d.Stage)
 }
 
 func TestTerminationProtectionThatComesAtTheLastMomentBlocksAndIsNotLifted(t *testing.T) {
 	d := doubleLaunch(true)
 	d.Fail(t, "TerminateInstances", 0, sim.Fault{Status: http.StatusBadRequest, Code: "OperationNotPermitted"})
-	simtest.Find(t, d.SweepPastGrace(), engine.Blocked, d.spare.ID, "never lifts")
-	simtest.Equal(t, "attempts", d.Count("TerminateInstances"), 1)
+	expect.Find(t, d.SweepPastGrace(), engine.Blocked, d.spare.ID, "never lifts")
+	expect.Equal(t, "attempts", d.Count("TerminateInstances"), 1)
 }

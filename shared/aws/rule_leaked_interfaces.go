@@ -74,7 +74,7 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 		if isInstanceID(c.Owner) {
 			c.Facts.Owner, c.Unread = v.fate(ctx, c.Owner)
 		}
-		c.Proof.HeldAt = m.HeldAt(ledger.Address{})
+		c.Proof.OwnerLastAliveAt = m.LastAliveAt(ledger.Address{})
 		if c.Facts.Maker == "" && m != nil {
 			m.Pin() // nothing else says whose it was
 		}
@@ -128,7 +128,7 @@ func (v *view) usersOf(isLoose map[string]bool) map[string][]*ledger.Machine {
 				users[id] = append(users[id], m)
 			}
 		}
-		if v.pass.Sweep && !m.Ended.IsZero() {
+		if v.pass.Sweep && !m.MissingSince.IsZero() {
 			m.NoteInterfacesLeft(isLoose)
 		}
 	}
@@ -189,6 +189,7 @@ func isManaged(n types.NetworkInterface) bool {
 // deletingInterfaces needs no last look: EC2 itself refuses to delete one that has been attached.
 func deletingInterfaces(p *place) engine.Remedy {
 	return engine.Remedy{
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: 1,
 		Remove: func(ctx context.Context, proven []engine.Proven) error {
 			changes := engine.Changes(proven)
 			_, err := p.ec2().DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &changes[0].Item})

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -33,13 +34,20 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	if err != nil {
 		return err
 	}
+	lastOn := v.interfacesOfTheDead()
+	for i, t := range tables {
+		tables[i].blackholes = lists.Where(t.routes, func(r route) bool {
+			thing := engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Item: r.item(), Owner: cmp.Or(r.Instance, lastOn[r.Interface])}
+			return r.blackhole && v.focus.Concerns(thing)
+		})
+	}
 	var vpcs, interfaces, instances []string
 	for _, t := range tables {
-		for _, r := range t.routes {
-			if r.blackhole && r.Interface != "" {
+		for _, r := range t.blackholes {
+			if r.Interface != "" {
 				vpcs, interfaces = append(vpcs, t.vpc), append(interfaces, r.Interface)
 			}
-			if r.blackhole && !r.foreign {
+			if !r.foreign {
 				instances = append(instances, r.Instance)
 			}
 		}
@@ -52,7 +60,7 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 		return err
 	}
 	for _, t := range tables {
-		for _, r := range lists.Where(t.routes, func(r route) bool { return r.blackhole }) {
+		for _, r := range t.blackholes {
 			var hop judge.Owner
 			if r.Instance != "" && !r.foreign {
 				hop, err = v.fate(ctx, r.Instance)
@@ -63,7 +71,7 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.item(), Owner: r.hop()},
 				Facts: facts, Unread: err, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(len(t.routes), "route")},
 				Proof: engine.Proof{
-					ByHand: facts.Delete, Named: r.hop(), HeldAt: v.ledger.Machine(r.Instance).HeldAt(ledger.Address{}),
+					ByHand: facts.Delete, TargetName: r.hop(), OwnerLastAliveAt: v.ledger.Machine(r.Instance).LastAliveAt(ledger.Address{}),
 					Change: journal.Change{Address: ledger.Address{Network: t.vpc}, Prior: prior},
 				},
 			})
@@ -94,7 +102,7 @@ func (v *view) describeBlackhole(t routeTable, r route, interfaceExists bool, in
 
 func deletingRoutes(p *place) engine.Remedy {
 	return engine.Remedy{
-		Most: 1,
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: 1,
 		// DeleteRoute goes by destination alone, so it would take a route that was just pointed at a new node.
 		LastLook: func(ctx context.Context, changes []journal.Change) (engine.Look, error) {
 			table, now, err := p.routeNow(ctx, changes[0])
@@ -123,7 +131,7 @@ func deletingRoutes(p *place) engine.Remedy {
 			return engine.Look{Tags: table.protection()}, err
 		},
 		Restore: p.createRoute,
-		Named: func(c journal.Change) string {
+		TargetName: func(c journal.Change) string {
 			was, _ := journal.PriorOf[route](c) // a damaged record names nothing
 			return was.hop()
 		},

@@ -21,7 +21,7 @@ func deregistering(p *place) engine.Remedy {
 	return engine.Remedy{
 		// Groups share the costly list of their subnets. Each write still has its own last look.
 		// That is one call, in which the VPC takes one of the filter values.
-		Together: 20, Most: maxFilterValues - 1, Lag: readLag,
+		ResourcesPerRecheck: 20, MaxChangesPerWrite: maxFilterValues - 1, Lag: readLag,
 		LastLook: p.whoHolds, Remove: p.deregister, Present: p.stillRegistered, BeforeRestore: p.beforeRegistering, Restore: p.register,
 	}
 }

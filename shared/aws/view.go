@@ -98,7 +98,7 @@ func (v *view) fate(ctx context.Context, id string) (judge.Owner, error) {
 	switch i, read := v.instances[id]; {
 	case read && i == nil && v.ledger.EndedLongAgo(m):
 		owner.Fate = judge.LongGone
-		owner.State = "was terminated at " + text.Time(m.Logged) + ", as CloudTrail shows"
+		owner.State = "was terminated at " + text.Time(m.AuditLogEndAt) + ", as CloudTrail shows"
 	case read && i == nil:
 		owner.Fate, owner.State = judge.Unlisted, "is no longer listed by EC2"
 	case i.terminated():

@@ -9,7 +9,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/stage"
 )
 
@@ -38,9 +38,9 @@ func TestEachKnownFailureIsExplainedWithItsFix(t *testing.T) {
 		},
 	} {
 		s := stage.New().OnAzure()
-		f := simtest.Find(t, s.Replay(failure(s, c.code, c.message).Event()), engine.Reported)
-		simtest.Mentions(t, f.Reason, c.reason)
-		simtest.Mentions(t, f.Advice, c.advice)
+		f := expect.Find(t, s.Replay(failure(s, c.code, c.message).Event()), engine.Reported)
+		expect.Mentions(t, f.Reason, c.reason)
+		expect.Mentions(t, f.Advice, c.advice)
 	}
 }
 
@@ -52,13 +52,13 @@ func TestOneQuotaIsOneFindingAndTheProvidersMessageIsWhole(t *testing.T) {
 	}
 	s.Wait(time.Minute)
 	r := s.Scan()
-	simtest.Equal(t, "findings", len(r.Findings), 1)
-	simtest.Find(t, r, engine.Reported, "quota", "worker-1", "worker-3", "The end.")
+	expect.Equal(t, "findings", len(r.Findings), 1)
+	expect.Find(t, r, engine.Reported, "quota", "worker-1", "worker-3", "The end.")
 }
 
 func TestAFailureThatOnlyMeansTryAgainIsDropped(t *testing.T) {
 	s := stage.New().OnAzure()
-	simtest.Quiet(t, s.Replay(failure(s, "RetryableErrorDueToAnotherOperation", "Busy.").Event()))
+	expect.Quiet(t, s.Replay(failure(s, "RetryableErrorDueToAnotherOperation", "Busy.").Event()))
 }
 
 func TestAFailureWaitsForTheActivityLogAndAsksToBeHandledAgain(t *testing.T) {
@@ -66,10 +66,10 @@ func TestAFailureWaitsForTheActivityLogAndAsksToBeHandledAgain(t *testing.T) {
 	s.Azure.LogLag = 10 * time.Minute
 	payload := failure(s, "ScopeLocked", "Locked.").Event()
 	r := s.Replay(payload)
-	simtest.Find(t, r, engine.Waiting, "lags")
-	simtest.Equal(t, "signals to handle again", len(r.Again), 1)
+	expect.Find(t, r, engine.Waiting, "lags")
+	expect.Equal(t, "signals to handle again", len(r.Again), 1)
 	s.Wait(s.Azure.LogLag)
-	simtest.Find(t, s.Replay(payload), engine.Reported, "a lock")
+	expect.Find(t, s.Replay(payload), engine.Reported, "a lock")
 }
 
 func TestRepeatsAreOneFindingUntilTheOperationSucceeds(t *testing.T) {
@@ -82,10 +82,10 @@ func TestRepeatsAreOneFindingUntilTheOperationSucceeds(t *testing.T) {
 	// The last attempt comes both as an event and from the log.
 	signals := append(e.Everything(), event.DecodeBytes(last.Event()).Signals...)
 	r := e.Run(t.Context(), engine.Request{Signals: signals})
-	simtest.Find(t, r, engine.Reported, "failed 4 times")
-	simtest.Equal(t, "findings", len(r.Findings), 1)
+	expect.Find(t, r, engine.Reported, "failed 4 times")
+	expect.Equal(t, "findings", len(r.Findings), 1)
 	failure(s, "", "")
-	simtest.Quiet(t, s.Scan())
+	expect.Quiet(t, s.Scan())
 }
 
 func TestAnEmptyPoolNamesTheLiveScaleSetsAndOnBasicTheLikelyCause(t *testing.T) {
@@ -94,7 +94,7 @@ func TestAnEmptyPoolNamesTheLiveScaleSetsAndOnBasicTheLikelyCause(t *testing.T) 
 	b := s.Azure.AddBalancer("kubernetes")
 	b.SKU = "Basic"
 	b.AddPool("ingress")
-	simtest.Find(t, s.Scan(), engine.Reported, "empty-pools", "aks-new-1-vmss", "primaryScaleSetName")
+	expect.Find(t, s.Scan(), engine.Reported, "empty-pools", "aks-new-1-vmss", "primaryScaleSetName")
 }
 
 func TestANodeIsAnOrphanOnlyOnA404(t *testing.T) {
@@ -106,8 +106,8 @@ func TestANodeIsAnOrphanOnlyOnA404(t *testing.T) {
 	s.Azure.Hidden[s.Azure.VMs[2].NIC.ID] = true
 	s.Azure.DeleteVM(s.Azure.VMs[0])
 	r := s.Scan()
-	simtest.Equal(t, "command", simtest.Find(t, r, engine.Reported).Command, "kubectl delete node node-0")
-	simtest.Equal(t, "findings", len(r.Findings), 1)
+	expect.Equal(t, "command", expect.Find(t, r, engine.Reported).Command, "kubectl delete node node-0")
+	expect.Equal(t, "findings", len(r.Findings), 1)
 }
 
 func TestAFailureWhoseCauseNeverReachesTheLogIsReportedInTheEnd(t *testing.T) {
@@ -117,8 +117,8 @@ func TestAFailureWhoseCauseNeverReachesTheLogIsReportedInTheEnd(t *testing.T) {
 		s.Azure.Activity = nil
 		s.Wait(age)
 		r := s.Replay(event)
-		simtest.Find(t, r, engine.Reported, said)
-		simtest.Equal(t, "to be handled again", len(r.Again), 0)
+		expect.Find(t, r, engine.Reported, said)
+		expect.Equal(t, "to be handled again", len(r.Again), 0)
 	}
 }
 
@@ -130,7 +130,7 @@ func TestAnActivityLogTooLongForASweepIsSaidToBeCut(t *testing.T) {
 		}
 		s.PageSize = 1
 		r := s.Scan()
-		simtest.Find(t, r, engine.Reported, "failed 10 times")
-		simtest.Equal(t, "the note", strings.Contains(strings.Join(r.Notes, ""), "only its newest entries"), cut)
+		expect.Find(t, r, engine.Reported, "failed 10 times")
+		expect.Equal(t, "the note", strings.Contains(strings.Join(r.Notes, ""), "only its newest entries"), cut)
 	}
 }

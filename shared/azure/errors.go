@@ -127,7 +127,7 @@ func (p *place) refusal(err error, accepted bool) error {
 		r.Kind = engine.Superseded
 		r.Err = text.Reword("another write to the resource superseded this one", err)
 	case a.has("NicReservedForAnotherVm"):
-		r.Kind = engine.Later
+		r.Kind = engine.TryLater
 		r.Advice = "Nothing to do: Azure holds a NIC for three minutes after a VM's creation fails."
 	case accepted:
 		return r.Err
@@ -144,7 +144,7 @@ func (p *place) refusal(err error, accepted bool) error {
 	case a.status == http.StatusForbidden:
 		r.Kind, r.Advice = engine.Denied, "Grant that permission to the janitor's identity, and run again."
 	case a.status == http.StatusTooManyRequests && retryAfter > shortWait:
-		r.Kind, r.Advice = engine.Later, "Nothing to do: a later run decides."
+		r.Kind, r.Advice = engine.TryLater, "Nothing to do: a later run decides."
 	case a.status == http.StatusTooManyRequests:
 		r.Kind, r.RetryAfter = engine.Conflict, retryAfter
 	case a.status == http.StatusPreconditionFailed || a.status == http.StatusConflict || notFound(err) || a.has("NicInUse"):

@@ -10,6 +10,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -33,9 +34,10 @@ func TestNoAddressIsFreeInASubnetWhereAzureCallsLiveOnesAvailable(t *testing.T) 
 			p.pool.Join("sql-primary", unowned)
 			p.Azure.AddRouteTable("routes", sim.Route{Name: "inspected", Prefix: "10.244.1.0/24", Hop: unowned})
 			r := p.SweepPastGrace()
-			simtest.Find(t, r, engine.Reported, injected, "cannot be known")
-			simtest.Equal(t, "findings and errors", []int{len(r.Findings), len(r.Errors)}, []int{2, 0})
-			simtest.Equal(t, "written", simtest.Written(p.Stage), []string{dead})
+			expect.Find(t, r, engine.Reported, injected, "cannot be known")
+			expect.Equal(t, "findings", len(r.Findings), 2)
+			expect.Equal(t, "errors", len(r.Errors), 0)
+			expect.Equal(t, "written", simtest.Written(p.Stage), []string{dead})
 		})
 	}
 }
@@ -50,7 +52,7 @@ func elsewhere() nodePools {
 func TestAPoolWhoseNetworkIsInAnotherSubscriptionIsJudgedIfThatCanBeRead(t *testing.T) {
 	p := elsewhere()
 	p.SweepPastGrace()
-	simtest.Equal(t, "members", p.pool.Addresses(), []string{live})
+	expect.Equal(t, "members", p.pool.Addresses(), []string{live})
 }
 
 func TestAPoolWhoseNetworkIsOutOfReachIsReportedAndNotUnknownForEver(t *testing.T) {
@@ -60,9 +62,10 @@ func TestAPoolWhoseNetworkIsOutOfReachIsReportedAndNotUnknownForEver(t *testing.
 		p.pool.Join("theirs-2", "10.240.3.2")
 		p.Fail(t, call, 0, sim.Denied())
 		r := p.SweepPastGrace()
-		simtest.Find(t, r, engine.Reported, dead, "another subscription")
-		simtest.Find(t, r, engine.Reported, "addresses cannot be judged")
-		simtest.Equal(t, "findings and status", []int{len(r.Findings), r.ExitStatus()}, []int{2, engine.ExitLeftOver})
+		expect.Find(t, r, engine.Reported, dead, "another subscription")
+		expect.Find(t, r, engine.Reported, "addresses cannot be judged")
+		expect.Equal(t, "findings", len(r.Findings), 2)
+		expect.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
 		simtest.Untouched(t, p.Stage)
 	}
 }
@@ -70,7 +73,7 @@ func TestAPoolWhoseNetworkIsOutOfReachIsReportedAndNotUnknownForEver(t *testing.
 func TestAnotherSubscriptionsPassingFaultIsStillUnknown(t *testing.T) {
 	p := elsewhere()
 	p.Fail(t, "virtualNetworks/read", 0, sim.Fault{Status: http.StatusServiceUnavailable, Code: "ServiceUnavailable"})
-	simtest.Find(t, p.Sweep(), engine.Unknown, dead)
+	expect.Find(t, p.Sweep(), engine.Unknown, dead)
 }
 
 func TestNICsOfAScaleSetThatIsOutOfReachAreReported(t *testing.T) {
@@ -78,54 +81,54 @@ func TestNICsOfAScaleSetThatIsOutOfReachAreReported(t *testing.T) {
 	theirs := strings.Replace(p.old.ID, sim.Subscription, "11111111-1111-1111-1111-111111111111", 1)
 	p.pool.Balancer.AddPool("by-nic").References = []string{theirs + "/virtualMachines/0/networkInterfaces/web/ipConfigurations/ipconfig1"}
 	r := p.Sweep()
-	simtest.Find(t, r, engine.Reported, "by-nic", "another subscription")
-	simtest.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
+	expect.Find(t, r, engine.Reported, "by-nic", "another subscription")
+	expect.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
 }
 
 func TestAWordThatEndsInSixLettersIsNoInstanceOfAScaleSet(t *testing.T) {
 	p := newPools("web")
 	p.pool.Join("webserver", "10.240.9.9")
-	simtest.Find(t, p.ReplaySettled(p.Azure.DeleteScaleSet(p.old).Event()), engine.Removed, dead)
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "10.240.9.9")
+	expect.Find(t, p.ReplaySettled(p.Azure.DeleteScaleSet(p.old).Event()), engine.Removed, dead)
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, "10.240.9.9")
 }
 
 func TestAnAppliancesDeadRouteIsReportedAndANodesIsDeleted(t *testing.T) {
 	s := stage.New("stale-routes").OnAzure()
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
 	s.Azure.AddRouteTable("routes", sim.Route{Name: "firewall", Prefix: "10.244.0.0/16", Hop: dead}, sim.Route{Name: "node", Prefix: "10.244.1.0/24", Hop: dead})
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "firewall", "no single node's route")
-	simtest.Equal(t, "written", simtest.Written(s), []string{"node"})
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "firewall", "no single node's route")
+	expect.Equal(t, "written", simtest.Written(s), []string{"node"})
 }
 
 func TestAnUndoneEntryStaysWhenTheJanitorLearnsOfAnotherDeadOwner(t *testing.T) {
 	p := newPools("web")
 	p.Config.Unattributed = "remove"
 	deleted := p.Azure.DeleteScaleSet(p.old).Event()
-	if _, err := p.Engine().Undo(t.Context(), simtest.Find(t, p.SweepPastGrace(), engine.Removed).ID, false); err != nil {
+	if _, err := p.Engine().Undo(t.Context(), expect.Find(t, p.SweepPastGrace(), engine.Removed).ID, false); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Find(t, p.Replay(deleted), engine.Reported, "web000000", "put back")
-	simtest.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
+	expect.Find(t, p.Replay(deleted), engine.Reported, "web000000", "put back")
+	expect.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
 }
 
 func TestAnUndoneEntryStaysWhenItsInstanceLivesAndDiesAgainAtAnotherAddress(t *testing.T) {
 	p, event := deletedSet()
-	if _, err := p.Engine().Undo(t.Context(), simtest.Find(t, p.Replay(event), engine.Removed).ID, false); err != nil {
+	if _, err := p.Engine().Undo(t.Context(), expect.Find(t, p.Replay(event), engine.Removed).ID, false); err != nil {
 		t.Fatal(err)
 	}
 	p.Wait(time.Hour)
 	again := p.Azure.AddScaleSet(p.old.Name, "10.240.0.99")
 	p.Sweep()
 	p.Azure.DeleteScaleSet(again)
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, dead, "put back")
-	simtest.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, dead, "put back")
+	expect.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
 }
 
 func TestAnEntryThatComesBackGoesAgainOnlyIfItsNodeWasSeenAliveSince(t *testing.T) {
 	p, event := deletedSet()
 	p.Replay(event)
 	p.pool.Join("aks-new-29012786-vmss00000z", dead)
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "vmss00000z", "put back")
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, "vmss00000z", "put back")
 
 	p, event = deletedSet()
 	p.Replay(event)
@@ -134,7 +137,7 @@ func TestAnEntryThatComesBackGoesAgainOnlyIfItsNodeWasSeenAliveSince(t *testing.
 	p.pool.Join(node.Node, dead)
 	p.Scan()
 	p.Azure.DeleteVM(node)
-	simtest.Find(t, p.SweepPastGrace(), engine.Removed, node.Node)
+	expect.Find(t, p.SweepPastGrace(), engine.Removed, node.Node)
 }
 
 func TestAnEventThatShowsAHopAliveResetsItsRoutesGrace(t *testing.T) {
@@ -147,7 +150,7 @@ func TestAnEventThatShowsAHopAliveResetsItsRoutesGrace(t *testing.T) {
 	s.Replay(s.Azure.Log(vm.ID, "write", "", "").Event())
 	s.Azure.DeleteVM(vm)
 	s.Azure.DeleteNIC(vm.NIC)
-	simtest.Find(t, s.Scan(), engine.Waiting, "grace")
+	expect.Find(t, s.Scan(), engine.Waiting, "grace")
 }
 
 func TestANarrowScanOrAFailedReadForgetsNothingOfTheRest(t *testing.T) {
@@ -172,8 +175,8 @@ func TestANarrowScanOrAFailedReadForgetsNothingOfTheRest(t *testing.T) {
 			}
 			p.Mend()
 			p.Config.Azure.ResourceGroups = nil
-			simtest.Find(t, p.SweepPastGrace(), engine.Reported, "master-0-nic", "once attached")
-			simtest.Equal(t, "written", simtest.Written(p.Stage), []string{dead})
+			expect.Find(t, p.SweepPastGrace(), engine.Reported, "master-0-nic", "once attached")
+			expect.Equal(t, "written", simtest.Written(p.Stage), []string{dead})
 		})
 	}
 }
@@ -198,10 +201,10 @@ func TestAReplyThatIsNotAzuresOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
 				s.Scan()
 				s.Wait(s.Config.Grace)
 				s.Fail(t, call, 0, fault)
-				simtest.Equal(t, "status", s.Sweep().ExitStatus(), engine.ExitTrouble)
+				expect.Equal(t, "status", s.Sweep().ExitStatus(), engine.ExitTrouble)
 				simtest.Untouched(t, s)
 				s.Mend()
-				simtest.Find(t, s.Sweep(), engine.Removed)
+				expect.Find(t, s.Sweep(), engine.Removed)
 			})
 		}
 	}

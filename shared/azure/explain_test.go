@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"cloudjanitor/shared/explain"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -24,7 +25,9 @@ func TestExplainNamesWhoHoldsAnAddressNow(t *testing.T) {
 		for _, h := range x.Holders {
 			holders = append(holders, h.Name)
 		}
-		simtest.Equal(t, name, []any{holders, x.Errors, err}, []any{c.holders, []string{}, nil})
+		expect.Equal(t, name+": holders", holders, c.holders)
+		expect.Equal(t, name+": errors", x.Errors, []string{})
+		expect.Equal(t, name+": the error", err, nil)
 		simtest.Untouched(t, p.Stage)
 	}
 }

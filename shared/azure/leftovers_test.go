@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 	"cloudjanitor/shared/state"
@@ -37,13 +38,13 @@ func TestOnlyAClustersNICThatNeverHadAVMIsDeleted(t *testing.T) {
 		s.Sweep()
 	}
 	r := s.SweepPastGrace()
-	simtest.Equal(t, "deleted", simtest.Written(s), []string{"failed-nic", "capi-nic-1"})
-	simtest.Find(t, r, engine.Reported, "master-nic", "once attached to renamed")
-	simtest.Find(t, r, engine.Reported, "static-nic")
-	simtest.Find(t, r, engine.Blocked, "protected-nic")
-	simtest.Find(t, r, engine.Reported, "coming-nic", "the VM may yet come")
-	simtest.NotJudged(t, r, "by-hand-nic")
-	simtest.Equal(t, "findings", len(r.Findings), 4)
+	expect.Equal(t, "deleted", simtest.Written(s), []string{"failed-nic", "capi-nic-1"})
+	expect.Find(t, r, engine.Reported, "master-nic", "once attached to renamed")
+	expect.Find(t, r, engine.Reported, "static-nic")
+	expect.Find(t, r, engine.Blocked, "protected-nic")
+	expect.Find(t, r, engine.Reported, "coming-nic", "the VM may yet come")
+	expect.NotJudged(t, r, "by-hand-nic")
+	expect.Equal(t, "findings", len(r.Findings), 4)
 }
 
 func TestAKeptNICIsRememberedThoughTheRunThatSawItsVMGoDidNotJudgeIt(t *testing.T) {
@@ -62,8 +63,8 @@ func TestAKeptNICIsRememberedThoughTheRunThatSawItsVMGoDidNotJudgeIt(t *testing.
 			s.Engine().Run(t.Context(), request)
 			s.Config.Azure.ResourceGroups = nil
 			s.Wait(30 * 24 * time.Hour)
-			simtest.Find(t, s.SweepPastGrace(), engine.Reported, "master-nic", "once attached to master")
-			simtest.Equal(t, "writes", len(s.Changes), 0)
+			expect.Find(t, s.SweepPastGrace(), engine.Reported, "master-nic", "once attached to master")
+			expect.Equal(t, "writes", len(s.Changes), 0)
 		})
 	}
 }
@@ -84,18 +85,18 @@ func TestAKeptNICIsRememberedThoughAnEarlierVersionSetItsVMsRecordToExpire(t *te
 	}
 	s.Sweep()
 	s.Wait(30 * 24 * time.Hour)
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "master-nic", "once attached to master")
-	simtest.Equal(t, "writes", len(s.Changes), 0)
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "master-nic", "once attached to master")
+	expect.Equal(t, "writes", len(s.Changes), 0)
 }
 
 func TestANICWaitsForAzureAndForItsCluster(t *testing.T) {
 	s := stage.New("leaked-interfaces").OnAzure()
 	s.Azure.AddNIC("spot-nic", "10.240.0.1").ReservedUntil = s.Time.Now().Add(time.Hour)
-	simtest.Find(t, s.SweepPastGrace(), engine.Waiting, "NicReservedForAnotherVm")
+	expect.Find(t, s.SweepPastGrace(), engine.Waiting, "NicReservedForAnotherVm")
 	s.WithCluster().Fail(t, "kube:machines", 0, sim.Denied())
-	simtest.Find(t, s.SweepPastGrace(), engine.Unknown, "spot-nic")
+	expect.Find(t, s.SweepPastGrace(), engine.Unknown, "spot-nic")
 	s.Mend()
-	simtest.Find(t, s.Sweep(), engine.Removed, "spot-nic")
+	expect.Find(t, s.Sweep(), engine.Removed, "spot-nic")
 }
 
 func TestAMachinesFileCanShowThatANICsMachineHasFailedButNotThatItHasNone(t *testing.T) {
@@ -106,8 +107,8 @@ func TestAMachinesFileCanShowThatANICsMachineHasFailedButNotThatItHasNone(t *tes
 	if err := s.SaveMachines(s.Cluster.Saved(), s.Time.Now()); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "newer-nic", "only some Machines")
-	simtest.Equal(t, "deleted", simtest.Written(s), []string{"failed-nic"})
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "newer-nic", "only some Machines")
+	expect.Equal(t, "deleted", simtest.Written(s), []string{"failed-nic"})
 }
 
 func kubenet() (*stage.Stage, *sim.AzureRouteTable) {
@@ -123,20 +124,20 @@ func kubenet() (*stage.Stage, *sim.AzureRouteTable) {
 func TestOnlyPodRoutesToFreeAddressesAreDeletedAndUndoPutsThemBack(t *testing.T) {
 	s, table := kubenet()
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
-	f := simtest.Find(t, s.SweepPastGrace(), engine.Removed, "stale-1")
-	simtest.Equal(t, "routes", table.Names(), []string{"alive", "firewall", "hidden", "peered"})
+	f := expect.Find(t, s.SweepPastGrace(), engine.Removed, "stale-1")
+	expect.Equal(t, "routes", table.Names(), []string{"alive", "firewall", "hidden", "peered"})
 	if _, err := s.Engine().Undo(t.Context(), f.ID, false); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "stale-1", "put back")
-	simtest.Equal(t, "route", table.Routes[4], sim.Route{Name: "stale-1", Prefix: "10.244.1.0/24", Hop: "10.240.0.5"})
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "stale-1", "put back")
+	expect.Equal(t, "route", table.Routes[4], sim.Route{Name: "stale-1", Prefix: "10.244.1.0/24", Hop: "10.240.0.5"})
 }
 
 func TestARouteThatWasPutBackGoesAgainOnlyAfterItsOwnNodeHasLivedAndDied(t *testing.T) {
 	for holder, want := range map[string]engine.Outcome{"stale-1": engine.Removed, "stranger": engine.Reported} {
 		s, _ := kubenet()
 		s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
-		if _, err := s.Engine().Undo(t.Context(), simtest.Find(t, s.SweepPastGrace(), engine.Removed, "stale-1").ID, false); err != nil {
+		if _, err := s.Engine().Undo(t.Context(), expect.Find(t, s.SweepPastGrace(), engine.Removed, "stale-1").ID, false); err != nil {
 			t.Fatal(err)
 		}
 		s.Wait(time.Minute)
@@ -144,20 +145,20 @@ func TestARouteThatWasPutBackGoesAgainOnlyAfterItsOwnNodeHasLivedAndDied(t *test
 		s.Scan()
 		s.Azure.DeleteVM(vm)
 		s.Azure.DeleteNIC(vm.NIC)
-		simtest.Find(t, s.SweepPastGrace(), want, "stale-1")
+		expect.Find(t, s.SweepPastGrace(), want, "stale-1")
 	}
 }
 
 func TestANodeWithoutARouteIsNamedOnlyWhereOthersHaveOne(t *testing.T) {
 	s, table := kubenet()
 	r := s.SweepPastGrace()
-	simtest.Find(t, r, engine.Reported, "aks-main-1-vmss000001")
-	simtest.Find(t, r, engine.Reported, "stale-1", "podCIDRs is not set", "az network route-table route delete")
-	simtest.Find(t, r, engine.Reported, "stale-2")
-	simtest.NotJudged(t, r, "peered")
-	simtest.Equal(t, "findings", len(r.Findings), 3)
+	expect.Find(t, r, engine.Reported, "aks-main-1-vmss000001")
+	expect.Find(t, r, engine.Reported, "stale-1", "podCIDRs is not set", "az network route-table route delete")
+	expect.Find(t, r, engine.Reported, "stale-2")
+	expect.NotJudged(t, r, "peered")
+	expect.Equal(t, "findings", len(r.Findings), 3)
 	table.Routes = []sim.Route{{Name: "default", Prefix: "0.0.0.0/0", Hop: "10.240.0.4"}}
-	simtest.Quiet(t, s.Sweep())
+	expect.Quiet(t, s.Sweep())
 }
 
 func TestANICThatNoKnownControllerMadeIsOnlyReportedWithTheVMThatLeftIt(t *testing.T) {
@@ -165,7 +166,7 @@ func TestANICThatNoKnownControllerMadeIsOnlyReportedWithTheVMThatLeftIt(t *testi
 	vm := s.Azure.Attach("database", s.Azure.AddNIC("kept", "10.240.0.4"))
 	s.Scan()
 	s.Azure.DeleteVM(vm)
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "kept", "has outlived database")
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "kept", "has outlived database")
 	simtest.Untouched(t, s)
 }
 
@@ -173,7 +174,7 @@ func TestALockedRouteComesWithTheCommandForWhoeverMayDeleteIt(t *testing.T) {
 	s, _ := kubenet()
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
 	s.Fail(t, "routes/delete", 0, sim.Fault{Status: http.StatusConflict, Code: "ScopeLocked"})
-	simtest.Find(t, s.SweepPastGrace(), engine.Blocked, "a lock", "az network route-table route delete", "/routes/stale-1")
+	expect.Find(t, s.SweepPastGrace(), engine.Blocked, "a lock", "az network route-table route delete", "/routes/stale-1")
 }
 
 func TestALooseNICWithAMACAddressIsReportedThoughNoMachineIsKnown(t *testing.T) {
@@ -181,7 +182,7 @@ func TestALooseNICWithAMACAddressIsReportedThoughNoMachineIsKnown(t *testing.T) 
 	nic := s.Azure.AddNIC("kept", "10.240.0.4")
 	nic.Tags = nil
 	s.Azure.DeleteVM(s.Azure.Attach("database", nic))
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "kept", "MAC address", "az network nic delete")
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "kept", "MAC address", "az network nic delete")
 	simtest.Untouched(t, s)
 }
 
@@ -189,12 +190,12 @@ func TestANICWhoseMachineMayYetGetItsVMIsReportedOnlyAfterTheGrace(t *testing.T)
 	s := stage.New("leaked-interfaces").OnAzure().WithCluster()
 	s.Azure.AddNIC("coming-nic", "10.240.0.3")
 	machine := s.Cluster.AddMachine("coming", "", "Provisioning")
-	simtest.Quiet(t, s.Sweep())
+	expect.Quiet(t, s.Sweep())
 	s.Wait(s.Config.Grace)
-	simtest.Find(t, s.Sweep(), engine.Reported, "coming-nic")
+	expect.Find(t, s.Sweep(), engine.Reported, "coming-nic")
 	// The time for which it was reported is no part of its grace.
 	machine.Phase = "Failed"
-	simtest.Find(t, s.Sweep(), engine.Waiting, "coming-nic")
+	expect.Find(t, s.Sweep(), engine.Waiting, "coming-nic")
 	simtest.Untouched(t, s)
 }
 
@@ -211,6 +212,6 @@ func TestAnEventAboutOneNodeAsksAboutNoOtherNodesRoute(t *testing.T) {
 	death := s.Azure.DeleteVM(first).Event()
 	s.Azure.DeleteNIC(first.NIC)
 	s.Calls = nil
-	simtest.Find(t, s.Replay(death), engine.Waiting, "node-0")
-	simtest.Equal(t, "addresses asked about", s.Count("checkIpAddressAvailability/read"), 1)
+	expect.Find(t, s.Replay(death), engine.Waiting, "node-0")
+	expect.Equal(t, "addresses asked about", s.Count("checkIpAddressAvailability/read"), 1)
 }

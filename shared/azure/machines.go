@@ -116,7 +116,7 @@ func (m *machines) gone(ctx context.Context, id armid.ID) (*death, error) {
 	}
 	whole := m.ledger.Dead(what.Key(), m.deaths[what.Key()])
 	m.ledger.Dead(id.Key(), m.deaths[id.Key()])
-	own := m.ledger.Dead(id.Key(), whole.Died)
+	own := m.ledger.Dead(id.Key(), whole.DiedAt)
 	whole.Pin()
 	own.Pin()
 	kind := map[string]string{armid.ScaleSet: "the scale set ", armid.Instance: "the instance ", armid.VM: "the VM "}[what.Type()]

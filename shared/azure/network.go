@@ -49,14 +49,14 @@ func (n *network) ownerAt(ctx context.Context, id armid.ID, label string) (entri
 // goneOrStillGone skips the GET of a scale set's instance if an earlier run's gave 404, and none of this sweep's lists has the instance.
 func (n *network) goneOrStillGone(ctx context.Context, id armid.ID) (*death, error) {
 	m := n.ledger.Machine(id.Key())
-	if id.Type() != armid.Instance || !n.provenDead[id.Key()] || m == nil || m.Died.IsZero() {
+	if id.Type() != armid.Instance || !n.provenDead[id.Key()] || m == nil || m.DiedAt.IsZero() {
 		return n.gone(ctx, id)
 	}
-	if set, err := n.set(ctx, id.Top()); err != nil || set == nil || set.flexible || set.created.After(m.Died) {
+	if set, err := n.set(ctx, id.Top()); err != nil || set == nil || set.flexible || set.created.After(m.DiedAt) {
 		return n.gone(ctx, id)
 	}
 	m.Pin()
-	said := "Azure said that the instance " + armid.ShortName(id.String()) + " does not exist (404), and has not listed it since " + text.Time(m.Ended)
+	said := "Azure said that the instance " + armid.ShortName(id.String()) + " does not exist (404), and has not listed it since " + text.Time(m.MissingSince)
 	return &death{m, said}, nil
 }
 

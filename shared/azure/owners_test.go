@@ -7,6 +7,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -45,9 +46,9 @@ func TestAnEntryThatWasNotMadeForTheMachineOutlastsIt(t *testing.T) {
 			p.pool.Join("standby", reserved)
 			vm := start(p)
 			p.Scan()
-			f := simtest.Find(t, p.deleteWithOldSet(vm), engine.Reported, reserved, vm.Node, why, "janitor remove")
-			simtest.Equal(t, "written", simtest.Written(p.Stage), []string{dead})
-			simtest.Find(t, p.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Removed, reserved)
+			f := expect.Find(t, p.deleteWithOldSet(vm), engine.Reported, reserved, vm.Node, why, "janitor remove")
+			expect.Equal(t, "written", simtest.Written(p.Stage), []string{dead})
+			expect.Find(t, p.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Removed, reserved)
 		})
 	}
 }
@@ -61,15 +62,15 @@ func TestAnAdditionalAddressOfANodeIsAPodsWhereverItsTagIs(t *testing.T) {
 		}
 		p.pool.Join("pod", reserved)
 		p.Scan()
-		simtest.Find(t, p.deleteWithOldSet(node), engine.Removed, reserved)
+		expect.Find(t, p.deleteWithOldSet(node), engine.Removed, reserved)
 	}
 }
 
 func TestAReusedEntryComesWithAzuresOwnCommand(t *testing.T) {
 	p, event := deletedSet()
 	p.Azure.AddVM("database", dead)
-	f := simtest.Find(t, p.Replay(event), engine.Reported, "reused", "az network lb address-pool address remove", "--name aks-old-29012786-vmss000000")
-	simtest.Find(t, p.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Reported, "database holds", "az network lb")
+	f := expect.Find(t, p.Replay(event), engine.Reported, "reused", "az network lb address-pool address remove", "--name aks-old-29012786-vmss000000")
+	expect.Find(t, p.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Reported, "database holds", "az network lb")
 	simtest.Untouched(t, p.Stage)
 }
 
@@ -77,10 +78,10 @@ func TestAWriteThatAzureAcceptedCountsThoughNothingMoreCouldBeRead(t *testing.T)
 	p, event := deletedSet()
 	entry := p.pool.Entries[0]
 	p.OnChange = func(sim.Change) { p.Intercept = func(sim.Call) *sim.Fault { return new(sim.Denied()) } }
-	simtest.Find(t, p.Replay(event), engine.Failed, "was accepted")
+	expect.Find(t, p.Replay(event), engine.Failed, "was accepted")
 	p.OnChange, p.Intercept = nil, nil
 	p.pool.Join(entry.Name, entry.Address)
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "put back")
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, "put back")
 }
 
 func TestANICWithAMACAddressWasAttachedThoughNoRunSawIt(t *testing.T) {
@@ -88,6 +89,6 @@ func TestANICWithAMACAddressWasAttachedThoughNoRunSawIt(t *testing.T) {
 	p.Config.Enforce = []string{"leaked-interfaces"}
 	p.Azure.DeleteVM(p.Azure.AddVM("master-0", "10.240.1.1"))
 	p.Azure.AddNIC("worker-0-nic", "10.240.1.2")
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "master-0-nic", "MAC address")
-	simtest.Equal(t, "written", simtest.Written(p.Stage), []string{"worker-0-nic"})
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, "master-0-nic", "MAC address")
+	expect.Equal(t, "written", simtest.Written(p.Stage), []string{"worker-0-nic"})
 }

@@ -122,13 +122,13 @@ func plain(tags map[string]*string) map[string]string {
 // Locate first asks what costs little: whether the address is free where it was last known, or is still its last holder's.
 func (p *place) Locate(ctx context.Context, ip netip.Addr, former []*ledger.Machine) ([]engine.Holder, error) {
 	if len(former) > 0 {
-		m := slices.MaxFunc(former, func(a, b *ledger.Machine) int { return a.Known.Compare(b.Known) })
+		m := slices.MaxFunc(former, func(a, b *ledger.Machine) int { return a.FirstSeenAt.Compare(b.FirstSeenAt) })
 		at := slices.IndexFunc(m.Holdings, func(h ledger.Holding) bool { return h.Prefix.Contains(ip) })
 		network := m.Holdings[at].Network
 		switch answer, err := p.checkAddress(ctx, ledger.Address{Network: network, IP: ip}); {
 		case err != nil || answer.free:
 			return nil, err
-		case m.Ended.IsZero() && m.PassedTo(ip) == "":
+		case m.MissingSince.IsZero() && m.PassedTo(ip) == "":
 			return []engine.Holder{{ID: m.ID, Name: m.Name, Network: network}}, nil
 		}
 	}

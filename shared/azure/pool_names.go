@@ -43,7 +43,7 @@ func (r *nodeNames) ownerOf(ctx context.Context, balancer armid.ID, entryName st
 			return who, err
 		}
 		// The latest death is the one to wait for.
-		if first.Record == nil || who.Record.Died.After(first.Record.Died) {
+		if first.Record == nil || who.Record.DiedAt.After(first.Record.DiedAt) {
 			first = who
 		}
 	}

@@ -54,7 +54,7 @@ func (v *view) listReferences(ctx context.Context, b balancer, p pool, add func(
 		if dead != nil {
 			facts.deleted, c.Evidence = true, []string{dead.evidence}
 			c.Proof = engine.Proof{
-				Died: dead.Died, HeldAt: dead.HeldAt(ledger.Address{}), OneShot: true, Later: cmp.Or(b.busy, p.busy),
+				SettlesFrom: dead.DiedAt, OwnerLastAliveAt: dead.LastAliveAt(ledger.Address{}), OneShot: true, BusyReason: cmp.Or(b.busy, p.busy),
 				Change: journal.Change{Action: refreshAction, Final: true, Snapshot: b.text},
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -26,7 +27,7 @@ func manyStale(entries int, set string) nodePools {
 func (p nodePools) open(t *testing.T, outcome engine.Outcome) (n int) {
 	t.Helper()
 	all, err := p.Engine().OpenFindings(t.Context(), "azure/"+sim.Subscription)
-	simtest.Equal(t, "error", err, nil)
+	expect.Equal(t, "error", err, nil)
 	for _, f := range all {
 		if f.Outcome == outcome {
 			n++
@@ -38,11 +39,11 @@ func (p nodePools) open(t *testing.T, outcome engine.Outcome) (n int) {
 func TestASweepOutOfTimeGoesOnWhereItStopped(t *testing.T) {
 	const entries = 300
 	p := manyStale(entries, "reserved-")
-	simtest.Equal(t, "sweeps to go on with", len(p.SweepOnSchedule().Again), 1)
+	expect.Equal(t, "sweeps to go on with", len(p.SweepOnSchedule().Again), 1)
 	second := p.SweepOnSchedule()
-	simtest.Equal(t, "places swept", len(second.Swept()), 1)
-	simtest.Equal(t, "addresses asked about", p.Count(availability), entries)
-	simtest.Equal(t, "reported", p.open(t, engine.Reported), entries)
+	expect.Equal(t, "places swept", len(second.Swept()), 1)
+	expect.Equal(t, "addresses asked about", p.Count(availability), entries)
+	expect.Equal(t, "reported", p.open(t, engine.Reported), entries)
 }
 
 func TestAScheduledSweepAsksNothingAboutEntriesThatHaveNotChanged(t *testing.T) {
@@ -55,13 +56,13 @@ func TestAScheduledSweepAsksNothingAboutEntriesThatHaveNotChanged(t *testing.T) 
 				p.Wait(30 * time.Minute)
 			}
 			p.Calls = nil
-			simtest.Equal(t, "findings", p.SweepOnSchedule().Count(outcome), entries)
+			expect.Equal(t, "findings", p.SweepOnSchedule().Count(outcome), entries)
 			if len(p.Calls) > 12 {
 				t.Errorf("%d calls", len(p.Calls))
 			}
 			p.Calls = nil
 			p.Scan()
-			simtest.Equal(t, "addresses that a scan asks about", p.Count(availability), entries)
+			expect.Equal(t, "addresses that a scan asks about", p.Count(availability), entries)
 		})
 	}
 }
@@ -70,10 +71,10 @@ func TestAnEarlierSweepsWordIsNeverEnoughForAWrite(t *testing.T) {
 	p, event := deletedSet()
 	p.Config.Enforce = nil
 	p.Replay(event)
-	simtest.Find(t, p.SweepOnSchedule(), engine.WouldRemove, dead)
+	expect.Find(t, p.SweepOnSchedule(), engine.WouldRemove, dead)
 	p.Azure.Hidden[p.Azure.AddNIC("unlisted", dead).ID] = true
 	p.Config.Enforce = []string{"stale-pool-members"}
-	simtest.Find(t, p.SweepOnSchedule(), engine.Reported, "reused")
+	expect.Find(t, p.SweepOnSchedule(), engine.Reported, "reused")
 	simtest.Untouched(t, p.Stage)
 }
 
@@ -85,7 +86,7 @@ func TestMoreStaleEntriesThanOneRunCanRecheckGoOverSeveral(t *testing.T) {
 		p.SweepOnSchedule()
 		p.Wait(30 * time.Minute)
 	}
-	simtest.Equal(t, "entries", p.pool.Addresses(), []string{dead, live})
+	expect.Equal(t, "entries", p.pool.Addresses(), []string{dead, live})
 }
 
 func TestEntriesThatARunHadNoTimeToRecheckStillCountAgainstTheBudget(t *testing.T) {
@@ -96,5 +97,5 @@ func TestEntriesThatARunHadNoTimeToRecheckStillCountAgainstTheBudget(t *testing.
 		p.Wait(30 * time.Minute)
 	}
 	simtest.Untouched(t, p.Stage)
-	simtest.Equal(t, "blocked", p.open(t, engine.Blocked), 400)
+	expect.Equal(t, "blocked", p.open(t, engine.Blocked), 400)
 }

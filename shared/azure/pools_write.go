@@ -27,7 +27,7 @@ const (
 // purgingPools rechecks each pool alone: the pools of a load balancer share one ETag, which every write changes.
 func purgingPools(p *place) engine.Remedy {
 	return engine.Remedy{
-		Together: 1, Most: maxMembers, PerRecheck: askedAtATime, LastLook: p.whoHolds, Remove: p.purgePool, Present: p.inPool, Restore: p.rejoinPool,
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, ChangesPerRecheck: askedAtATime, LastLook: p.whoHolds, Remove: p.purgePool, Present: p.inPool, Restore: p.rejoinPool,
 		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
 			id, _ := armid.Parse(c.Resource)
 			b, err := p.readBalancer(ctx, id)

@@ -8,6 +8,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -31,8 +32,8 @@ func TestTheLastLookSparesAnAddressThatIsTakenAfterTheRecheck(t *testing.T) {
 			p.pool.Join(vm.Node, vm.NIC.Address)
 		}
 		p.onceJournaled(t, func() { p.Azure.AddVM("database", dead) })
-		simtest.Find(t, p.ReplaySettled(p.Azure.DeleteScaleSet(p.old).Event()), engine.Reported, dead, "reused", "database")
-		simtest.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
+		expect.Find(t, p.ReplaySettled(p.Azure.DeleteScaleSet(p.old).Event()), engine.Reported, dead, "reused", "database")
+		expect.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
 	}
 }
 
@@ -50,8 +51,8 @@ func TestEachAnswerToAWriteGetsItsOutcomeAndItsNumberOfTries(t *testing.T) {
 	} {
 		p, event := deletedSet()
 		p.Fail(t, "backendAddressPools/write", 0, sim.Fault{Status: c.status, Code: c.code})
-		simtest.Find(t, p.Replay(event), c.outcome, c.code)
-		simtest.Equal(t, c.code+": tries", p.Count("backendAddressPools/write"), c.tries)
+		expect.Find(t, p.Replay(event), c.outcome, c.code)
+		expect.Equal(t, c.code+": tries", p.Count("backendAddressPools/write"), c.tries)
 	}
 }
 
@@ -61,7 +62,7 @@ func TestAnInstanceThatIsStillBeingDeletedIsNotGone(t *testing.T) {
 	p.Scan()
 	p.Azure.DeleteVM(vm)
 	p.Fail(t, "virtualMachines/read", 0, sim.Fault{Status: http.StatusBadRequest, Code: "InvalidParameter", Message: "The provided instanceId 0 is not an active Virtual Machine Scale Set VM instanceId."})
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, dead, "exists")
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, dead, "exists")
 	simtest.Untouched(t, p.Stage)
 }
 
@@ -72,10 +73,10 @@ func TestUndoMakesNoPoolAndOverwritesNoEntry(t *testing.T) {
 	} {
 		p, event := deletedSet()
 		name := p.pool.Entries[0].Name
-		f := simtest.Find(t, p.Replay(event), engine.Removed)
+		f := expect.Find(t, p.Replay(event), engine.Removed)
 		change(p, name)
 		undone, _ := p.Engine().Undo(t.Context(), f.ID, false)
-		simtest.Mentions(t, undone.Error, said)
-		simtest.Equal(t, "writes", p.Count("backendAddressPools/write"), 1)
+		expect.Mentions(t, undone.Error, said)
+		expect.Equal(t, "writes", p.Count("backendAddressPools/write"), 1)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/stage"
 )
 
@@ -40,8 +40,8 @@ func TestTheActivityLogGetsItsSeventyFiveSeconds(t *testing.T) {
 		failure(s, "ScopeLocked", "Locked.")
 		slow := &watched{RoundTripper: s.World, logTakes: 74 * time.Second}
 		e := s.EngineOn(slow, s.Store)
-		simtest.Find(t, e.Run(t.Context(), engine.Request{Signals: e.Everything()}), engine.Reported, "a lock")
-		simtest.Equal(t, "Prefer", slow.requests[0].Header.Get("Prefer"), "wait=75")
+		expect.Find(t, e.Run(t.Context(), engine.Request{Signals: e.Everything()}), engine.Reported, "a lock")
+		expect.Equal(t, "Prefer", slow.requests[0].Header.Get("Prefer"), "wait=75")
 	})
 }
 
@@ -52,8 +52,8 @@ func TestAResourceMayBeNamedLikeAPartOfAPath(t *testing.T) {
 		s.Azure.AddScaleSet("new", live)
 		pool := s.Azure.AddBalancer(name).AddPool(name, s.Azure.VMs...)
 		s.Scan()
-		simtest.Find(t, s.ReplaySettled(s.Azure.DeleteScaleSet(old).Event()), engine.Removed)
-		simtest.Equal(t, "the pool "+name, pool.Addresses(), []string{live})
+		expect.Find(t, s.ReplaySettled(s.Azure.DeleteScaleSet(old).Event()), engine.Removed)
+		expect.Equal(t, "the pool "+name, pool.Addresses(), []string{live})
 	}
 }
 
@@ -64,7 +64,7 @@ func TestTheDiskOfAUniformInstanceNamesThatInstance(t *testing.T) {
 	s.Azure.AddDisk("data", 64, instance)
 	s.Scan()
 	s.Azure.DeleteVM(instance)
-	simtest.Find(t, s.SweepPastGrace(), engine.Reported, "data", "web_pool000000")
+	expect.Find(t, s.SweepPastGrace(), engine.Reported, "data", "web_pool000000")
 }
 
 func TestAFailureThatAnotherResourceCausesNamesThatOne(t *testing.T) {
@@ -81,8 +81,8 @@ func TestAFailureThatAnotherResourceCausesNamesThatOne(t *testing.T) {
 		{"InUseSubnetCannotBeDeleted", "It is in use by " + network + "networkInterfaces/web-nic/ipConfigurations/ip1.", "the NIC web-nic", "leaked-interfaces"},
 	} {
 		s := stage.New().OnAzure()
-		f := simtest.Find(t, s.Replay(failure(s, c.code, c.message).Event()), engine.Reported)
-		simtest.Mentions(t, f.Reason, c.reason)
-		simtest.Mentions(t, f.Advice, c.advice)
+		f := expect.Find(t, s.Replay(failure(s, c.code, c.message).Event()), engine.Reported)
+		expect.Mentions(t, f.Reason, c.reason)
+		expect.Mentions(t, f.Advice, c.advice)
 	}
 }

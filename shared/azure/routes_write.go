@@ -24,7 +24,7 @@ func deleteRoute(id string) []string {
 func deletingRoutes(p *place) engine.Remedy {
 	return engine.Remedy{
 		// A table's routes share its ETag, so each is rechecked after the write before it.
-		Alone:    true,
+		RecheckEachChange: true, ResourcesPerRecheck: 1, MaxChangesPerWrite: 1,
 		LastLook: p.whoHolds,
 		Remove: func(ctx context.Context, proven []engine.Proven) error {
 			c := engine.Changes(proven)[0]
@@ -40,8 +40,8 @@ func deletingRoutes(p *place) engine.Remedy {
 			t, err := p.readRouteTable(ctx, c.Resource)
 			return engine.Look{Tags: tagsOf("the route table", t.tags)}, err
 		},
-		Restore: p.restoreRoute,
-		Named:   func(c journal.Change) string { return c.Address.IP.String() },
+		Restore:    p.restoreRoute,
+		TargetName: func(c journal.Change) string { return c.Address.IP.String() },
 	}
 }
 

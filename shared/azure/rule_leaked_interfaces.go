@@ -42,7 +42,7 @@ func listLooseNICs(ctx context.Context, v *view, add func(nicCandidate)) error {
 	wasOn := map[string]*ledger.Machine{}
 	for _, m := range v.ledger.Machines() {
 		for _, id := range m.Interfaces {
-			if earlier := wasOn[id]; earlier == nil || m.Known.After(earlier.Known) {
+			if earlier := wasOn[id]; earlier == nil || m.FirstSeenAt.After(earlier.FirstSeenAt) {
 				wasOn[id] = m
 			}
 		}
@@ -140,7 +140,7 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	}
 	prior, err := json.Marshal(n.loose)
 	c.Proof = engine.Proof{
-		Later: busy("the NIC", value(n.loose.Properties).ProvisioningState), HeldAt: v.ledger.Machine(vm.Key()).HeldAt(ledger.Address{}),
+		BusyReason: busy("the NIC", value(n.loose.Properties).ProvisioningState), OwnerLastAliveAt: v.ledger.Machine(vm.Key()).LastAliveAt(ledger.Address{}),
 		Change: journal.Change{Prior: prior, Snapshot: n.text},
 	}
 	return err
@@ -156,6 +156,7 @@ func deleteNIC(id string) []string { return []string{"az", "network", "nic", "de
 // deletingInterfaces needs no last look: the delete is conditional, and Azure refuses it for a NIC that has been attached.
 func deletingInterfaces(p *place) engine.Remedy {
 	return engine.Remedy{
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: 1,
 		Remove: func(ctx context.Context, proven []engine.Proven) error {
 			c := engine.Changes(proven)[0]
 			return withManualCommand(p.send(ctx, http.MethodDelete, c.Resource, ifUnchanged(c.Snapshot), nil), deleteNIC(c.Resource)...)

@@ -38,6 +38,9 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 				}
 			} else if n.Ready {
 				continue
+			} else if _, here := v.here(resource); here && !ok {
+				v.pass.PassOver(c.Thing, "Nodes that are not Ready, of resource groups that are out of scope")
+				continue
 			}
 			add(c)
 		}

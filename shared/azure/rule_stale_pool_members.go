@@ -117,6 +117,6 @@ func poolFacts(_ context.Context, f *entries.Found[poolOf, entry]) (poolMember, 
 		f.Thing = thing(p.id, armid.ShortName(e.Network)) // one finding stands for all such entries of the pool
 	}
 	f.Facts.Commands.Provider = text.Command(removeFromPool(p.id, e.name)...)
-	f.Proof.Later, f.Proof.Change = cmp.Or(b.busy, p.busy), purge(*p, e)
+	f.Proof.BusyReason, f.Proof.Change = cmp.Or(b.busy, p.busy), purge(*p, e)
 	return poolMember{Address: f.Facts}, true
 }

@@ -12,6 +12,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -45,9 +46,10 @@ func TestAPurgeChangesNothingElseInThePool(t *testing.T) {
 	p, event := deletedSet()
 	p.pool.Future, p.pool.SyncMode, p.pool.Entries[1].AdminState = "unknown to the SDK", "Manual", "Down"
 	want := slices.Clone(p.pool.Entries[1:])
-	simtest.Find(t, p.Replay(event), engine.Removed, dead, "404", "available")
-	simtest.Equal(t, "entries", p.pool.Entries, want)
-	simtest.Equal(t, "settings", []string{p.pool.Future, p.pool.SyncMode}, []string{"unknown to the SDK", "Manual"})
+	expect.Find(t, p.Replay(event), engine.Removed, dead, "404", "available")
+	expect.Equal(t, "entries", p.pool.Entries, want)
+	expect.Equal(t, "the unknown setting", p.pool.Future, "unknown to the SDK")
+	expect.Equal(t, "syncMode", p.pool.SyncMode, "Manual")
 }
 
 func TestThePoolsOfOneBalancerAreEachPurgedOnceAndMayEndEmpty(t *testing.T) {
@@ -55,7 +57,9 @@ func TestThePoolsOfOneBalancerAreEachPurgedOnceAndMayEndEmpty(t *testing.T) {
 	outbound := p.pool.Balancer.AddPool("outbound")
 	outbound.Join(p.pool.Entries[0].Name, dead)
 	p.Replay(event)
-	simtest.Equal(t, "entries and writes", []int{len(p.pool.Entries), len(outbound.Entries), p.Count("backendAddressPools/write")}, []int{1, 0, 2})
+	expect.Equal(t, "entries", len(p.pool.Entries), 1)
+	expect.Equal(t, "outbound entries", len(outbound.Entries), 0)
+	expect.Equal(t, "writes", p.Count("backendAddressPools/write"), 2)
 }
 
 func TestEntriesWithoutAUsableNameGoByTheLedger(t *testing.T) {
@@ -68,12 +72,12 @@ func TestEntriesWithoutAUsableNameGoByTheLedger(t *testing.T) {
 	p.pool.Join("b", vm.NIC.Address)
 	p.Scan()
 	events := [][]byte{p.Azure.DeleteScaleSet(p.old).Event(), p.Azure.DeleteScaleSet(flexible).Event(), p.Azure.DeleteVM(vm).Event()}
-	simtest.Find(t, p.ReplaySettled(events...), engine.Reported, "single-nic", "outlived")
+	expect.Find(t, p.ReplaySettled(events...), engine.Reported, "single-nic", "outlived")
 	p.Azure.DeleteNIC(vm.NIC)
-	simtest.Find(t, p.Sweep(), engine.Waiting, "10.240.0.6", "settle")
+	expect.Find(t, p.Sweep(), engine.Waiting, "10.240.0.6", "settle")
 	p.Wait(p.Config.Settle)
 	p.Sweep()
-	simtest.Equal(t, "members", p.pool.Addresses(), []string{live})
+	expect.Equal(t, "members", p.pool.Addresses(), []string{live})
 }
 
 func TestAScaleInRemovesOnlyTheInstanceThatIsGone(t *testing.T) {
@@ -86,9 +90,9 @@ func TestAScaleInRemovesOnlyTheInstanceThatIsGone(t *testing.T) {
 		}
 	}
 	event := p.Azure.DeleteVM(gone).Event()
-	simtest.Find(t, p.Replay(event), engine.Waiting, "instance 36")
+	expect.Find(t, p.Replay(event), engine.Waiting, "instance 36")
 	p.ReplaySettled(event)
-	simtest.Equal(t, "removed", simtest.Written(p.Stage), []string{gone.NIC.Address})
+	expect.Equal(t, "removed", simtest.Written(p.Stage), []string{gone.NIC.Address})
 }
 
 func TestANameAloneProvesNothingUnlessItsScaleSetIsKnown(t *testing.T) {
@@ -98,10 +102,11 @@ func TestANameAloneProvesNothingUnlessItsScaleSetIsKnown(t *testing.T) {
 	p.pool.Join("flex000001", "10.240.9.2")
 	p.pool.Join("on-premises", "172.16.0.4")
 	r := p.SweepPastGrace()
-	simtest.Equal(t, "findings, all reported", []int{len(r.Findings), r.Count(engine.Reported)}, []int{2, 2})
+	expect.Equal(t, "findings", len(r.Findings), 2)
+	expect.Equal(t, "all reported", r.Count(engine.Reported), 2)
 	p.Config.Unattributed = config.Remove
 	p.SweepPastGrace()
-	simtest.Equal(t, "removed when asked", simtest.Written(p.Stage), []string{"10.240.9.1", "10.240.9.2"})
+	expect.Equal(t, "removed when asked", simtest.Written(p.Stage), []string{"10.240.9.1", "10.240.9.2"})
 }
 
 func TestAnEntryOfALivingMachineStaysEvenIfItsAddressIsFree(t *testing.T) {
@@ -110,7 +115,7 @@ func TestAnEntryOfALivingMachineStaysEvenIfItsAddressIsFree(t *testing.T) {
 		p.Config.Unattributed, p.pool.Entries[0].Name = config.Remove, name
 		p.Scan()
 		p.Azure.DeleteNIC(p.Azure.VMs[0].NIC)
-		simtest.Find(t, p.SweepPastGrace(), engine.Reported, dead, "exists")
+		expect.Find(t, p.SweepPastGrace(), engine.Reported, dead, "exists")
 		simtest.Untouched(t, p.Stage)
 	}
 }
@@ -119,30 +124,30 @@ func TestAbsenceFromAListProvesNothing(t *testing.T) {
 	p := newPools("aks-old-29012786-vmss")
 	p.Scan()
 	p.Azure.Hidden[p.old.ID] = true
-	simtest.Find(t, p.SweepPastGrace(), engine.Unknown, dead, "Microsoft.Compute/virtualMachineScaleSets/read")
+	expect.Find(t, p.SweepPastGrace(), engine.Unknown, dead, "Microsoft.Compute/virtualMachineScaleSets/read")
 	simtest.Untouched(t, p.Stage)
 }
 
 func TestOnlyA404AboutTheResourceMeansGone(t *testing.T) {
 	p, event := deletedSet()
 	p.Fail(t, "virtualMachineScaleSets/read", 0, sim.Fault{Status: http.StatusNotFound, Code: "SubscriptionNotFound"})
-	simtest.Find(t, p.Replay(event), engine.Unknown, "SubscriptionNotFound")
+	expect.Find(t, p.Replay(event), engine.Unknown, "SubscriptionNotFound")
 	simtest.Untouched(t, p.Stage)
 }
 
 func TestAnAddressStaysWhenItsHolderIsHiddenOrCannotBeAskedAbout(t *testing.T) {
 	p, event := deletedSet()
 	p.Fail(t, "checkIpAddressAvailability/read", 1, sim.Denied())
-	simtest.Find(t, p.Replay(event), engine.Unknown, "checkIpAddressAvailability/read")
+	expect.Find(t, p.Replay(event), engine.Unknown, "checkIpAddressAvailability/read")
 	p.Azure.Hidden[p.Azure.AddVM("secret", dead).NIC.ID] = true
-	simtest.Find(t, p.Replay(event), engine.Reported, "cannot list")
+	expect.Find(t, p.Replay(event), engine.Reported, "cannot list")
 	simtest.Untouched(t, p.Stage)
 }
 
 func TestAScaleSetMadeAgainUnderItsNameKeepsItsEntry(t *testing.T) {
 	p, event := deletedSet()
 	p.Before(t, "backendAddressPools/read", 1, func() { p.Azure.AddScaleSet(p.old.Name, dead) })
-	simtest.Quiet(t, p.Replay(event))
+	expect.Quiet(t, p.Replay(event))
 	simtest.Untouched(t, p.Stage)
 }
 
@@ -154,17 +159,17 @@ func TestASecondLifeOfAScaleSetIsPurgedToo(t *testing.T) {
 	p.pool.Join(p.Azure.Members(again)[0].Node, dead)
 	p.Scan()
 	p.Azure.DeleteScaleSet(again)
-	simtest.Find(t, p.Replay(event), engine.Waiting, "settle") // the first life's event does not date this death
-	simtest.Find(t, p.ReplaySettled(event), engine.Removed, dead)
+	expect.Find(t, p.Replay(event), engine.Waiting, "settle") // the first life's event does not date this death
+	expect.Find(t, p.ReplaySettled(event), engine.Removed, dead)
 }
 
 func TestALostRaceWithTheClusterIsDecidedAgain(t *testing.T) {
 	p, event := deletedSet()
 	p.Before(t, "backendAddressPools/write", 1, func() { p.pool.Join("newcomer", p.Azure.AddVM("newcomer", "10.240.0.7").NIC.Address) })
 	p.Before(t, "backendAddressPools/write", 1, func() { p.Fail(t, "backendAddressPools/write", 1, sim.Fault{Superseded: true}) })
-	simtest.Find(t, p.Replay(event), engine.Removed, dead)
-	simtest.Equal(t, "members", p.pool.Addresses(), []string{"10.240.0.7", live})
-	simtest.Equal(t, "attempts", p.Count("backendAddressPools/write"), 3)
+	expect.Find(t, p.Replay(event), engine.Removed, dead)
+	expect.Equal(t, "members", p.pool.Addresses(), []string{"10.240.0.7", live})
+	expect.Equal(t, "attempts", p.Count("backendAddressPools/write"), 3)
 }
 
 func TestWhatAzureWillNotAllowIsSaidPlainly(t *testing.T) {
@@ -186,8 +191,8 @@ func TestWhatAzureWillNotAllowIsSaidPlainly(t *testing.T) {
 		t.Run(word, func(t *testing.T) {
 			p, event := deletedSet()
 			c.change(p)
-			simtest.Find(t, p.Replay(event), c.outcome, word)
-			simtest.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
+			expect.Find(t, p.Replay(event), c.outcome, word)
+			expect.Equal(t, "members", p.pool.Addresses(), []string{dead, live})
 		})
 	}
 }
@@ -200,40 +205,40 @@ func TestPoolsOutsideTheRuleAreNotJudged(t *testing.T) {
 	} {
 		p, event := deletedSet()
 		change(p)
-		simtest.Quiet(t, p.Replay(event))
-		simtest.Quiet(t, p.SweepPastGrace())
+		expect.Quiet(t, p.Replay(event))
+		expect.Quiet(t, p.SweepPastGrace())
 	}
 }
 
 func TestARefreshIsTriedOnlyWhenAskedAndOnlyOnce(t *testing.T) {
 	p, event := deletedSet()
 	p.pool.Entries, p.pool.References = nil, []string{p.old.ID + "/virtualMachines/0/networkInterfaces/n/ipConfigurations/c"}
-	simtest.Find(t, p.Replay(event), engine.Reported, "az network lb update")
+	expect.Find(t, p.Replay(event), engine.Reported, "az network lb update")
 	p.Config.Azure.Refresh = true
 	p.Fail(t, "loadBalancers/write", 0, sim.Fault{Lost: true})
-	simtest.Find(t, p.Sweep(), engine.Failed, "no effect")
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "was tried")
-	simtest.Equal(t, "attempts", p.Count("loadBalancers/write"), 1)
+	expect.Find(t, p.Sweep(), engine.Failed, "no effect")
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, "was tried")
+	expect.Equal(t, "attempts", p.Count("loadBalancers/write"), 1)
 }
 
 func TestUndoPutsTheEntryBackAsItWas(t *testing.T) {
 	p, event := deletedSet()
 	p.pool.Entries[0].AdminState = "Up"
 	want := p.pool.Entries[0]
-	f := simtest.Find(t, p.Replay(event), engine.Removed)
+	f := expect.Find(t, p.Replay(event), engine.Removed)
 	if _, err := p.Engine().Undo(context.Background(), f.ID, false); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Find(t, p.SweepPastGrace(), engine.Reported, "put back")
-	simtest.Equal(t, "entry", p.pool.Entries[1], want)
+	expect.Find(t, p.SweepPastGrace(), engine.Reported, "put back")
+	expect.Equal(t, "entry", p.pool.Entries[1], want)
 }
 
 func TestBackfillLearnsDeletedScaleSetsFromTheActivityLog(t *testing.T) {
 	p := newPools("web")
 	p.Azure.DeleteScaleSet(p.old)
 	p.Wait(72 * time.Hour)
-	simtest.Find(t, p.Sweep(), engine.Reported, dead)
+	expect.Find(t, p.Sweep(), engine.Reported, dead)
 	r, _ := p.Engine().Backfill(t.Context(), p.Time.Now().Add(-7*24*time.Hour), engine.Request{Apply: true})
-	simtest.Find(t, r, engine.Removed, dead)
-	simtest.Equal(t, "errors", strings.Join(r.Errors, "\n"), "")
+	expect.Find(t, r, engine.Removed, dead)
+	expect.Equal(t, "errors", strings.Join(r.Errors, "\n"), "")
 }

@@ -61,9 +61,9 @@ func (v *view) routeFacts(_ context.Context, f *entries.Found[routeTable, route]
 		// The controller names a route after its node.
 		node, _, _ := strings.Cut(r.name, "____")
 		proof := &f.Proof
-		proof.Later, proof.Named, proof.ByHand = t.busy, r.hop.String(), facts.Delete
+		proof.BusyReason, proof.TargetName, proof.ByHand = t.busy, r.hop.String(), facts.Delete
 		proof.OwnerSlot = judge.Slot{Name: node, Primary: r.hop}
-		proof.Borrowed = f.LastHolder == nil || !f.LastHolder.AsSuccessor().Replaces(proof.OwnerSlot)
+		proof.AliveWasStranger = f.LastMachine == nil || !f.LastMachine.AsSuccessor().Replaces(proof.OwnerSlot)
 		proof.Change.Prior, f.Unread = json.Marshal(r.model)
 		proof.Change.Snapshot = proof.Change.Prior
 	}

@@ -140,13 +140,6 @@ func (c *Config) TurnsOn(key string) bool {
 	return key == "azure.refresh" && c.Azure != nil && c.Azure.Refresh
 }
 
-// InPodRange reports whether the whole of a destination lies inside podCIDRs.
-func (c *Config) InPodRange(destination netip.Prefix) bool {
-	return slices.ContainsFunc(c.PodCIDRs, func(pods netip.Prefix) bool {
-		return pods.Bits() <= destination.Bits() && pods.Contains(destination.Addr())
-	})
-}
-
 // HasVPC reports whether a VPC is in scope.
 func (a *AWS) HasVPC(id string) bool { return len(a.VPCs) == 0 || slices.Contains(a.VPCs, id) }
 

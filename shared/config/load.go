@@ -13,9 +13,9 @@ import (
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"cloudjanitor/shared/textio"
 
-	"cloudjanitor/shared/text"
+	"go.yaml.in/yaml/v3"
 )
 
 const maxSize = 1 << 20
@@ -116,11 +116,11 @@ func readFile(path string) (Config, error) {
 
 // Parse reads YAML or JSON on top of the defaults, and checks every value.
 func Parse(r io.Reader) (Config, error) {
-	data, err := text.ReadAll(r, maxSize)
+	data, err := textio.ReadAll(r, maxSize)
 	if err != nil {
 		return Config{}, err
 	}
-	if plain := text.StripComments(data); bytes.HasPrefix(bytes.TrimSpace(plain), []byte("{")) {
+	if plain := textio.StripComments(data); bytes.HasPrefix(bytes.TrimSpace(plain), []byte("{")) {
 		// JSON may be indented with tabs and may escape a slash. The YAML parser takes neither.
 		data = []byte(strings.NewReplacer("\t", " ", `\\`, `\\`, `\/`, "/").Replace(string(plain)))
 	}

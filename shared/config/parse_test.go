@@ -91,10 +91,9 @@ func TestAFileAsPeopleSaveItGivesTheCleanFilesResult(t *testing.T) {
 		for form, content := range map[string]string{
 			"clean": clean, "byte-order mark": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"),
 			"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
-			"UTF-16 with no mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-			"comments":            "# ours\n" + strings.ReplaceAll(clean, "\n", "  \n\n  # a note\n"),
-			"document markers":    "---\n" + strings.NewReplacer("\t", " ", `\/`, "/").Replace(clean) + "\n---\n",
-			"untidy values":       untidy.Replace(clean),
+			"comments":         "# ours\n" + strings.ReplaceAll(clean, "\n", "  \n\n  # a note\n"),
+			"document markers": "---\n" + strings.NewReplacer("\t", " ", `\/`, "/").Replace(clean) + "\n---\n",
+			"untidy values":    untidy.Replace(clean),
 		} {
 			t.Run(syntax+"/"+form, func(t *testing.T) {
 				if got := parse(t, content); !reflect.DeepEqual(got, full()) {
@@ -133,11 +132,6 @@ func TestScopeIsMatchedWholeAndAnEmptyListMeansAll(t *testing.T) {
 	}
 	if !open.AWS.HasVPC("vpc-1") || !open.Azure.HasGroup("any") {
 		t.Error("an empty scope is not all")
-	}
-	for route, want := range map[string]bool{"10.244.3.0/24": true, "10.244.0.0/16": true, "fd00::/64": true, "10.244.0.0/15": false, "10.245.0.0/24": false, "0.0.0.0/0": false} {
-		if p := netip.MustParsePrefix(route); c.InPodRange(p) != want || open.InPodRange(p) {
-			t.Errorf("%s: in range %t, and with no podCIDRs %t", route, c.InPodRange(p), open.InPodRange(p))
-		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"cloudjanitor/shared/demo"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/report"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 )
 
 func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
@@ -25,14 +25,15 @@ func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
 		"missing-routes":           {"reported failed-operations", "reported stale-routes"},
 	}
 	stories, err := demo.Play()
-	simtest.Equal(t, "error and stories", []any{err, len(stories)}, []any{nil, len(want)})
+	expect.Equal(t, "error", err, nil)
+	expect.Equal(t, "stories", len(stories), len(want))
 	for _, story := range stories {
 		var got []string
 		for _, f := range story.Findings {
 			got = append(got, string(f.Outcome)+" "+f.Rule)
 		}
-		simtest.Equal(t, story.Name, append(got, story.Errors...), want[story.Name])
-		simtest.Equal(t, story.Name+" changes the cloud", !slices.Equal(story.Before, story.After), strings.HasPrefix(got[0], "removed"))
+		expect.Equal(t, story.Name, append(got, story.Errors...), want[story.Name])
+		expect.Equal(t, story.Name+" changes the cloud", !slices.Equal(story.Before, story.After), strings.HasPrefix(got[0], "removed"))
 		if len(story.Spared) != 1 || story.Spared[0].Outcome == engine.Removed {
 			t.Errorf("%s spared %+v", story.Name, story.Spared)
 		}
@@ -54,5 +55,5 @@ func TestTheReadmeShowsWhatTheDemoReallyPrints(t *testing.T) {
 	}
 	p := report.Page{Style: report.Style{Width: 80}}
 	stories[0].Show(&p)
-	simtest.Equal(t, "the README", shown[2], p.String())
+	expect.Equal(t, "the README", shown[2], p.String())
 }

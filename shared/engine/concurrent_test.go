@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/state"
 )
@@ -32,14 +33,14 @@ func TestTwoRunsWriteJournalAndPayForOneThingOnceWhereverTheyMeet(t *testing.T) 
 		w.Before(t, "", nth+1, func() { second = inFunction(t.Context(), w, payload) })
 		first := w.Replay(payload)
 		both := slices.Concat(first.Findings, second.Findings)
-		simtest.Equal(t, "calls to deregister", w.Count("DeregisterTargets"), 1)
-		simtest.Equal(t, "the journal", results(t, w), []journal.Result{journal.Done})
+		expect.Equal(t, "calls to deregister", w.Count("DeregisterTargets"), 1)
+		expect.Equal(t, "the journal", results(t, w), []journal.Result{journal.Done})
 		for _, f := range both {
 			if f.Outcome != engine.Removed && f.Outcome != engine.Waiting {
 				t.Errorf("at call %d: %s: %s", nth+1, f.Outcome, f.Reason)
 			}
 		}
-		simtest.Find(t, w.Replay(w.Kill(w.AWS.Instances[1])), engine.Removed, live)
+		expect.Find(t, w.Replay(w.Kill(w.AWS.Instances[1])), engine.Removed, live)
 	}
 }
 
@@ -56,7 +57,8 @@ func TestManySweepsAtOnceRemoveEachThingOnce(t *testing.T) {
 		})
 	}
 	runs.Wait()
-	simtest.Equal(t, "changes and journal entries", []int{len(w.Changes), len(results(t, w))}, []int{targets, targets})
+	expect.Equal(t, "changes", len(w.Changes), targets)
+	expect.Equal(t, "journal entries", len(results(t, w)), targets)
 }
 
 // mortal is a store whose process can be killed.
@@ -91,26 +93,26 @@ func killedBeforeItsWrite(t *testing.T) (simtest.Web, []byte) {
 
 func TestTheLeaseOfAKilledRunExpires(t *testing.T) {
 	w, payload := killedBeforeItsWrite(t)
-	f := simtest.Find(t, inFunction(t.Context(), w, payload), engine.Waiting, "another run")
+	f := expect.Find(t, inFunction(t.Context(), w, payload), engine.Waiting, "another run")
 	if left := f.Due.Sub(w.Time.Now()); left <= 0 || left > time.Minute {
 		t.Errorf("it is due in %s", left)
 	}
 	w.Wait(f.Due.Sub(w.Time.Now()))
-	simtest.Find(t, inFunction(t.Context(), w, payload), engine.Removed)
+	expect.Find(t, inFunction(t.Context(), w, payload), engine.Removed)
 }
 
 func TestACommandWaitsOutAKilledRunsLeaseAndFinishesItsWork(t *testing.T) {
 	w, payload := killedBeforeItsWrite(t)
-	simtest.Find(t, w.Replay(payload), engine.Removed)
-	simtest.Equal(t, "the journal", results(t, w), []journal.Result{journal.NoEffect, journal.Done})
+	expect.Find(t, w.Replay(payload), engine.Removed)
+	expect.Equal(t, "the journal", results(t, w), []journal.Result{journal.NoEffect, journal.Done})
 }
 
 func TestALastLookThatOutlastsItsLeaseIsNotFollowedByAWrite(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Before(t, "DescribeNetworkInterfaces", 3, func() {
 		w.Wait(2 * time.Minute)
-		simtest.Find(t, w.Replay(payload), engine.Removed)
+		expect.Find(t, w.Replay(payload), engine.Removed)
 	})
 	w.Replay(payload)
-	simtest.Equal(t, "calls to deregister", w.Count("DeregisterTargets"), 1)
+	expect.Equal(t, "calls to deregister", w.Count("DeregisterTargets"), 1)
 }

@@ -9,7 +9,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/sim"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 )
 
 // denyRegions has a service control policy deny every regional call in the places.
@@ -25,7 +25,7 @@ func (f fleet) denyRegions(places ...string) {
 
 func (f fleet) status(t *testing.T) engine.Status {
 	status, err := f.Engine().Status(t.Context(), engine.StatusQuery{Wanted: func(string) bool { return true }, Overdue: 2 * time.Hour})
-	simtest.Equal(t, "the error of status", err, nil)
+	expect.Equal(t, "the error of status", err, nil)
 	return status
 }
 
@@ -34,29 +34,29 @@ func TestARegionThatAPolicyDeniesIsOutsideAllAndCostsOneCall(t *testing.T) {
 	f := newFleet()
 	f.denyRegions(denied)
 	r := f.SweepOnSchedule()
-	simtest.Quiet(t, r)
-	simtest.Equal(t, "work to be done again", r.Again, nil)
-	simtest.Equal(t, "places", scanned(r), []string{sim.Account + "/us-east-2", second + "/us-east-2", third + "/us-east-2"})
-	simtest.Mentions(t, strings.Join(r.Notes, "\n"), "eu-west-1 is left out", third)
-	simtest.Equal(t, "calls there", len(lists.Where(f.Calls, func(c sim.Call) bool { return c.Place == denied })), 1)
+	expect.Quiet(t, r)
+	expect.Equal(t, "work to be done again", r.Again, nil)
+	expect.Equal(t, "places", scanned(r), []string{sim.Account + "/us-east-2", second + "/us-east-2", third + "/us-east-2"})
+	expect.Mentions(t, strings.Join(r.Notes, "\n"), "eu-west-1 is left out", third)
+	expect.Equal(t, "calls there", len(lists.Where(f.Calls, func(c sim.Call) bool { return c.Place == denied })), 1)
 
 	status := f.status(t)
-	simtest.Equal(t, "errors in the status", status.Errors, nil)
-	simtest.Mentions(t, strings.Join(status.Notes, "\n"), "eu-west-1 is left out")
+	expect.Equal(t, "errors in the status", status.Errors, nil)
+	expect.Mentions(t, strings.Join(status.Notes, "\n"), "eu-west-1 is left out")
 	r, _ = f.Engine().Backfill(t.Context(), f.Time.Now().Add(-time.Hour), engine.Request{})
-	simtest.Quiet(t, r)
+	expect.Quiet(t, r)
 }
 
 func TestADeniedRegionThatIsNamedIsAnError(t *testing.T) {
 	f := newFleet()
 	f.Config.AWS.Regions = []string{sim.RegionName}
 	f.denyRegions(second + "/" + sim.RegionName)
-	simtest.Mentions(t, strings.Join(f.Scan().Errors, "\n"), second, "a service control policy denies ec2:DescribeInstances")
+	expect.Mentions(t, strings.Join(f.Scan().Errors, "\n"), second, "a service control policy denies ec2:DescribeInstances")
 }
 
 func TestAnAccountInWhichEveryRegionIsDeniedIsNoAllClear(t *testing.T) {
 	f := newFleet()
 	f.denyRegions(third+"/eu-west-1", third+"/"+sim.RegionName)
-	simtest.Mentions(t, strings.Join(f.Scan().Errors, "\n"), third, "no region left in scope")
-	simtest.Mentions(t, strings.Join(f.status(t).Errors, "\n"), third, "no region left in scope")
+	expect.Mentions(t, strings.Join(f.Scan().Errors, "\n"), third, "no region left in scope")
+	expect.Mentions(t, strings.Join(f.status(t).Errors, "\n"), third, "no region left in scope")
 }

@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -58,21 +59,22 @@ func TestASweepFindsEveryActiveAccountWithItsOwnRegions(t *testing.T) {
 	f.Organization.Members["999900001111"].State = "SUSPENDED"
 	all := []string{sim.Account + "/us-east-2", second + "/us-east-2", third + "/eu-west-1", third + "/us-east-2"}
 	r := f.Scan()
-	simtest.Quiet(t, r)
-	simtest.Equal(t, "places", scanned(r), all)
+	expect.Quiet(t, r)
+	expect.Equal(t, "places", scanned(r), all)
 	f.Organization.Members["999900001111"].State, f.Config.AWS.Organization.Exclude = "ACTIVE", []string{third}
-	simtest.Equal(t, "places afterwards", scanned(f.Scan()), append(all[:2], "999900001111/us-east-2"))
+	expect.Equal(t, "places afterwards", scanned(f.Scan()), append(all[:2], "999900001111/us-east-2"))
 }
 
 func TestAnEventGoesByTheLastListingAndOneFromOutsideCostsNoCall(t *testing.T) {
 	f := newFleet()
 	f.Config.AWS.Organization.Units = []string{"ou-ab12-prod"}
-	simtest.Equal(t, "places", scanned(f.Scan()), []string{second + "/us-east-2"})
+	expect.Equal(t, "places", scanned(f.Scan()), []string{second + "/us-east-2"})
 	f.Calls = nil
 	r := f.ReplaySettled(f.kill(1, 1)...)
-	simtest.Equal(t, "ignored events, and calls beside the janitor's own identity", []int{r.Ignored, len(f.Calls) - f.Count("GetCallerIdentity")}, []int{1, 0})
-	simtest.Find(t, f.ReplaySettled(f.kill(0, 1)...), engine.Removed, second)
-	simtest.Equal(t, "listings", f.Count("ListAccountsForParent")+f.Count("DescribeRegions"), 0)
+	expect.Equal(t, "ignored events", r.Ignored, 1)
+	expect.Equal(t, "calls beside the janitor's own identity", len(f.Calls)-f.Count("GetCallerIdentity"), 0)
+	expect.Find(t, f.ReplaySettled(f.kill(0, 1)...), engine.Removed, second)
+	expect.Equal(t, "listings", f.Count("ListAccountsForParent")+f.Count("DescribeRegions"), 0)
 }
 
 func TestAListingThatFailsIsAnErrorAndForgetsNothing(t *testing.T) {
@@ -83,10 +85,10 @@ func TestAListingThatFailsIsAnErrorAndForgetsNothing(t *testing.T) {
 			known := scanned(f.Scan())
 			f.Fail(t, action, 0, fault)
 			r := f.Scan()
-			simtest.Mentions(t, strings.Join(r.Errors, " "), action)
-			simtest.Equal(t, "places", scanned(r), known)
+			expect.Mentions(t, strings.Join(r.Errors, " "), action)
+			expect.Equal(t, "places", scanned(r), known)
 			r = f.ReplaySettled(f.kill(1, 1)...)
-			simtest.Find(t, r, want, third)
+			expect.Find(t, r, want, third)
 		}
 	}
 }
@@ -107,11 +109,11 @@ func TestAnAccountWithoutTheRoleSpoilsNoOther(t *testing.T) {
 		f.Scan()
 		f.kill(0, 1)
 		r := f.SweepPastGrace()
-		simtest.Find(t, r, engine.Removed, second)
-		simtest.Mentions(t, strings.Join(r.Errors, " "), third, "role/cloud-janitor")
+		expect.Find(t, r, engine.Removed, second)
+		expect.Mentions(t, strings.Join(r.Errors, " "), third, "role/cloud-janitor")
 		e := f.Engine()
 		e.Accounts = []string{second}
-		simtest.Quiet(t, e.Run(t.Context(), engine.Request{Signals: e.Everything()}))
+		expect.Quiet(t, e.Run(t.Context(), engine.Request{Signals: e.Everything()}))
 	}
 }
 
@@ -119,7 +121,7 @@ func TestAScopeWithNoAccountInItIsNoAllClear(t *testing.T) {
 	for _, unit := range []string{"ou-ab12-empty", "ou-ab12-mistyped"} {
 		f := newFleet()
 		f.Organization.Parents["ou-ab12-empty"], f.Config.AWS.Organization.Units = "", []string{unit}
-		simtest.Equal(t, "the exit status with "+unit, f.Scan().ExitStatus(), engine.ExitTrouble)
+		expect.Equal(t, "the exit status with "+unit, f.Scan().ExitStatus(), engine.ExitTrouble)
 	}
 }
 
@@ -130,7 +132,9 @@ func TestStatusDropsAnAccountThatHasLeft(t *testing.T) {
 	f.Wait(3 * time.Hour)
 	f.Scan()
 	status, err := f.Engine().Status(t.Context(), engine.StatusQuery{Wanted: func(string) bool { return true }, Overdue: 2 * time.Hour})
-	simtest.Equal(t, "places and errors", []any{len(status.Places), len(status.Errors), err}, []any{2, 0, nil})
+	expect.Equal(t, "places", len(status.Places), 2)
+	expect.Equal(t, "errors", len(status.Errors), 0)
+	expect.Equal(t, "the error", err, nil)
 }
 
 func TestAManagementGroupGivesItsEnabledSubscriptionsAndAFailedListingKeepsThem(t *testing.T) {
@@ -138,12 +142,12 @@ func TestAManagementGroupGivesItsEnabledSubscriptionsAndAFailedListingKeepsThem(
 	s.Config.Azure.Subscriptions, s.Config.Azure.ManagementGroups, s.PageSize = nil, []string{sim.ManagementGroup}, 1
 	s.Azure.OtherSubscriptions = map[string]string{"11111111-0000-0000-0000-000000000000": "Disabled"}
 	r := s.Scan()
-	simtest.Quiet(t, r)
-	simtest.Equal(t, "places", scanned(r), []string{"azure/" + sim.Subscription})
+	expect.Quiet(t, r)
+	expect.Equal(t, "places", scanned(r), []string{"azure/" + sim.Subscription})
 	s.Fail(t, "descendants/read", 0, sim.Denied())
 	r = s.Scan()
-	simtest.Mentions(t, strings.Join(r.Errors, " "), "descendants/read")
-	simtest.Equal(t, "places afterwards", scanned(r), []string{"azure/" + sim.Subscription})
+	expect.Mentions(t, strings.Join(r.Errors, " "), "descendants/read")
+	expect.Equal(t, "places afterwards", scanned(r), []string{"azure/" + sim.Subscription})
 }
 
 func TestABusyPlaceUsesUpOnlyItsOwnBudget(t *testing.T) {
@@ -152,11 +156,11 @@ func TestABusyPlaceUsesUpOnlyItsOwnBudget(t *testing.T) {
 	f.Scan()
 	busy := f.kill(0, 2)
 	r := f.ReplaySettled(slices.Concat(busy, f.kill(1, 1))...)
-	simtest.Find(t, r, engine.Removed, third)
-	simtest.Find(t, r, engine.Blocked, second, "limits.perPlace.removalsPerHour")
-	simtest.Find(t, f.Replay(busy[0]), engine.Blocked, "backlog")
-	simtest.Find(t, f.ReplaySettled(f.kill(1, 2)...), engine.Blocked, third, "0 of 1 left")
-	simtest.Equal(t, "writes", len(f.Changes), 1)
+	expect.Find(t, r, engine.Removed, third)
+	expect.Find(t, r, engine.Blocked, second, "limits.perPlace.removalsPerHour")
+	expect.Find(t, f.Replay(busy[0]), engine.Blocked, "backlog")
+	expect.Find(t, f.ReplaySettled(f.kill(1, 2)...), engine.Blocked, third, "0 of 1 left")
+	expect.Equal(t, "writes", len(f.Changes), 1)
 }
 
 func TestAPauseOfOneAccountStopsNoOtherAndOnlyItsOwnResumeLiftsIt(t *testing.T) {
@@ -165,15 +169,17 @@ func TestAPauseOfOneAccountStopsNoOtherAndOnlyItsOwnResumeLiftsIt(t *testing.T) 
 	operator := f.Engine()
 	operator.Accounts = []string{second}
 	_, err := operator.Pause(t.Context(), "looking")
-	simtest.Equal(t, "the error", err, nil)
+	expect.Equal(t, "the error", err, nil)
 	r := f.ReplaySettled(slices.Concat(f.kill(0, 1), f.kill(1, 1))...)
-	simtest.Find(t, r, engine.Removed, third)
-	simtest.Find(t, r, engine.Blocked, "looking", "janitor resume --account "+second)
+	expect.Find(t, r, engine.Removed, third)
+	expect.Find(t, r, engine.Blocked, "looking", "janitor resume --account "+second)
 	lifted, err := f.Engine().Resume(t.Context())
-	simtest.Equal(t, "what a plain resume lifts", []any{len(lifted), err}, []any{0, nil})
+	expect.Equal(t, "pauses lifted", len(lifted), 0)
+	expect.Equal(t, "the error", err, nil)
 	lifted, err = operator.Resume(t.Context())
-	simtest.Equal(t, "what its own lifts", []any{len(lifted), err}, []any{1, nil})
-	simtest.Find(t, f.Sweep(), engine.Removed, second)
+	expect.Equal(t, "pauses lifted", len(lifted), 1)
+	expect.Equal(t, "the error", err, nil)
+	expect.Find(t, f.Sweep(), engine.Removed, second)
 }
 
 func TestADeletedUnitLeavesOnlyTheAccountsOfTheOthersWritable(t *testing.T) {
@@ -186,9 +192,9 @@ func TestADeletedUnitLeavesOnlyTheAccountsOfTheOthersWritable(t *testing.T) {
 	f.kill(0, 1)
 	f.kill(1, 1)
 	r := f.SweepPastGrace()
-	simtest.Find(t, r, engine.Removed, second)
-	simtest.Find(t, r, engine.Unknown, third, "did not confirm")
-	simtest.Equal(t, "writes", len(f.Changes), 1)
+	expect.Find(t, r, engine.Removed, second)
+	expect.Find(t, r, engine.Unknown, third, "did not confirm")
+	expect.Equal(t, "writes", len(f.Changes), 1)
 }
 
 func TestASubscriptionThatTheListingHasNotConfirmedIsOnlyRead(t *testing.T) {
@@ -197,8 +203,8 @@ func TestASubscriptionThatTheListingHasNotConfirmedIsOnlyRead(t *testing.T) {
 	s.Azure.AddNIC("failed-nic", "10.240.0.1")
 	s.Scan()
 	s.Fail(t, "descendants/read", 0, sim.Denied())
-	simtest.Find(t, s.SweepPastGrace(), engine.Unknown, "failed-nic", "did not confirm")
+	expect.Find(t, s.SweepPastGrace(), engine.Unknown, "failed-nic", "did not confirm")
 	simtest.Untouched(t, s)
 	s.Mend()
-	simtest.Find(t, s.Sweep(), engine.Removed, "failed-nic")
+	expect.Find(t, s.Sweep(), engine.Removed, "failed-nic")
 }

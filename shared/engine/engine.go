@@ -47,20 +47,20 @@ type Request struct {
 	Refs    []event.Ref
 	// Apply lets the enforced rules write.
 	Apply bool
-	// Within, unless nil, narrows the enforced rules to those that it names too.
-	Within []string
+	// OnlyEnforce, unless nil, narrows the enforced rules to those that it names too.
+	OnlyEnforce []string
 	// Rules, unless empty, are the only ones to run.
 	Rules []string
-	// MostGroups, unless zero, leaves out any step that would read more target groups than this.
-	MostGroups int
+	// MaxGroups, unless zero, leaves out any step that would read more target groups than this.
+	MaxGroups int
 	// Only, unless empty, limits the run to these findings.
 	Only []string
 	// Deadline, unless zero, is when the platform ends the process.
 	Deadline time.Time
 	// Resume lets a sweep go on from where an earlier one ran out of time.
 	Resume bool
-	// Routine is for a function's work from its queue or its schedule. It leaves out reads that would only repeat an earlier run's.
-	Routine bool
+	// ReuseEarlierReads is for a function's work from its queue or its schedule. It leaves out reads that would only repeat an earlier run's.
+	ReuseEarlierReads bool
 
 	// LeavesWaits keeps the run from starting or resetting any grace. It is for a question, which must not change its own answer.
 	LeavesWaits bool

@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 	"cloudjanitor/shared/state"
@@ -56,7 +57,7 @@ func TestAStateOfVersion1StillDrivesEveryGuard(t *testing.T) {
 	// Held by the pause alone: so the ledger names both owners, and the twin's grace has gone on from its sighting.
 	r := s.Sweep()
 	for _, what := range []string{"10.0.1.6:443", "10.240.0.4", "second launch"} {
-		simtest.Find(t, r, engine.Blocked, what, "paused by janitor", "saved as test data")
+		expect.Find(t, r, engine.Blocked, what, "paused by janitor", "saved as test data")
 	}
 	if _, err := e.Undo(t.Context(), entries[0].ID, false); err != nil {
 		t.Fatal(err)
@@ -66,8 +67,8 @@ func TestAStateOfVersion1StillDrivesEveryGuard(t *testing.T) {
 	}
 	s.Config.Limits.RemovalsPerHour = 2
 	r = s.Sweep()
-	simtest.Find(t, r, engine.Reported, "10.0.1.5:443", "put back")
-	simtest.Find(t, r, engine.Blocked, "1 of 2 left")
+	expect.Find(t, r, engine.Reported, "10.0.1.5:443", "put back")
+	expect.Find(t, r, engine.Blocked, "1 of 2 left")
 }
 
 func TestAPlanOfVersion1IsStillApplied(t *testing.T) {
@@ -85,7 +86,7 @@ func TestAPlanOfVersion1IsStillApplied(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.Engine().Apply(t.Context(), reviewed, nil)
-	simtest.Equal(t, "written", simtest.Written(s), []string{"10.0.1.6:443"})
+	expect.Equal(t, "written", simtest.Written(s), []string{"10.0.1.6:443"})
 }
 
 func TestARecordFromALaterVersionStopsTheRunAndSaysToUpgrade(t *testing.T) {
@@ -94,6 +95,6 @@ func TestARecordFromALaterVersionStopsTheRunAndSaysToUpgrade(t *testing.T) {
 	if err := w.Store.Put(t.Context(), state.Record{Key: key, Value: []byte(`{"v": 2, "d": []}`)}); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Mentions(t, strings.Join(w.Replay(payload).Errors, "\n"), "format 2", "upgrade")
+	expect.Mentions(t, strings.Join(w.Replay(payload).Errors, "\n"), "format 2", "upgrade")
 	simtest.Untouched(t, w.Stage)
 }

@@ -140,7 +140,7 @@ func (p *placeRun) watchFreedAddresses(ctx context.Context, records *ledger.Ledg
 		}
 		var open []*watched
 		for _, w := range ofRule {
-			switch holder := records.LastHolder(w.Address); {
+			switch holder := records.LastToHave(w.Address); {
 			case w.Cleared || w.Taken != nil:
 			case !w.Looked || p.Clock.Now().Sub(w.writtenBy()) >= remedy.Lag:
 				open = append(open, w)

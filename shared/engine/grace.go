@@ -66,7 +66,7 @@ func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 		return f.shownAfterGrace != old.OfReport
 	default:
 		// The owner may have been seen alive by a run that had no reason to look at this finding.
-		return f.Proof == nil || f.Proof.HeldAt.After(old.First)
+		return f.Proof == nil || f.Proof.OwnerLastAliveAt.After(old.First)
 	}
 }
 

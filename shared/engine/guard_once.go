@@ -20,7 +20,7 @@ func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 	switch {
 	case last.Key == "" || p.newDeath(f, last):
 		return allow("once", "it has not been removed before for this death")
-	case f.Proof != nil && f.Proof.isSecondStep() && f.Proof.After.Key == last.Key && last.PutBack.IsZero():
+	case f.Proof != nil && f.Proof.isSecondStep() && f.Proof.FirstStep.Key == last.Key && last.PutBack.IsZero():
 		return allow("once", "nobody has taken back the janitor's "+last.Action)
 	case !last.Made(), f.Proof != nil && f.Proof.OneShot:
 		return stop("once", Reported, "the repair was tried at "+text.Time(last.Time)+" without lasting effect",
@@ -39,13 +39,13 @@ func (p *placeRun) newDeath(f *Finding, last journal.Entry) bool {
 	if f.Proof == nil || f.Owner == "" {
 		return false
 	}
-	if !f.Proof.Borrowed && f.Proof.HeldAt.After(last.Time) && f.Proof.HeldAt.After(last.PutBack) {
+	if !f.Proof.AliveWasStranger && f.Proof.OwnerLastAliveAt.After(last.Time) && f.Proof.OwnerLastAliveAt.After(last.PutBack) {
 		return true
 	}
 	remedy, _ := p.place.Remedy(f.Rule)
-	if remedy.Named == nil || f.Proof.Named == "" || f.Owner == last.Owner {
+	if remedy.TargetName == nil || f.Proof.TargetName == "" || f.Owner == last.Owner {
 		return false
 	}
-	named := remedy.Named(last.Change)
-	return named != "" && !strings.EqualFold(named, f.Proof.Named)
+	named := remedy.TargetName(last.Change)
+	return named != "" && !strings.EqualFold(named, f.Proof.TargetName)
 }

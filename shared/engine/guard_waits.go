@@ -32,8 +32,8 @@ func (p *placeRun) adviseBeforeTermination(f *Finding) string {
 }
 
 func (p *placeRun) settleOrGrace(f *Finding) GuardResult {
-	if f.Proof.direct && !f.Proof.terminates && !f.Proof.Died.IsZero() {
-		return p.waitFrom(f.Proof.Died, "settle", p.Config.Settle)
+	if f.Proof.direct && !f.Proof.terminates && !f.Proof.SettlesFrom.IsZero() {
+		return p.waitFrom(f.Proof.SettlesFrom, "settle", p.Config.Settle)
 	}
 	timer, started := p.graceTimers[f.ID]
 	switch {
@@ -68,7 +68,7 @@ func waitUntil(until time.Time, guard string, length time.Duration) GuardResult 
 
 // interval holds a second step back. It lasts as long as was promised at the first, or longer if the setting has been raised since.
 func (p *placeRun) interval(f *Finding) GuardResult {
-	first := *f.Proof.After
+	first := *f.Proof.FirstStep
 	if raised := first.WrittenBy().Add(f.Proof.Interval); raised.After(first.NextStep) {
 		first.NextStep = raised
 	}

@@ -106,8 +106,8 @@ func protection(f *Finding) GuardResult {
 
 func readiness(pass *Pass, f *Finding) GuardResult {
 	switch {
-	case f.Proof.Later != "":
-		return stop("readiness", Waiting, f.Proof.Later, judge.LaterRun)
+	case f.Proof.BusyReason != "":
+		return stop("readiness", Waiting, f.Proof.BusyReason, judge.LaterRun)
 	case f.Proof.NeedsRecheck && pass.Recheck:
 		// No read comes after the recheck, so what it left out, such as the tags, would never be read.
 		return stop("readiness", Waiting, "the recheck could not make every read that its proof needs", judge.LaterRun)
@@ -139,7 +139,7 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 	switch {
 	case !p.Config.Enforces(f.Rule):
 		return stop(guard, WouldRemove, f.Rule+" is not enforced", advice)
-	case !p.request.Apply || p.request.Within != nil && !slices.Contains(p.request.Within, f.Rule):
+	case !p.request.Apply || p.request.OnlyEnforce != nil && !slices.Contains(p.request.OnlyEnforce, f.Rule):
 		return stop(guard, WouldRemove, "this run only reports", advice)
 	}
 	return allow(guard, f.Rule+" is enforced")

@@ -11,6 +11,7 @@ import (
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -24,11 +25,11 @@ func TestNothingIsWrittenWithoutBothApplyAndEnforce(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Scan()
 	w.Wait(time.Minute)
-	simtest.Find(t, w.Scan(), engine.WouldRemove, "--apply")
+	expect.Find(t, w.Scan(), engine.WouldRemove, "--apply")
 	w.Config.Enforce = []string{"duplicate-instances"}
 	r := w.Replay(payload)
-	simtest.Find(t, r, engine.WouldRemove, "--enforce dead-targets")
-	simtest.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
+	expect.Find(t, r, engine.WouldRemove, "--enforce dead-targets")
+	expect.Equal(t, "status", r.ExitStatus(), engine.ExitLeftOver)
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -36,17 +37,17 @@ func TestAReportOnlyRunProvesAsMuchAsAWriteWould(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Config.Enforce = nil
 	w.AWS.Launch("pods", "10.0.9.9", "10.0.1.0/28")
-	simtest.Find(t, w.Replay(payload), engine.Reported, "reused")
+	expect.Find(t, w.Replay(payload), engine.Reported, "reused")
 }
 
 func TestWhatIsOutOfScopeIsCountedAndLeft(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	foreign := w.Region("444455556666", sim.RegionName).StateChange(w.Doomed, "terminated")
 	elsewhere := w.Region(sim.Account, "eu-west-1").StateChange(w.Doomed, "terminated")
-	simtest.Equal(t, "ignored", w.Replay(foreign, elsewhere).Ignored, 2)
+	expect.Equal(t, "ignored", w.Replay(foreign, elsewhere).Ignored, 2)
 	w.Config.AWS.VPCs = []string{w.AWS.AddVPC("10.9.0.0/16").ID}
-	simtest.Quiet(t, w.Replay(payload))
-	simtest.Quiet(t, w.SweepPastGrace())
+	expect.Quiet(t, w.Replay(payload))
+	expect.Quiet(t, w.SweepPastGrace())
 }
 
 func TestTheProtectTagBlocksInAnyCaseWithAnyValueAndEvenIfItComesDuringTheRun(t *testing.T) {
@@ -55,25 +56,25 @@ func TestTheProtectTagBlocksInAnyCaseWithAnyValueAndEvenIfItComesDuringTheRun(t 
 		w.Scan()
 		w.Wait(time.Minute)
 		w.Before(t, "DescribeTargetHealth", 2, func() { tags(w)["JANITOR:Protect"] = "false" })
-		simtest.Find(t, w.Sweep(), engine.Blocked, "janitor:protect")
+		expect.Find(t, w.Sweep(), engine.Blocked, "janitor:protect")
 		simtest.Untouched(t, w.Stage)
 	}
 }
 
 func TestSettleCountsFromTheEventOrElseFromTheFirstRead(t *testing.T) {
 	w, payload := simtest.DeadTarget()
-	f := simtest.Find(t, w.Sweep(), engine.Waiting, "settle")
+	f := expect.Find(t, w.Sweep(), engine.Waiting, "settle")
 	if left := f.Due.Sub(w.Time.Now()); left < 59*time.Second || left > time.Minute {
 		t.Errorf("it is due in %s", left)
 	}
-	simtest.Find(t, w.Replay(payload), engine.Removed)
+	expect.Find(t, w.Replay(payload), engine.Removed)
 }
 
 func TestAnEventFromBeforeTheLaunchDoesNotDateTheDeath(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	r := request(payload)
 	r.Signals[0].Time = w.Doomed.Launched.Add(-time.Hour)
-	simtest.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "settle")
+	expect.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "settle")
 }
 
 // unattributed has one finding that needs grace.
@@ -87,8 +88,8 @@ func unattributed() simtest.Web {
 func TestGraceNeedsAnEarlierRunEvenWhenItIsZero(t *testing.T) {
 	w := unattributed()
 	w.Config.Grace = 0
-	simtest.Find(t, w.Sweep(), engine.Waiting)
-	simtest.Find(t, w.Sweep(), engine.Removed)
+	expect.Find(t, w.Sweep(), engine.Waiting)
+	expect.Find(t, w.Sweep(), engine.Removed)
 }
 
 func TestARunThatFindsItFineResetsTheGraceAndOneThatCannotTellDoesNot(t *testing.T) {
@@ -98,30 +99,31 @@ func TestARunThatFindsItFineResetsTheGraceAndOneThatCannotTellDoesNot(t *testing
 	w.Scan()
 	holder.Deleted = w.Time.Now()
 	w.Wait(w.Config.Grace)
-	simtest.Find(t, w.Sweep(), engine.Waiting)
+	expect.Find(t, w.Sweep(), engine.Waiting)
 	w.Fail(t, "DescribeTargetHealth", 1, sim.Denied())
 	w.Scan()
 	w.Wait(w.Config.Grace)
-	simtest.Find(t, w.Sweep(), engine.Removed)
+	expect.Find(t, w.Sweep(), engine.Removed)
 }
 
 func TestTheLastReadComesStraightBeforeTheWriteAndAfterTheJournal(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Before(t, "DescribeNetworkInterfaces", 3, func() {
-		simtest.Equal(t, "the journal at the last look", results(t, w), []journal.Result{journal.Unrecorded})
+		expect.Equal(t, "the journal at the last look", results(t, w), []journal.Result{journal.Unrecorded})
 		w.AWS.Launch("database", dead)
 	})
-	simtest.Find(t, w.Replay(payload), engine.Reported, "reused")
+	expect.Find(t, w.Replay(payload), engine.Reported, "reused")
 	simtest.Untouched(t, w.Stage)
-	simtest.Equal(t, "the journal afterwards", results(t, w), []journal.Result{journal.NotMade})
+	expect.Equal(t, "the journal afterwards", results(t, w), []journal.Result{journal.NotMade})
 }
 
 func TestAThrottledWriteIsProvenAgainBeforeItIsSentAgain(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Fail(t, "DeregisterTargets", 1, sim.Fault{Status: http.StatusBadRequest, Code: "Throttling"})
 	w.Before(t, "DeregisterTargets", 1, func() { w.AWS.Launch("database", dead) })
-	simtest.Find(t, w.Replay(payload), engine.Reported, "reused")
-	simtest.Equal(t, "attempts and changes", []int{w.Count("DeregisterTargets"), len(w.Changes)}, []int{1, 0})
+	expect.Find(t, w.Replay(payload), engine.Reported, "reused")
+	expect.Equal(t, "attempts", w.Count("DeregisterTargets"), 1)
+	expect.Equal(t, "changes", len(w.Changes), 0)
 }
 
 // deaths has n dead targets, and the event of each.
@@ -142,15 +144,17 @@ func TestARunOverTheBudgetMakesNoWriteAndOnlyWorksThroughIt(t *testing.T) {
 	w, events := deaths(3)
 	w.Config.Limits.RemovalsPerHour = 2
 	r := w.Replay(events...)
-	f := simtest.Find(t, r, engine.Blocked, "needs 3 removals", "--only")
-	simtest.Equal(t, "blocked, over budget", []any{r.Count(engine.Blocked), f.OverBudget()}, []any{3, true})
+	f := expect.Find(t, r, engine.Blocked, "needs 3 removals", "--only")
+	expect.Equal(t, "blocked", r.Count(engine.Blocked), 3)
+	expect.Equal(t, "over budget", f.OverBudget(), true)
 	simtest.Untouched(t, w.Stage)
 	e := w.Engine()
 	r = e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true, Only: []string{f.ID}})
-	simtest.Equal(t, "findings and writes", []int{len(r.Findings), len(w.Changes)}, []int{1, 1})
-	simtest.Equal(t, "blocked within the hour", w.Sweep().Count(engine.Blocked), 2)
+	expect.Equal(t, "findings", len(r.Findings), 1)
+	expect.Equal(t, "writes", len(w.Changes), 1)
+	expect.Equal(t, "blocked within the hour", w.Sweep().Count(engine.Blocked), 2)
 	w.Wait(63 * time.Minute)
-	simtest.Equal(t, "removed after it", w.Sweep().Count(engine.Removed), 2)
+	expect.Equal(t, "removed after it", w.Sweep().Count(engine.Removed), 2)
 }
 
 func TestWhatARecheckWouldSpareDoesNotCountAgainstTheBudget(t *testing.T) {
@@ -158,15 +162,15 @@ func TestWhatARecheckWouldSpareDoesNotCountAgainstTheBudget(t *testing.T) {
 	w.AWS.AddGroup("protected", 443, dead).Tags["janitor:protect"] = ""
 	w.Config.Limits.RemovalsPerHour = 1
 	w.Scan()
-	simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed)
+	expect.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed)
 }
 
 func TestADeniedWriteNamesItsPermissionAndSpendsNoBudget(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Config.Limits.RemovalsPerHour = 1
 	w.Fail(t, "DeregisterTargets", 1, sim.Denied())
-	simtest.Find(t, w.Replay(payload), engine.Failed, "elasticloadbalancing:DeregisterTargets")
-	simtest.Find(t, w.Replay(payload), engine.Removed)
+	expect.Find(t, w.Replay(payload), engine.Failed, "elasticloadbalancing:DeregisterTargets")
+	expect.Find(t, w.Replay(payload), engine.Removed)
 }
 
 func TestConcurrentRunsKeepToOneBudget(t *testing.T) {
@@ -192,12 +196,12 @@ func TestAPauseBlocksEvenARunThatHasBegunAndSaysWhoAndWhy(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	simtest.Find(t, w.Replay(payload), engine.Blocked, "paused by on-call", "looking into it", "janitor resume")
+	expect.Find(t, w.Replay(payload), engine.Blocked, "paused by on-call", "looking into it", "janitor resume")
 	simtest.Untouched(t, w.Stage)
 	if _, err := operator.Resume(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Find(t, w.Replay(payload), engine.Removed)
+	expect.Find(t, w.Replay(payload), engine.Removed)
 }
 
 func TestWhatComesBackIsReportedAndNotFoughtOver(t *testing.T) {
@@ -207,24 +211,24 @@ func TestWhatComesBackIsReportedAndNotFoughtOver(t *testing.T) {
 	w.Sweep()
 	w.Group.Register(dead, 443)
 	w.Group.Targets[0].Health = "unhealthy"
-	simtest.Find(t, w.SweepPastGrace(), engine.Reported, "put back")
+	expect.Find(t, w.SweepPastGrace(), engine.Reported, "put back")
 
 	w.Wait(time.Second)
 	stranger := w.AWS.Launch("database", dead)
 	w.Scan()
-	simtest.Find(t, w.Replay(w.Kill(stranger)), engine.Reported, "put back")
+	expect.Find(t, w.Replay(w.Kill(stranger)), engine.Reported, "put back")
 
 	replacement := w.AWS.Launch("web-0", dead)
 	w.Scan()
-	simtest.Find(t, w.Replay(w.Kill(replacement)), engine.Removed, replacement.ID)
+	expect.Find(t, w.Replay(w.Kill(replacement)), engine.Removed, replacement.ID)
 }
 
 func TestAnIgnoredFindingIsHiddenLeftAloneAndNoPartOfTheStatus(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Config.Ignore = []string{w.Scan().Findings[0].ID}
-	simtest.Quiet(t, w.Replay(payload))
+	expect.Quiet(t, w.Replay(payload))
 	w.Fail(t, "DescribeTags", 0, sim.Denied())
-	simtest.Quiet(t, w.Sweep())
+	expect.Quiet(t, w.Sweep())
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -232,7 +236,7 @@ func TestNoWriteStartsInTheLastMinute(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	r := request(payload)
 	r.Deadline = w.Time.Now().Add(59 * time.Second)
-	simtest.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "deadline")
+	expect.Find(t, w.Engine().Run(t.Context(), r), engine.Waiting, "deadline")
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -243,5 +247,7 @@ func TestPlacesThatARunHasNoTimeForAreLeftToAFollowUp(t *testing.T) {
 	}
 	e := w.Engine()
 	r := e.Run(t.Context(), engine.Request{Signals: e.Everything(), Deadline: w.Time.Now().Add(90 * time.Second)})
-	simtest.Equal(t, "swept, postponed and errors", []int{len(r.Swept()), len(r.Again), len(r.Errors)}, []int{8, 4, 0})
+	expect.Equal(t, "swept", len(r.Swept()), 8)
+	expect.Equal(t, "postponed", len(r.Again), 4)
+	expect.Equal(t, "errors", len(r.Errors), 0)
 }

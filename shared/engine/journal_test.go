@@ -12,6 +12,7 @@ import (
 	"cloudjanitor/shared/explain"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 	"cloudjanitor/shared/state"
@@ -31,19 +32,19 @@ func results(t *testing.T, w simtest.Web) (list []journal.Result) {
 func TestOnlyAReadBackMakesItRemoved(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Fail(t, "DeregisterTargets", 1, sim.Fault{Lost: true})
-	simtest.Find(t, w.Replay(payload), engine.Failed, "no effect")
+	expect.Find(t, w.Replay(payload), engine.Failed, "no effect")
 	w.Fail(t, "DeregisterTargets", 1, sim.Fault{After: true, Status: http.StatusInternalServerError, Code: "InternalFailure"})
-	simtest.Find(t, w.Replay(payload), engine.Removed)
+	expect.Find(t, w.Replay(payload), engine.Removed)
 	w.Sweep()
-	simtest.Equal(t, "journal", results(t, w), []journal.Result{journal.NoEffect, journal.Done})
+	expect.Equal(t, "journal", results(t, w), []journal.Result{journal.NoEffect, journal.Done})
 }
 
 func TestAPassingFaultGetsOneMoreTry(t *testing.T) {
 	for times, outcome := range map[int]engine.Outcome{1: engine.Removed, 0: engine.Failed} {
 		w, payload := simtest.DeadTarget()
 		w.Fail(t, "DeregisterTargets", times, sim.Fault{Status: http.StatusInternalServerError, Code: "InternalFailure"})
-		simtest.Find(t, w.Replay(payload), outcome)
-		simtest.Equal(t, "attempts", w.Count("DeregisterTargets"), 2)
+		expect.Find(t, w.Replay(payload), outcome)
+		expect.Equal(t, "attempts", w.Count("DeregisterTargets"), 2)
 	}
 }
 
@@ -67,9 +68,9 @@ func TestTheNextRunSettlesAWriteWhoseResultWasNeverRecorded(t *testing.T) {
 		w.Before(t, "DeregisterTargets", 1, func() { killed = true })
 		w.Fail(t, "DeregisterTargets", 1, fault)
 		w.EngineOn(w.World, dying{w.Store, &killed}).Run(t.Context(), request(payload))
-		simtest.Equal(t, "journal after the death", results(t, w), []journal.Result{journal.Unrecorded})
+		expect.Equal(t, "journal after the death", results(t, w), []journal.Result{journal.Unrecorded})
 		w.Scan()
-		simtest.Equal(t, "journal after the next run", results(t, w), []journal.Result{want})
+		expect.Equal(t, "journal after the next run", results(t, w), []journal.Result{want})
 	}
 }
 
@@ -80,10 +81,10 @@ func TestAnInterruptionRecordsTheWriteInFlightAndStartsNoOther(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	w.Before(t, "DeregisterTargets", 1, interrupt)
 	r := w.Engine().Run(ctx, request(w.Kill(w.Doomed)))
-	simtest.Find(t, r, engine.Removed)
-	simtest.Find(t, r, engine.Waiting, "interrupted")
-	simtest.Equal(t, "journal", results(t, w), []journal.Result{journal.Done})
-	simtest.Equal(t, "status", r.ExitStatus(), engine.ExitTrouble)
+	expect.Find(t, r, engine.Removed)
+	expect.Find(t, r, engine.Waiting, "interrupted")
+	expect.Equal(t, "journal", results(t, w), []journal.Result{journal.Done})
+	expect.Equal(t, "status", r.ExitStatus(), engine.ExitTrouble)
 }
 
 func TestAnAddressTakenDuringTheWriteIsReportedWithTheUndoCommand(t *testing.T) {
@@ -98,13 +99,13 @@ func TestAnAddressTakenDuringTheWriteIsReportedWithTheUndoCommand(t *testing.T) 
 			w.AWS.Lag = c.lag
 			w.Before(t, "DeregisterTargets", 1, func() { w.AWS.Launch("database", c.addresses...) })
 			if r := w.Replay(payload); name == "seen at once" {
-				simtest.Find(t, r, engine.Reported, "janitor undo")
+				expect.Find(t, r, engine.Reported, "janitor undo")
 			}
 			w.Wait(2 * time.Minute)
-			f := simtest.Find(t, w.Sweep(), engine.Reported, "just as", "database")
-			simtest.Equal(t, "command", f.Command, "janitor undo "+f.ID+" --force")
+			f := expect.Find(t, w.Sweep(), engine.Reported, "just as", "database")
+			expect.Equal(t, "command", f.Command, "janitor undo "+f.ID+" --force")
 			w.Group.Register(dead, 443)
-			simtest.Quiet(t, w.Sweep())
+			expect.Quiet(t, w.Sweep())
 		})
 	}
 }
@@ -116,11 +117,11 @@ func TestALateReplacementIsReportedForADayAndAStrangerIsNot(t *testing.T) {
 		w.Wait(10 * time.Minute)
 		r := w.Replay(w.AWS.StateChange(w.AWS.Launch(name, dead), "running"))
 		if name == "web-0" {
-			simtest.Find(t, r, engine.Reported, "a replacement", "janitor undo")
+			expect.Find(t, r, engine.Reported, "a replacement", "janitor undo")
 			w.Wait(24 * time.Hour)
 			r = w.Sweep()
 		}
-		simtest.Quiet(t, r)
+		expect.Quiet(t, r)
 	}
 }
 
@@ -133,18 +134,20 @@ func TestUndoWorksWhilePausedButNotForAStrangerOrPastProtectionUnlessForced(t *t
 	} {
 		w, payload := simtest.DeadTarget()
 		w.Group.Targets[0].Zone = "us-east-2c"
-		id, e := simtest.Find(t, w.Replay(payload), engine.Removed).ID, w.Engine()
+		id, e := expect.Find(t, w.Replay(payload), engine.Removed).ID, w.Engine()
 		change(w)
 		_, err := e.Pause(t.Context(), "")
 		if _, refused := e.Undo(t.Context(), id, false); err == nil && refusal != "" {
 			if refused == nil || len(w.Group.Members()) != 1 {
 				t.Fatalf("%s: it was put back", refusal)
 			}
-			simtest.Mentions(t, refused.Error(), refusal, "--force")
+			expect.Mentions(t, refused.Error(), refusal, "--force")
 		}
 		undone, err := e.Undo(t.Context(), id, true)
-		simtest.Equal(t, "error, restored and zone", []any{err, undone.Restored, w.Group.Targets[0].Zone}, []any{nil, refusal != "", "us-east-2c"})
-		simtest.Equal(t, "members", w.Group.Members(), []string{dead, live})
+		expect.Equal(t, "error", err, nil)
+		expect.Equal(t, "restored", undone.Restored, refusal != "")
+		expect.Equal(t, "zone", w.Group.Targets[0].Zone, "us-east-2c")
+		expect.Equal(t, "members", w.Group.Members(), []string{dead, live})
 	}
 }
 
@@ -153,22 +156,25 @@ func TestUndoOfATerminationSaysThatItCannotBeAndGivesTheRecord(t *testing.T) {
 	s.Config.Duplicates.StopFirst = 0
 	spare := s.AWS.Launch("", "10.0.1.10")
 	s.AWS.Launch("worker", "10.0.1.11").Tags["janitor:claimed"] = ""
-	undone, err := s.Engine().Undo(t.Context(), simtest.Find(t, s.SweepPastGrace(), engine.Removed).ID, true)
+	undone, err := s.Engine().Undo(t.Context(), expect.Find(t, s.SweepPastGrace(), engine.Removed).ID, true)
 	if !errors.Is(err, engine.ErrFinal) {
 		t.Fatal(err)
 	}
-	simtest.Mentions(t, string(undone.Removal.Prior), spare.Image, spare.Type)
-	simtest.Equal(t, "user data in the journal", strings.Contains(string(undone.Removal.Prior), spare.UserData), false)
+	expect.Mentions(t, string(undone.Removal.Prior), spare.Image, spare.Type)
+	expect.Equal(t, "user data in the journal", strings.Contains(string(undone.Removal.Prior), spare.UserData), false)
 }
 
 func TestExplainFindsTheSameStoryByAnyOfItsNames(t *testing.T) {
 	w := simtest.NewWeb()
 	w.AWS.AddGroup("guarded", 443, dead).Tags["janitor:protect"] = ""
 	w.Scan()
-	id := simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed).ID
+	id := expect.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed).ID
 	for query, findings := range map[string]int{dead: 1, strings.ToUpper(w.Doomed.ID): 1, "web-0": 1, id: 1, "web": 0, w.Group.ARN: 0} {
 		x, err := explain.Subject(t.Context(), w.Engine(), query, false)
-		simtest.Equal(t, query+": error, writes, findings and undo", []any{err, len(x.Journal), len(x.Findings), x.Undo}, []any{nil, 1, findings, "janitor undo " + id})
+		expect.Equal(t, query+": the error", err, nil)
+		expect.Equal(t, query+": writes", len(x.Journal), 1)
+		expect.Equal(t, query+": findings", len(x.Findings), findings)
+		expect.Equal(t, query+": undo", x.Undo, "janitor undo "+id)
 		for _, f := range x.Findings {
 			var stops []string
 			for _, v := range f.Guards {
@@ -176,29 +182,31 @@ func TestExplainFindsTheSameStoryByAnyOfItsNames(t *testing.T) {
 					stops = append(stops, v.Guard)
 				}
 			}
-			simtest.Equal(t, "guards that object, of all", []any{stops, len(f.Guards)}, []any{[]string{"protection"}, 9})
+			expect.Equal(t, "guards that object", stops, []string{"protection"})
+			expect.Equal(t, "of all", len(f.Guards), 9)
 		}
 	}
 	x, _ := explain.Subject(t.Context(), w.Engine(), "10.0.1.50", false)
-	simtest.Equal(t, "what a longer address finds", len(x.Journal)+len(x.Timeline)+len(x.Findings), 0)
+	expect.Equal(t, "what a longer address finds", len(x.Journal)+len(x.Timeline)+len(x.Findings), 0)
 }
 
 func TestAWriteThatCannotBeReadBackFailsAndTheNextRunFindsItMade(t *testing.T) {
 	w, event := simtest.DeadTarget()
 	w.OnChange = func(sim.Change) { w.Intercept = func(sim.Call) *sim.Fault { return new(sim.Denied()) } }
-	simtest.Find(t, w.Replay(event), engine.Failed, "could not be read back")
-	simtest.Equal(t, "results", results(t, w), []journal.Result{journal.Accepted})
+	expect.Find(t, w.Replay(event), engine.Failed, "could not be read back")
+	expect.Equal(t, "results", results(t, w), []journal.Result{journal.Accepted})
 	w.Intercept = nil
 	w.Wait(2 * time.Minute)
-	simtest.Quiet(t, w.Sweep())
-	simtest.Equal(t, "results afterwards", results(t, w), []journal.Result{journal.Done})
+	expect.Quiet(t, w.Sweep())
+	expect.Equal(t, "results afterwards", results(t, w), []journal.Result{journal.Done})
 }
 
 func TestAnUndoThatIsAcceptedAndHasNoEffectSaysSo(t *testing.T) {
 	w, event := simtest.DeadTarget()
-	f := simtest.Find(t, w.Replay(event), engine.Removed)
+	f := expect.Find(t, w.Replay(event), engine.Removed)
 	w.Fail(t, ":RegisterTargets", 1, sim.Fault{Lost: true})
 	undone, _ := w.Engine().Undo(t.Context(), f.ID, false)
-	simtest.Mentions(t, undone.Error, "had no effect")
-	simtest.Equal(t, "restored, and results", []any{undone.Restored, results(t, w)}, []any{false, []journal.Result{journal.Done, journal.NoEffect}})
+	expect.Mentions(t, undone.Error, "had no effect")
+	expect.Equal(t, "restored", undone.Restored, false)
+	expect.Equal(t, "results", results(t, w), []journal.Result{journal.Done, journal.NoEffect})
 }

@@ -8,6 +8,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -16,7 +17,7 @@ func refusedBacklog(t *testing.T) (simtest.Web, [][]byte, engine.Report) {
 	w, events := deaths(3)
 	w.Config.Limits.RemovalsPerHour = 2
 	r := w.Replay(events...)
-	simtest.Equal(t, "blocked", r.Count(engine.Blocked), 3)
+	expect.Equal(t, "blocked", r.Count(engine.Blocked), 3)
 	return w, events, r
 }
 
@@ -26,15 +27,15 @@ func TestABacklogThatWasRefusedIsNotLetThroughEventByEvent(t *testing.T) {
 	e := w.Engine()
 	e.Run(t.Context(), engine.Request{Signals: e.Everything(), Only: []string{refused.Findings[0].ID}})
 	for _, payload := range events {
-		f := simtest.Find(t, w.Replay(payload), engine.Blocked, "backlog that needs 3 removals", "--only")
-		simtest.Equal(t, "over budget", f.OverBudget(), true)
+		f := expect.Find(t, w.Replay(payload), engine.Blocked, "backlog that needs 3 removals", "--only")
+		expect.Equal(t, "over budget", f.OverBudget(), true)
 	}
 	simtest.Untouched(t, w.Stage)
 }
 
 func TestABacklogDoesNotHoldUpANewDeath(t *testing.T) {
 	w, _, _ := refusedBacklog(t)
-	simtest.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
+	expect.Find(t, w.Replay(w.Kill(w.Doomed)), engine.Removed, dead)
 }
 
 func TestABacklogGoesOnceItFits(t *testing.T) {
@@ -47,14 +48,14 @@ func TestABacklogGoesOnceItFits(t *testing.T) {
 		},
 		"one is removed with --only, an hour ago": func(w simtest.Web, f engine.Finding) {
 			e := w.Engine()
-			simtest.Find(t, e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true, Only: []string{f.ID}}), engine.Removed)
+			expect.Find(t, e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true, Only: []string{f.ID}}), engine.Removed)
 			w.Wait(63 * time.Minute)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, events, refused := refusedBacklog(t)
-			makeRoom(w, simtest.Find(t, refused, engine.Blocked, "10.0.2.10"))
-			simtest.Find(t, w.Replay(events[2]), engine.Removed)
+			makeRoom(w, expect.Find(t, refused, engine.Blocked, "10.0.2.10"))
+			expect.Find(t, w.Replay(events[2]), engine.Removed)
 		})
 	}
 }
@@ -68,7 +69,7 @@ func TestWhatTheCloudIsKnownToRefuseDoesNotStarveTheRest(t *testing.T) {
 		}
 		return nil
 	}
-	simtest.Equal(t, "failed", w.SweepPastGrace().Count(engine.Failed), 2)
+	expect.Equal(t, "failed", w.SweepPastGrace().Count(engine.Failed), 2)
 
 	other := w.AWS.AddGroup("other", 443)
 	for n := range 2 {
@@ -79,12 +80,12 @@ func TestWhatTheCloudIsKnownToRefuseDoesNotStarveTheRest(t *testing.T) {
 		w.AWS.Terminate(i)
 	}
 	r := w.SweepPastGrace()
-	simtest.Find(t, r, engine.Failed, "was refused at", "ValidationError")
-	simtest.Equal(t, "the other group", other.Members(), nil)
+	expect.Find(t, r, engine.Failed, "was refused at", "ValidationError")
+	expect.Equal(t, "the other group", other.Members(), nil)
 
 	w.Intercept = nil
 	w.Wait(63 * time.Minute)
-	simtest.Equal(t, "removed once it is mended", w.Sweep().Count(engine.Removed), 2)
+	expect.Equal(t, "removed once it is mended", w.Sweep().Count(engine.Removed), 2)
 }
 
 func TestABudgetThatAnotherRunUsesUpMeanwhileBlocksTheWriteAndCostsThePlaceNothing(t *testing.T) {
@@ -95,9 +96,10 @@ func TestABudgetThatAnotherRunUsesUpMeanwhileBlocksTheWriteAndCostsThePlaceNothi
 	w.Scan()
 	events := [][]byte{w.Kill(w.Doomed), w.Kill(second)}
 	// Tags are first read in the recheck, after the budget was found to have room.
-	w.Before(t, "DescribeTags", 1, func() { simtest.Find(t, w.Replay(events[1]), engine.Removed, other.ARN) })
-	simtest.Find(t, w.Replay(events[0]), engine.Blocked, "0 of 1 left")
-	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.2.11:443"})
+	w.Before(t, "DescribeTags", 1, func() { expect.Find(t, w.Replay(events[1]), engine.Removed, other.ARN) })
+	expect.Find(t, w.Replay(events[0]), engine.Blocked, "0 of 1 left")
+	expect.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.2.11:443"})
 	status, err := w.Engine().Status(t.Context(), engine.StatusQuery{Configured: true, Wanted: func(string) bool { return true }})
-	simtest.Equal(t, "the place's own budget", []any{err, status.Places[0].Budgets}, []any{nil, []engine.BudgetLeft{{Name: "removals", Left: 9, Limit: 10}}})
+	expect.Equal(t, "the error", err, nil)
+	expect.Equal(t, "the place's own budget", status.Places[0].Budgets, []engine.BudgetLeft{{Name: "removals", Left: 9, Limit: 10}})
 }

@@ -9,6 +9,7 @@ import (
 	"cloudjanitor/shared/explain"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/report"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -39,9 +40,9 @@ func TestWhatARunPassesOverIsNamedAndIsNoAllClear(t *testing.T) {
 			arrange(s)
 			s.Wait(time.Hour)
 			r := s.Scan()
-			simtest.Quiet(t, r)
-			simtest.NotJudged(t, r, note)
-			simtest.Mentions(t, report.Total(r), "the notes say what was not")
+			expect.Quiet(t, r)
+			expect.NotJudged(t, r, note)
+			expect.Mentions(t, report.Total(r), "the notes say what was not")
 		})
 	}
 }
@@ -49,8 +50,8 @@ func TestWhatARunPassesOverIsNamedAndIsNoAllClear(t *testing.T) {
 func TestOnlyARunThatJudgedAllItMetSaysThatNothingIsStale(t *testing.T) {
 	w := simtest.NewWeb()
 	w.WithCluster().Cluster.Kind = "none"
-	simtest.Mentions(t, report.Total(w.Scan()), "Nothing stale was found")
-	simtest.Mentions(t, report.Total(w.Engine().Apply(t.Context(), plan.Plan{}, nil)), "no all-clear")
+	expect.Mentions(t, report.Total(w.Scan()), "Nothing stale was found")
+	expect.Mentions(t, report.Total(w.Engine().Apply(t.Context(), plan.Plan{}, nil)), "no all-clear")
 }
 
 func TestAGraceOutlastsRunsThatLackItsSettingAndExplainStartsNone(t *testing.T) {
@@ -59,16 +60,16 @@ func TestAGraceOutlastsRunsThatLackItsSettingAndExplainStartsNone(t *testing.T) 
 	w.Config.Unattributed = config.Remove
 	ask := func() {
 		_, err := explain.Subject(t.Context(), w.Engine(), "10.0.1.99", true)
-		simtest.Equal(t, "the error of explain", err, nil)
+		expect.Equal(t, "the error of explain", err, nil)
 	}
 	ask()
 	w.Wait(w.Config.Grace)
-	simtest.Find(t, w.Sweep(), engine.Waiting, "10.0.1.99")
+	expect.Find(t, w.Sweep(), engine.Waiting, "10.0.1.99")
 	w.Wait(w.Config.Grace / 2)
 	w.Config.Unattributed = config.Default().Unattributed
-	simtest.Find(t, w.Sweep(), engine.Reported, "10.0.1.99")
+	expect.Find(t, w.Sweep(), engine.Reported, "10.0.1.99")
 	ask()
 	w.Wait(w.Config.Grace / 2)
 	w.Config.Unattributed = config.Remove
-	simtest.Find(t, w.Sweep(), engine.Removed, "10.0.1.99")
+	expect.Find(t, w.Sweep(), engine.Removed, "10.0.1.99")
 }

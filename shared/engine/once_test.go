@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -20,31 +21,31 @@ func TestLearningWhoTheFirstOwnerWasIsNoNewDeath(t *testing.T) {
 	w.Config.Unattributed = "remove"
 	w.AWS.Terminate(w.Doomed)
 	w.Wait(2 * time.Hour)
-	undo(t, w, simtest.Find(t, w.SweepPastGrace(), engine.Removed, "no dead machine is known"))
+	undo(t, w, expect.Find(t, w.SweepPastGrace(), engine.Removed, "no dead machine is known"))
 	w.Engine().Backfill(t.Context(), w.Time.Now().Add(-24*time.Hour), engine.Request{})
-	simtest.Find(t, w.SweepPastGrace(), engine.Reported, w.Doomed.ID, "put back")
+	expect.Find(t, w.SweepPastGrace(), engine.Reported, w.Doomed.ID, "put back")
 }
 
 func TestAMachineThatCameAndWentBeforeTheUndoIsNoNewDeath(t *testing.T) {
 	w, payload := simtest.DeadTarget()
-	removed := simtest.Find(t, w.Replay(payload), engine.Removed)
+	removed := expect.Find(t, w.Replay(payload), engine.Removed)
 	w.Wait(time.Hour)
 	passing := w.AWS.Launch("batch", dead)
 	w.Scan()
 	w.AWS.Terminate(passing)
 	undo(t, w, removed)
-	simtest.Find(t, w.SweepPastGrace(), engine.Reported, passing.ID, "put back")
+	expect.Find(t, w.SweepPastGrace(), engine.Reported, passing.ID, "put back")
 }
 
 func TestAReplacementForWhichATargetWasPutBackIsANewDeathWhenItDies(t *testing.T) {
 	w, payload := simtest.DeadTarget()
-	removed := simtest.Find(t, w.Replay(payload), engine.Removed)
+	removed := expect.Find(t, w.Replay(payload), engine.Removed)
 	w.Wait(time.Hour)
 	replacement := w.AWS.Launch("web-0", dead)
 	w.Scan()
 	undo(t, w, removed)
 	w.Scan()
-	simtest.Find(t, w.Replay(w.Kill(replacement)), engine.Removed, replacement.ID)
+	expect.Find(t, w.Replay(w.Kill(replacement)), engine.Removed, replacement.ID)
 }
 
 func TestAnEventThatFindsTheMachineAliveResetsTheGraceThoughItReadsNoGroup(t *testing.T) {
@@ -53,12 +54,12 @@ func TestAnEventThatFindsTheMachineAliveResetsTheGraceThoughItReadsNoGroup(t *te
 	w.Group.Register(newborn.Address(), 443).Health = "unhealthy"
 	w.AWS.Lag = time.Minute
 	w.Replay(w.AWS.LaunchRecord(newborn))
-	simtest.Find(t, w.Sweep(), engine.Waiting, "no longer listed")
+	expect.Find(t, w.Sweep(), engine.Waiting, "no longer listed")
 
 	w.Wait(2 * time.Minute)
 	w.Replay(w.AWS.StateChange(newborn, "running"))
 	w.AWS.Terminate(newborn)
 	w.Wait(2 * time.Hour)
-	simtest.Find(t, w.Sweep(), engine.Waiting, "grace")
+	expect.Find(t, w.Sweep(), engine.Waiting, "grace")
 	simtest.Untouched(t, w.Stage)
 }

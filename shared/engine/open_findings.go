@@ -60,7 +60,7 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 		return
 	}
 	err := p.recordFindings(ctx)
-	if err == nil && p.work.Sweep && p.work.MostGroups == 0 {
+	if err == nil && p.work.Sweep && p.work.MaxGroups == 0 {
 		err = p.storedSweeps().Put(ctx, p.name, p.asSweepRecord(), p.Clock.Now().Add(statusLife))
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/explain"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -26,11 +27,11 @@ func TestOnlyAnEndThatTheJanitorReadInCloudTrailOverAnHourAgoNeedsNoWait(t *test
 	// A file can say anything.
 	ended := strings.Replace(string(w.AWS.LaunchRecord(w.Doomed)), "RunInstances", "TerminateInstances", 1)
 	w.Replay(w.AWS.LaunchRecord(w.Doomed), registered, []byte(ended))
-	simtest.Find(t, w.Sweep(), engine.Waiting, "grace")
-	simtest.Find(t, review(t, w).Report, engine.WouldRemove, "as CloudTrail shows")
+	expect.Find(t, w.Sweep(), engine.Waiting, "grace")
+	expect.Find(t, review(t, w).Report, engine.WouldRemove, "as CloudTrail shows")
 
 	w.Group.Targets[0].Health = "healthy"
-	simtest.Find(t, w.Sweep(), engine.Waiting, "may answer there")
+	expect.Find(t, w.Sweep(), engine.Waiting, "may answer there")
 	simtest.Untouched(t, w.Stage)
 }
 
@@ -38,9 +39,9 @@ func TestACleanUpOffersNothingWhereTheHistoryCouldNotBeRead(t *testing.T) {
 	w, _ := simtest.DeadTarget()
 	w.Scan()
 	w.Wait(time.Minute)
-	simtest.Equal(t, "offered", len(review(t, w).Offer.Items), 1)
+	expect.Equal(t, "offered", len(review(t, w).Offer.Items), 1)
 	w.Fail(t, "LookupEvents", 0, sim.Denied())
-	simtest.Equal(t, "offered without the history", len(review(t, w).Offer.Items), 0)
+	expect.Equal(t, "offered without the history", len(review(t, w).Offer.Items), 0)
 }
 
 func TestOneCommandUndoesAllOfARunAndNothingOfAnother(t *testing.T) {
@@ -49,7 +50,10 @@ func TestOneCommandUndoesAllOfARunAndNothingOfAnother(t *testing.T) {
 	r := w.Replay(events[1:]...)
 	run, named := strings.CutPrefix(r.Undo, "janitor undo --run ")
 	results, err := w.Engine().UndoAll(t.Context(), engine.Removals{Run: run}, engine.UndoOptions{})
-	simtest.Equal(t, "named by its run, error, undone and members", []any{named, err, len(results), len(w.Group.Members())}, []any{true, nil, 7, 9})
+	expect.Equal(t, "named by its run", named, true)
+	expect.Equal(t, "error", err, nil)
+	expect.Equal(t, "undone", len(results), 7)
+	expect.Equal(t, "members", len(w.Group.Members()), 9)
 }
 
 func TestATeamsOwnTagsProtect(t *testing.T) {
@@ -59,16 +63,16 @@ func TestATeamsOwnTagsProtect(t *testing.T) {
 	} {
 		w, payload := simtest.DeadTarget()
 		w.Config.ProtectTags, w.AWS.BalancerTags[tag[0]] = []string{"do-not-touch", "env=pci", "a=b"}, tag[1]
-		simtest.Find(t, w.Replay(payload), outcome)
+		expect.Find(t, w.Replay(payload), outcome)
 	}
 }
 
 func TestAFindingNamesTheControllerOfItsGroup(t *testing.T) {
 	w, payload := simtest.DeadTarget()
 	w.Group.Tags["elbv2.k8s.aws/cluster"], w.Group.Tags["service.k8s.aws/stack"] = "prod", "shop/web"
-	simtest.Equal(t, "removed", simtest.Find(t, w.Replay(payload), engine.Removed).ManagedBy, "cluster prod, service shop/web")
+	expect.Equal(t, "removed", expect.Find(t, w.Replay(payload), engine.Removed).ManagedBy, "cluster prod, service shop/web")
 	w.Group.Register("10.0.50.50", 443)
-	simtest.Equal(t, "reported", simtest.Find(t, w.Scan(), engine.Reported).ManagedBy, "cluster prod, service shop/web")
+	expect.Equal(t, "reported", expect.Find(t, w.Scan(), engine.Reported).ManagedBy, "cluster prod, service shop/web")
 }
 
 func TestAScopeThatIsFoundNowhereIsAnErrorOnlyOnceEveryPlaceHasBeenRead(t *testing.T) {
@@ -76,12 +80,12 @@ func TestAScopeThatIsFoundNowhereIsAnErrorOnlyOnceEveryPlaceHasBeenRead(t *testi
 	w := simtest.NewWeb()
 	w.Config.AWS.Regions = append(w.Config.AWS.Regions, "eu-west-1")
 	w.Config.AWS.VPCs = []string{w.AWS.VPC.ID, w.Region(sim.Account, "eu-west-1").VPC.ID}
-	simtest.Quiet(t, w.Scan())
+	expect.Quiet(t, w.Scan())
 	w.Config.AWS.VPCs = append(w.Config.AWS.VPCs, missing)
-	simtest.Mentions(t, fmt.Sprint(w.Scan().Errors), missing)
+	expect.Mentions(t, fmt.Sprint(w.Scan().Errors), missing)
 	e := w.Engine()
 	places, _ := e.Places(t.Context())
-	simtest.Quiet(t, e.Run(t.Context(), engine.Request{Signals: append(e.Everything()[:0], places[0].Home())}))
+	expect.Quiet(t, e.Run(t.Context(), engine.Request{Signals: append(e.Everything()[:0], places[0].Home())}))
 
 	s := stage.New().OnAzure()
 	s.Config.Azure.ResourceGroups = []string{strings.ToLower(sim.ResourceGroup), "misspelt"}
@@ -92,14 +96,15 @@ func TestAScopeThatIsFoundNowhereIsAnErrorOnlyOnceEveryPlaceHasBeenRead(t *testi
 		return nil
 	}
 	e = s.Engine()
-	simtest.Mentions(t, fmt.Sprint(e.Run(t.Context(), engine.Request{Signals: e.Everything(), Rules: []string{"orphan-nodes"}}).Errors), "the resource group misspelt")
+	expect.Mentions(t, fmt.Sprint(e.Run(t.Context(), engine.Request{Signals: e.Everything(), Rules: []string{"orphan-nodes"}}).Errors), "the resource group misspelt")
 }
 
 func openFindings(t *testing.T, w simtest.Web) (open []string) {
 	t.Helper()
 	calls := len(w.Calls)
 	status, err := w.Engine().Status(t.Context(), engine.StatusQuery{Wanted: func(string) bool { return true }})
-	simtest.Equal(t, "error and calls", []any{err, len(w.Calls)}, []any{nil, calls})
+	expect.Equal(t, "error", err, nil)
+	expect.Equal(t, "calls", len(w.Calls), calls)
 	for _, f := range status.Findings {
 		open = append(open, string(f.Outcome)+" "+f.Item)
 	}
@@ -113,10 +118,10 @@ func TestStatusFollowsAFindingUntilARunShowsThatItIsOver(t *testing.T) {
 	w.AWS.Terminate(w.Doomed)
 	payload := w.AWS.StateChange(w.Doomed, "terminated")
 	w.Replay(payload)
-	simtest.Equal(t, "after the event", openFindings(t, w), []string{"reported 10.0.50.50:443", "waiting " + dead + ":443"})
+	expect.Equal(t, "after the event", openFindings(t, w), []string{"reported 10.0.50.50:443", "waiting " + dead + ":443"})
 	w.ReplaySettled(payload)
 	left := []string{"reported 10.0.50.50:443"}
-	simtest.Equal(t, "after the removal", openFindings(t, w), left)
+	expect.Equal(t, "after the removal", openFindings(t, w), left)
 
 	byHand.Deregistered = w.Time.Now()
 	e := w.Engine()
@@ -126,18 +131,18 @@ func TestStatusFollowsAFindingUntilARunShowsThatItIsOver(t *testing.T) {
 	w.Config.AWS.VPCs = nil
 	w.Fail(t, "DescribeTargetHealth", 1, sim.Denied())
 	w.Scan()
-	simtest.Equal(t, "after narrow and failed sweeps", openFindings(t, w), append([]string{"unknown "}, left...))
+	expect.Equal(t, "after narrow and failed sweeps", openFindings(t, w), append([]string{"unknown "}, left...))
 	w.Scan()
-	simtest.Equal(t, "after a whole one", openFindings(t, w), nil)
+	expect.Equal(t, "after a whole one", openFindings(t, w), nil)
 }
 
 func TestARunOfOneRuleResetsNoOthersGrace(t *testing.T) {
 	w := unattributed()
 	w.Scan()
 	e := w.Engine()
-	simtest.Quiet(t, e.Run(t.Context(), engine.Request{Signals: e.Everything(), Rules: []string{"leaked-interfaces"}}))
+	expect.Quiet(t, e.Run(t.Context(), engine.Request{Signals: e.Everything(), Rules: []string{"leaked-interfaces"}}))
 	w.Wait(w.Config.Grace)
-	simtest.Find(t, w.Sweep(), engine.Removed)
+	expect.Find(t, w.Sweep(), engine.Removed)
 }
 
 func TestAnInterruptionIsOneErrorWhereverItComes(t *testing.T) {
@@ -189,12 +194,14 @@ func TestExplainNeverOffersTheUndoOfAnotherAccountsAddress(t *testing.T) {
 	theirs.AddGroup("theirs", 443, dead)
 	w.Scan()
 	theirs.Terminate(node)
-	id := simtest.Find(t, w.SweepPastGrace(), engine.Removed).ID
+	id := expect.Find(t, w.SweepPastGrace(), engine.Removed).ID
 	for account, undo := range map[string]string{sim.Account: "", member: "janitor undo " + id} {
 		e := w.Engine()
 		e.Accounts = []string{account}
 		x, err := explain.Subject(t.Context(), e, dead, false)
-		simtest.Equal(t, account+": error, undo and whether it has a write", []any{err, x.Undo, len(x.Journal) > 0}, []any{nil, undo, undo != ""})
+		expect.Equal(t, account+": the error", err, nil)
+		expect.Equal(t, account+": undo", x.Undo, undo)
+		expect.Equal(t, account+": it has a write", len(x.Journal) > 0, undo != "")
 	}
 }
 
@@ -208,7 +215,9 @@ func TestStatusIsNoAllClearForAPlaceThatIsOverdueOrWasNeverSwept(t *testing.T) {
 	} {
 		query.Wanted = func(string) bool { return true }
 		status, err := w.Engine().Status(t.Context(), query)
-		simtest.Equal(t, "error, errors and exit status", []any{err, len(status.Errors), status.ExitStatus()}, []any{nil, 1, engine.ExitTrouble})
-		simtest.Mentions(t, strings.Join(status.Errors, ""), said)
+		expect.Equal(t, "error", err, nil)
+		expect.Equal(t, "errors", len(status.Errors), 1)
+		expect.Equal(t, "exit status", status.ExitStatus(), engine.ExitTrouble)
+		expect.Mentions(t, strings.Join(status.Errors, ""), said)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -39,20 +40,23 @@ func TestWhatCostsMoneyIsReportedWithTheMachineThatLeftItAndTotalled(t *testing.
 		{"orphan-disks", "build-0", "$40.00"}, {"idle-addresses", "build-0", "$3.65"},
 		{"orphan-disks", "build-1", "$19.71"}, {"idle-addresses", "build-1", "$3.65"}, {"stale-gateway-members", "build-1", "10.240.0.4"},
 	} {
-		simtest.Find(t, r, engine.Reported, words...)
+		expect.Find(t, r, engine.Reported, words...)
 	}
 	status, err := s.Engine().Status(t.Context(), engine.StatusQuery{Wanted: func(string) bool { return true }})
-	simtest.Equal(t, "findings and totals", []any{len(r.Findings), r.MonthlyCost, status.MonthlyCost, err}, []any{5, 67.01, 67.01, nil})
+	expect.Equal(t, "findings", len(r.Findings), 5)
+	expect.Equal(t, "the report's total", r.MonthlyCost, 67.01)
+	expect.Equal(t, "the status's total", status.MonthlyCost, 67.01)
+	expect.Equal(t, "the error", err, nil)
 	simtest.Untouched(t, s)
 }
 
 func TestAnOptionalRuleMakesNoCallUntilItIsNamed(t *testing.T) {
 	s := costly()
-	simtest.Quiet(t, s.Sweep())
+	expect.Quiet(t, s.Sweep())
 	for _, c := range s.Calls {
 		if !slices.Contains(slices.Concat(catalog.Reads("aws"), catalog.Reads("azure"), []string{"sts:GetCallerIdentity"}), c.Action) {
 			t.Errorf("it called %s", c.Action)
 		}
 	}
-	simtest.Equal(t, "the rules left out", s.Engine().LeftOut(engine.Request{}), []string{"stale-dns-records", "orphan-disks", "idle-addresses", "stale-gateway-members"})
+	expect.Equal(t, "the rules left out", s.Engine().LeftOut(engine.Request{}), []string{"stale-dns-records", "orphan-disks", "idle-addresses", "stale-gateway-members"})
 }

@@ -53,7 +53,7 @@ type placeRun struct {
 func newPlaceRun(e *Engine, request *Request, place Place) *placeRun {
 	return &placeRun{
 		Engine: e, request: request, place: place, name: PlaceName(place), began: e.Clock.Now(),
-		work: Work{Resume: request.Resume, Routine: request.Routine, MostGroups: request.MostGroups},
+		work: Work{Resume: request.Resume, ReuseEarlierReads: request.ReuseEarlierReads, MaxGroups: request.MaxGroups},
 		read: map[string]int{}, expected: map[string]bool{},
 		findings: map[string]*Finding{}, graceTimers: map[string]graceTimer{}, lastRemovals: map[string]journal.Entry{},
 	}

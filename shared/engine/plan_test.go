@@ -13,6 +13,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/plan"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -33,9 +34,9 @@ func TestApplyRemovesWhatStillQualifiesAndSaysWhyNotTheRest(t *testing.T) {
 	w.AWS.Launch("database", "10.0.2.10")
 	w.Kill(w.Doomed)
 	r := w.Engine().Apply(t.Context(), reviewed, nil)
-	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.2.11:443"})
-	simtest.Mentions(t, r.Skipped[0].Item+r.Skipped[0].Reason, "10.0.2.10", "reused")
-	simtest.Equal(t, "skipped the second time", len(w.Engine().Apply(t.Context(), reviewed, nil).Skipped), 2)
+	expect.Equal(t, "written", simtest.Written(w.Stage), []string{"10.0.2.11:443"})
+	expect.Mentions(t, r.Skipped[0].Item+r.Skipped[0].Reason, "10.0.2.10", "reused")
+	expect.Equal(t, "skipped the second time", len(w.Engine().Apply(t.Context(), reviewed, nil).Skipped), 2)
 }
 
 func TestAnEditedPlanRemovesNothingThatTheRulesWouldNot(t *testing.T) {
@@ -54,7 +55,7 @@ func TestAnEditedPlanRemovesNothingThatTheRulesWouldNot(t *testing.T) {
 			reviewed.Items = reviewed.Items[:1]
 			edit(w, &reviewed.Items[0])
 			for range 3 {
-				simtest.Equal(t, "skipped", len(w.Engine().Apply(t.Context(), reviewed, nil).Skipped), 1)
+				expect.Equal(t, "skipped", len(w.Engine().Apply(t.Context(), reviewed, nil).Skipped), 1)
 				reviewed.Items[0].ID = engine.RefID(reviewed.Items[0].Ref)
 				w.Wait(w.Config.Grace)
 			}
@@ -100,7 +101,7 @@ func TestAMistakeInAPlanIsNamedByItsPlaceAndNotByAGoType(t *testing.T) {
 		`{"version": 1, "items": [{"skip": true}]}`:      `item 1: unknown key "skip"`,
 	} {
 		_, err := plan.Read(strings.NewReader(data))
-		simtest.Equal(t, data, fmt.Sprint(err), want)
+		expect.Equal(t, data, fmt.Sprint(err), want)
 	}
 }
 
@@ -128,8 +129,8 @@ func TestAPlansItemIsSkippedWithTheReasonWhenItIsIgnoredOrCannotBeRead(t *testin
 		w, reviewed, _ := planned(t)
 		change(w, reviewed)
 		r := w.Engine().Apply(t.Context(), reviewed, nil)
-		simtest.Equal(t, "skipped", len(r.Skipped), 2)
-		simtest.Mentions(t, r.Skipped[0].Reason, said)
+		expect.Equal(t, "skipped", len(r.Skipped), 2)
+		expect.Mentions(t, r.Skipped[0].Reason, said)
 		simtest.Untouched(t, w.Stage)
 	}
 }
@@ -139,5 +140,5 @@ func TestADryRunSaysThatAPauseWouldStopTheRealOne(t *testing.T) {
 	if _, err := w.Engine().Pause(t.Context(), "an incident"); err != nil {
 		t.Fatal(err)
 	}
-	simtest.Mentions(t, strings.Join(w.Engine().ApplyPart(t.Context(), reviewed, engine.Request{}).Notes, ""), "would write nothing", "an incident")
+	expect.Mentions(t, strings.Join(w.Engine().ApplyPart(t.Context(), reviewed, engine.Request{}).Notes, ""), "would write nothing", "an incident")
 }

@@ -24,7 +24,7 @@ func findingsOf(batch []Proven) []*Finding {
 
 // recheck runs the rule again for these findings, on fresh reads, and replaces them with what it finds now. It returns those that are due.
 func (p *placeRun) recheck(ctx context.Context, findings []*Finding) []Proven {
-	pass := p.runRules(ctx, Work{Recheck: true, MostGroups: p.work.MostGroups, Refs: lists.Map(findings, (*Finding).Ref)})
+	pass := p.runRules(ctx, Work{Recheck: true, MaxGroups: p.work.MaxGroups, Refs: lists.Map(findings, (*Finding).Ref)})
 	var still []*Finding
 	for _, f := range findings {
 		now, found := pass.finding(f.ID)
@@ -33,8 +33,8 @@ func (p *placeRun) recheck(ctx context.Context, findings []*Finding) []Proven {
 		case found && (now.Outcome != Unknown || ctx.Err() == nil):
 			now.Subjects = append(now.Subjects, f.Subjects...)
 			// A recheck loads less of the ledger than the pass before it.
-			if now.Proof != nil && f.Proof != nil && now.Owner == f.Owner && f.Proof.HeldAt.After(now.Proof.HeldAt) {
-				now.Proof.HeldAt, now.Proof.Borrowed = f.Proof.HeldAt, f.Proof.Borrowed
+			if now.Proof != nil && f.Proof != nil && now.Owner == f.Owner && f.Proof.OwnerLastAliveAt.After(now.Proof.OwnerLastAliveAt) {
+				now.Proof.OwnerLastAliveAt, now.Proof.AliveWasStranger = f.Proof.OwnerLastAliveAt, f.Proof.AliveWasStranger
 			}
 			*f = now
 			still = append(still, f)
@@ -55,10 +55,10 @@ func (p *placeRun) recheck(ctx context.Context, findings []*Finding) []Proven {
 // recheckParts splits a rule's findings, so that a function can stop between two rechecks and keep what it has done.
 func (p *placeRun) recheckParts(findings []*Finding) [][]*Finding {
 	remedy, _ := p.place.Remedy(findings[0].Rule)
-	if remedy.PerRecheck == 0 || p.request.Deadline.IsZero() {
+	if remedy.ChangesPerRecheck == 0 || p.request.Deadline.IsZero() {
 		return [][]*Finding{findings}
 	}
-	return slices.Collect(slices.Chunk(findings, remedy.PerRecheck))
+	return slices.Collect(slices.Chunk(findings, remedy.ChangesPerRecheck))
 }
 
 func (f *Finding) lacksReads() bool {

@@ -14,12 +14,12 @@ import (
 
 // Remedy is a rule's writes. Only the engine calls them.
 type Remedy struct {
-	// Together is how many resources may share one recheck, and Most how many changes of one resource fit in one write.
-	Together, Most int
-	// PerRecheck, unless zero, is how many changes a function rechecks at a time. It is for a recheck that costs a call for each.
-	PerRecheck int
-	// Alone gives each change a recheck of its own.
-	Alone bool
+	// ResourcesPerRecheck is how many resources may share one recheck, and MaxChangesPerWrite how many changes of one resource fit in one write.
+	ResourcesPerRecheck, MaxChangesPerWrite int
+	// ChangesPerRecheck, unless zero, is how many changes a function rechecks at a time. It is for a recheck that costs a call for each.
+	ChangesPerRecheck int
+	// RecheckEachChange gives each change a recheck of its own.
+	RecheckEachChange bool
 	// LastLook is the final read before a write, and the first after it.
 	LastLook func(context.Context, []journal.Change) (Look, error)
 	// Lag is how long LastLook may miss a new holder.
@@ -32,15 +32,15 @@ type Remedy struct {
 	Restore func(context.Context, journal.Change) error
 	// AwaitRestore, if set, takes the place of Present after Restore. It returns once the thing is back for good, or says why it is not.
 	AwaitRestore func(context.Context, journal.Change) error
-	// Left, if set, says how many items a write of these changes leaves in their resource. It is for a resource that goes with its last item.
-	Left func([]journal.Change) int
+	// ItemsLeft, if set, says how many items a write of these changes leaves in their resource. It is for a resource that goes with its last item.
+	ItemsLeft func([]journal.Change) int
 	// BeforeRestore reads the tags, and any holder that LastLook cannot see. Its error says why Restore would fail.
 	// Without tags from it, only a forced undo goes ahead.
 	BeforeRestore func(context.Context, journal.Change) (Look, error)
 	// Restores, if set, says which of the rule's changes Restore can put back.
 	Restores func(journal.Change) bool
-	// Named, if set, reads from a change's Prior what Proof.Named was.
-	Named func(journal.Change) string
+	// TargetName, if set, reads from a change's Prior what Proof.TargetName was.
+	TargetName func(journal.Change) string
 }
 
 // present fails on an answer that leaves a change out, which would otherwise count as removed.
@@ -112,8 +112,8 @@ const (
 	Denied RefusalKind = iota
 	// Barred is a lock, a deny assignment or termination protection.
 	Barred
-	// Later asks for a later run.
-	Later
+	// TryLater asks for a later run.
+	TryLater
 	// Conflict asks to read and decide again at once.
 	Conflict
 	// Superseded is a conflict in which the write may have been made all the same.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -15,19 +16,19 @@ func reportedTarget(t *testing.T) (simtest.Web, string) {
 	w := simtest.NewWeb()
 	w.Config.Enforce = nil
 	w.Group.Register(setAside, 443)
-	f := simtest.Find(t, w.Scan(), engine.Reported, setAside)
-	simtest.Equal(t, "the advice", f.Command, "janitor remove "+f.ID)
+	f := expect.Find(t, w.Scan(), engine.Reported, setAside)
+	expect.Equal(t, "the advice", f.Command, "janitor remove "+f.ID)
 	return w, f.ID
 }
 
 func TestRemoveTakesAPersonsWordEvenForWhatWasPutBack(t *testing.T) {
 	w, id := reportedTarget(t)
-	simtest.Find(t, w.Engine().Remove(t.Context(), []string{id}, false), engine.WouldRemove, "dry run")
+	expect.Find(t, w.Engine().Remove(t.Context(), []string{id}, false), engine.WouldRemove, "dry run")
 	simtest.Untouched(t, w.Stage)
 	for range 2 {
 		r := w.Engine().Remove(t.Context(), []string{id}, true)
-		simtest.Find(t, r, engine.Removed, setAside, "janitor undo "+id)
-		simtest.Equal(t, "exit status", r.ExitStatus(), engine.ExitClean)
+		expect.Find(t, r, engine.Removed, setAside, "janitor undo "+id)
+		expect.Equal(t, "exit status", r.ExitStatus(), engine.ExitClean)
 		if undone, err := w.Engine().Undo(t.Context(), id, false); err != nil || !undone.Restored {
 			t.Fatalf("undo gave %+v, %v", undone, err)
 		}
@@ -48,7 +49,7 @@ func TestRemoveKeepsEveryOtherGuard(t *testing.T) {
 	} {
 		w, id := reportedTarget(t)
 		c.change(w)
-		simtest.Find(t, w.Engine().Remove(t.Context(), []string{id}, true), c.outcome, why)
+		expect.Find(t, w.Engine().Remove(t.Context(), []string{id}, true), c.outcome, why)
 		simtest.Untouched(t, w.Stage)
 	}
 }
@@ -60,18 +61,18 @@ func TestRemoveGoesOnPastWhatItRefusesAndTouchesNothingElse(t *testing.T) {
 	w.Group.Register("10.0.50.51", 443)
 	w.Kill(w.Doomed)
 	r := w.Scan()
-	ignored, leaked := simtest.Find(t, r, engine.Reported, "10.0.50.51").ID, simtest.Find(t, r, engine.Waiting, "leaked-interfaces").ID
+	ignored, leaked := expect.Find(t, r, engine.Reported, "10.0.50.51").ID, expect.Find(t, r, engine.Waiting, "leaked-interfaces").ID
 	w.Config.Ignore = []string{ignored}
 	w.Wait(w.Config.Grace)
 
 	r = w.Engine().Remove(t.Context(), []string{"0123456789ab", leaked, ignored, id}, true)
-	simtest.Mentions(t, strings.Join(r.Errors, "\n"), "no finding in this state and scope has the ID 0123456789ab", "delete-network-interface", "under ignore")
-	simtest.Equal(t, "written", simtest.Written(w.Stage), []string{setAside + ":443"})
+	expect.Mentions(t, strings.Join(r.Errors, "\n"), "no finding in this state and scope has the ID 0123456789ab", "delete-network-interface", "under ignore")
+	expect.Equal(t, "written", simtest.Written(w.Stage), []string{setAside + ":443"})
 }
 
 func TestADryRunOfUndoMakesEveryCheckAndNoWrite(t *testing.T) {
 	w, event := simtest.DeadTarget()
-	id := simtest.Find(t, w.Replay(event), engine.Removed).ID
+	id := expect.Find(t, w.Replay(event), engine.Removed).ID
 	try := func() engine.Undone {
 		results, err := w.Engine().UndoAll(t.Context(), engine.Removals{IDs: []string{id}}, engine.UndoOptions{DryRun: true})
 		if err != nil {
@@ -83,6 +84,6 @@ func TestADryRunOfUndoMakesEveryCheckAndNoWrite(t *testing.T) {
 		t.Errorf("on a free address it gave %+v", got)
 	}
 	stranger := w.AWS.Launch("database", simtest.Dead)
-	simtest.Mentions(t, try().Error, stranger.ID)
-	simtest.Equal(t, "changes to the cloud", len(w.Changes), 1)
+	expect.Mentions(t, try().Error, stranger.ID)
+	expect.Equal(t, "changes to the cloud", len(w.Changes), 1)
 }

@@ -17,7 +17,7 @@ func (p *placeRun) reportReuse(ctx context.Context, records *ledger.Ledger, list
 	var suspects []journal.Entry
 	findings := map[string]Finding{}
 	for _, w := range list {
-		m := records.LastHolder(w.Address)
+		m := records.LastToHave(w.Address)
 		if w.Taken == nil && (m == nil || !m.Alive()) {
 			continue
 		}
@@ -39,7 +39,7 @@ func (p *placeRun) reportReuse(ctx context.Context, records *ledger.Ledger, list
 				findings[e.ID] = p.reuseAfterRemoval(e, HolderOf(m), false)
 			case m != nil && m.Alive() && tookByPrefix(m, w):
 				findings[e.ID] = p.reuseAfterRemoval(e, HolderOf(m), true)
-			case w.Taken != nil && (records.Machine(w.Taken.ID) == nil || records.Machine(w.Taken.ID).Died.IsZero()):
+			case w.Taken != nil && (records.Machine(w.Taken.ID) == nil || records.Machine(w.Taken.ID).DiedAt.IsZero()):
 				findings[e.ID] = p.reuseAfterRemoval(e, *w.Taken, true)
 			default:
 				continue
@@ -69,7 +69,7 @@ func (p *placeRun) reportReuse(ctx context.Context, records *ledger.Ledger, list
 func tookByPrefix(m *ledger.Machine, w *watched) bool {
 	const recheckToWrite = 10 * time.Minute
 	h, _ := m.Holding(w.Address)
-	return !h.Prefix.IsSingleIP() && !m.Born.After(w.writtenBy()) && w.last().Time.Sub(m.Born) < recheckToWrite
+	return !h.Prefix.IsSingleIP() && !m.BornAt.After(w.writtenBy()) && w.last().Time.Sub(m.BornAt) < recheckToWrite
 }
 
 // reuseAfterRemoval is the finding for a removal whose address now has a holder that may need it.

@@ -59,17 +59,17 @@ type Candidate[Facts any] struct {
 
 // Proof is what the guards and the write need to know of a removal.
 type Proof struct {
-	// Died is where settle counts from: the death, or the time at which the address came free if that was later.
-	Died time.Time
+	// SettlesFrom is where settle counts from: the death, or the time at which the address came free if that was later.
+	SettlesFrom time.Time
 	// OwnerSlot tells a replacement from a stranger.
 	OwnerSlot judge.Slot
-	// HeldAt is the latest time at which the owner is known to have lived. No grace counts from before it,
+	// OwnerLastAliveAt is the latest time at which the owner is known to have lived. No grace counts from before it,
 	// and only a time after an earlier removal makes this a new death.
-	HeldAt time.Time
-	// Borrowed says that HeldAt is a stranger's, who only had the address. That delays the grace, and is no new death.
-	Borrowed bool
-	// Named is the machine that the item itself names, as a route does its next hop. With another name it is another item.
-	Named string
+	OwnerLastAliveAt time.Time
+	// AliveWasStranger says that OwnerLastAliveAt is a stranger's, who only had the address. That delays the grace, and is no new death.
+	AliveWasStranger bool
+	// TargetName is the machine that the item itself names, as a route does its next hop. With another name it is another item.
+	TargetName string
 	// Sources are what was consulted besides the cloud. A plan's item is carried out only with all of them.
 	Sources []string
 	// NeedsRecheck says that costly reads were left to the recheck. Until then it is shown as nothing but waiting.
@@ -78,12 +78,12 @@ type Proof struct {
 	Unchanged bool
 	// Protected says what protects the thing, and Unprotect how to lift that. A rule sets them only for the provider's own protections.
 	Protected, Unprotect string
-	// Later says why the cloud would refuse the write for now.
-	Later string
+	// BusyReason says why the cloud would refuse the write for now.
+	BusyReason string
 	// Interval, unless zero, makes Change a first step: the finding then waits this long for the second.
-	// After is set on the second, to the journal's entry of the first.
-	Interval time.Duration
-	After    *journal.Entry
+	// FirstStep is set on the second, to the journal's entry of the first.
+	Interval  time.Duration
+	FirstStep *journal.Entry
 	// ByHand is the provider's own command for the change, between backticks. Advice gives it where janitor remove does not apply.
 	ByHand string
 	// OneShot is for a repair that is tried once, whether or not it works.
@@ -94,15 +94,15 @@ type Proof struct {
 	direct, onRequest, terminates, reversible bool
 }
 
-// SettleFrom moves the start of settle on to the time at which the address came free somewhere else.
-func (p *Proof) SettleFrom(freed time.Time) {
-	if !p.Died.IsZero() && freed.After(p.Died) {
-		p.Died = freed
+// DelaySettle moves the start of settle on to the time at which the address came free somewhere else.
+func (p *Proof) DelaySettle(freed time.Time) {
+	if !p.SettlesFrom.IsZero() && freed.After(p.SettlesFrom) {
+		p.SettlesFrom = freed
 	}
 }
 
-func (p *Proof) isFirstStep() bool  { return p.Interval > 0 && p.After == nil }
-func (p *Proof) isSecondStep() bool { return p.After != nil }
+func (p *Proof) isFirstStep() bool  { return p.Interval > 0 && p.FirstStep == nil }
+func (p *Proof) isSecondStep() bool { return p.FirstStep != nil }
 
 // Rules are those of one cloud, in the order in which they run.
 type Rules[View, Clients any] []interface {

@@ -63,8 +63,8 @@ func (w *write) refused(r *Refusal) {
 		w.decideAgain(w.findings, message(r))
 		return
 	}
-	outcome := map[RefusalKind]Outcome{Denied: Failed, Barred: Blocked, Later: Waiting}[r.Kind]
-	if r.Kind != Later {
+	outcome := map[RefusalKind]Outcome{Denied: Failed, Barred: Blocked, TryLater: Waiting}[r.Kind]
+	if r.Kind != TryLater {
 		w.refusal = &lastRefusal{At: w.Clock.Now(), Outcome: outcome, Why: message(r)}
 	}
 	for _, f := range w.findings {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/stage"
 )
 
@@ -42,7 +42,7 @@ func TestARunGivesUpOnADeadEndpointWithinAMinuteAndNamesIt(t *testing.T) {
 			if took := time.Since(began); took > time.Minute || report.ExitStatus() != engine.ExitTrouble {
 				t.Errorf("%s: it took %s, with the status %d", name, took, report.ExitStatus())
 			}
-			simtest.Mentions(t, strings.Join(report.Errors, "\n"), "no answer from simulator.invalid")
+			expect.Mentions(t, strings.Join(report.Errors, "\n"), "no answer from simulator.invalid")
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/state"
 )
@@ -57,8 +58,8 @@ func TestNoWriteWhileAnyRecordThatAGuardNeedsIsOutOfReach(t *testing.T) {
 		w, payload := simtest.DeadTarget()
 		s.Store = w.Store
 		r := w.EngineOn(w.World, s).Run(t.Context(), request(payload))
-		simtest.Mentions(t, strings.Join(r.Errors, "\n"), errStore.Error())
-		simtest.Equal(t, "to be delivered again", r.Unfinished(event.DecodeBytes(payload).Work), true)
+		expect.Mentions(t, strings.Join(r.Errors, "\n"), errStore.Error())
+		expect.Equal(t, "to be delivered again", r.Unfinished(event.DecodeBytes(payload).Work), true)
 		simtest.Untouched(t, w.Stage)
 	}
 }
@@ -67,9 +68,9 @@ func TestASweepWhoseFindingsWereNotStoredLetsTheNextSkipNoneOfThem(t *testing.T)
 	w := simtest.NewWeb()
 	w.AWS.AddGroup("reserved", 443).Register("10.0.50.50", 443)
 	e := w.EngineOn(w.World, refusing{Store: w.Store, prefix: "finding/"})
-	e.Run(t.Context(), engine.Request{Signals: e.Everything(), Routine: true})
+	e.Run(t.Context(), engine.Request{Signals: e.Everything(), ReuseEarlierReads: true})
 	w.Wait(30 * time.Minute)
-	simtest.Find(t, w.SweepOnSchedule(), engine.Reported, "10.0.50.50")
+	expect.Find(t, w.SweepOnSchedule(), engine.Reported, "10.0.50.50")
 }
 
 func (s refusing) Swap(ctx context.Context, record state.Record) error {
@@ -82,8 +83,8 @@ func (s refusing) Swap(ctx context.Context, record state.Record) error {
 func TestADamagedRecordIsAnErrorAndNeverAnAbsentOne(t *testing.T) {
 	for _, value := range []string{"", "null", `{"d":{}}`, `{"v":1,"d":"paused"}`, "\x1f\x8b"} {
 		w, payload := simtest.DeadTarget()
-		simtest.Equal(t, "storing it", w.Store.Put(t.Context(), state.Record{Key: state.Key{Partition: "control", Name: "pause"}, Value: []byte(value)}), nil)
-		simtest.Find(t, w.Replay(payload), engine.Unknown, "cannot read whether the janitor is paused", "control/pause is damaged")
+		expect.Equal(t, "storing it", w.Store.Put(t.Context(), state.Record{Key: state.Key{Partition: "control", Name: "pause"}, Value: []byte(value)}), nil)
+		expect.Find(t, w.Replay(payload), engine.Unknown, "cannot read whether the janitor is paused", "control/pause is damaged")
 		simtest.Untouched(t, w.Stage)
 	}
 }
@@ -91,5 +92,5 @@ func TestADamagedRecordIsAnErrorAndNeverAnAbsentOne(t *testing.T) {
 func TestAPauseThatCannotBeStoredSaysThatTheJanitorIsNotPaused(t *testing.T) {
 	w := simtest.NewWeb()
 	_, err := w.EngineOn(w.World, refusing{Store: w.Store, prefix: "control"}).Pause(t.Context(), "")
-	simtest.Equal(t, "the error", fmt.Sprint(err), "the janitor is not paused: "+errStore.Error())
+	expect.Equal(t, "the error", fmt.Sprint(err), "the janitor is not paused: "+errStore.Error())
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -118,7 +119,7 @@ func (p *Pass) takeTurn(parent context.Context, rule ruleRun, cutOff time.Time, 
 	err := rule.list(ctx)
 	cut := p.Sweep && err != nil && ctx.Err() != nil && (!cutOff.IsZero() || parent.Err() != nil)
 	switch stuck := before.After == p.turn.point.After && before.Within == p.turn.point.Within; {
-	case cut && stuck && alone && parent.Err() == nil:
+	case cut && stuck && alone && !errors.Is(parent.Err(), context.Canceled):
 		p.Fail(fmt.Errorf("%s cannot finish in a function's time; the command line has no such limit: %w", rule.name, err))
 	case cut:
 		p.Stop()

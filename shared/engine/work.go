@@ -18,9 +18,9 @@ type Work struct {
 	Recheck bool
 	// Resume lets a sweep go on from where an earlier one ran out of time.
 	Resume bool
-	// ReuseEarlierReads and MostGroups are the request's.
-	Routine    bool
-	MostGroups int
+	// ReuseEarlierReads and MaxGroups are the request's.
+	ReuseEarlierReads bool
+	MaxGroups         int
 
 	// until, unless zero, is when the rules should start no further read, and cutOff when those under way are ended.
 	until, cutOff time.Time

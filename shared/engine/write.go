@@ -79,8 +79,8 @@ func (w *write) payAndSend(ctx context.Context) {
 		return
 	}
 	w.entries = lists.Map(w.findings, w.newEntry)
-	if w.remedy.Left != nil {
-		left := w.remedy.Left(journal.Changes(w.entries))
+	if w.remedy.ItemsLeft != nil {
+		left := w.remedy.ItemsLeft(journal.Changes(w.entries))
 		for i := range w.entries {
 			w.entries[i].Left = &left
 		}

@@ -58,10 +58,10 @@ func (p *placeRun) writeAll(ctx context.Context, all []*Finding) {
 func (p *placeRun) byRecheck(findings []*Finding) (parts [][]*Finding) {
 	remedy, _ := p.place.Remedy(findings[0].Rule)
 	sharesRecheck := resourceKey
-	if remedy.Alone {
+	if remedy.RecheckEachChange {
 		sharesRecheck = findingID
 	}
-	for resources := range slices.Chunk(lists.GroupBy(findings, sharesRecheck), max(remedy.Together, 1)) {
+	for resources := range slices.Chunk(lists.GroupBy(findings, sharesRecheck), max(remedy.ResourcesPerRecheck, 1)) {
 		parts = append(parts, p.recheckParts(slices.Concat(resources...))...)
 	}
 	return parts
@@ -87,7 +87,7 @@ func (p *placeRun) attempt(ctx context.Context, remedy Remedy, findings []*Findi
 	}
 	var written []journal.Entry
 	for _, ofResource := range lists.GroupBy(p.recheck(ctx, findings), func(c Proven) string { return resourceKey(c.finding) }) {
-		for batch := range slices.Chunk(ofResource, max(remedy.Most, 1)) {
+		for batch := range slices.Chunk(ofResource, max(remedy.MaxChangesPerWrite, 1)) {
 			if p.outOfTime(ctx, findingsOf(batch)) || p.heldByPause(ctx, findingsOf(batch)) {
 				continue
 			}

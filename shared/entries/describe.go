@@ -26,7 +26,7 @@ func (l *lister[C, E, Facts]) newDescriber(suspects []*Found[C, E]) describer[C,
 	var addresses []ledger.Address
 	allDead := true
 	for _, f := range suspects {
-		allDead = allDead && f.whose.Owner != nil && f.whose.Owner == f.whose.Last && !f.whose.Owner.Died.IsZero()
+		allDead = allDead && f.whose.Owner != nil && f.whose.Owner == f.whose.Last && !f.whose.Owner.DiedAt.IsZero()
 		if e := f.Entry; e.IP.IsValid() {
 			addresses = append(addresses, lists.Map(append(e.forLedger(), lists.Map(e.Further, e.in)...), addressOf)...)
 		}
@@ -63,7 +63,7 @@ func (d describer[C, E, Facts]) describe(ctx context.Context, f *Found[C, E]) {
 
 // seen returns who the pass has already seen holding the address.
 func (d describer[C, E, Facts]) seen(a ledger.Address) (engine.Holder, bool) {
-	if m := d.ledger.LastHolder(a); m != nil && m.Alive() {
+	if m := d.ledger.LastToHave(a); m != nil && m.Alive() {
 		return engine.HolderOf(m), true
 	}
 	return d.holders.Seen(a)

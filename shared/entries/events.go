@@ -89,7 +89,7 @@ func (l *lister[C, E, Facts]) containersOnRecord(ctx context.Context) (all []Con
 // In a burst the first run to open one clears it, and the events and follow-ups that come after need not read it again.
 func (l *lister[C, E, Facts]) listedIDs(ctx context.Context) ([]string, error) {
 	var mustRead, skipIfJustRemoved []engine.Thing
-	if l.pass.Routine && l.OneByOne != nil {
+	if l.pass.ReuseEarlierReads && l.OneByOne != nil {
 		skipIfJustRemoved = l.askedAbout()
 	} else {
 		mustRead = l.askedAbout()
@@ -160,7 +160,7 @@ func (l *lister[C, E, Facts]) postpone(c *Container[C]) {
 // findOtherDead brings into an event's run the other dead machines that its containers point at, so that a burst writes each once.
 // If they cannot be read, they are left to their own events.
 func (l *lister[C, E, Facts]) findOtherDead(ctx context.Context, read []contents[C, E]) {
-	if l.OneByOne == nil || l.pass.Recheck || !l.pass.Routine && len(l.dead) == 0 {
+	if l.OneByOne == nil || l.pass.Recheck || !l.pass.ReuseEarlierReads && len(l.dead) == 0 {
 		return
 	}
 	var others []*Entry[E]
@@ -186,7 +186,7 @@ func (l *lister[C, E, Facts]) findOtherDead(ctx context.Context, read []contents
 	l.incidental = map[*ledger.Machine]bool{}
 	for _, m := range lists.FlatMap(others, l.pointedAt) {
 		if isDead[m.ID] {
-			m.SetHandledEarly(m.HandledEarly || m.Died.IsZero())
+			m.SetHandledEarly(m.HandledEarly || m.DiedAt.IsZero())
 			l.incidental[m] = true
 		}
 	}

@@ -108,7 +108,7 @@ func (l *lister[C, E, Facts]) pointedAt(e *Entry[E]) []*ledger.Machine {
 	if m := l.ledger.Machine(e.Machine); m != nil {
 		return []*ledger.Machine{m}
 	}
-	return lists.FlatMap(e.forLedger(), func(in ledger.Entry) []*ledger.Machine { return l.ledger.Holders(in.Address) })
+	return lists.FlatMap(e.forLedger(), func(in ledger.Entry) []*ledger.Machine { return l.ledger.MachinesThatHad(in.Address) })
 }
 
 // leadsTo reports whether the focus does: to all entries in a sweep, and otherwise by an address, a name or a reference.
@@ -143,7 +143,7 @@ func (l *lister[C, E, Facts]) suspects(ctx context.Context, read []contents[C, E
 		}
 	}
 	asked := func(at located) bool { return l.pass.Asked(at.Resource, at.Item) }
-	if err := l.ledger.LoadLatestHolders(ctx, addresses); err != nil {
+	if err := l.ledger.LoadLatestToHave(ctx, addresses); err != nil {
 		return nil, err
 	}
 	// A plan or a follow-up says that an address has no owner. Only the whole ledger can confirm that.
@@ -152,7 +152,7 @@ func (l *lister[C, E, Facts]) suspects(ctx context.Context, read []contents[C, E
 			return nil, err
 		}
 	}
-	if err := l.network.Refresh(ctx, append(named, l.ledger.HolderIDs(addresses...)...)); err != nil {
+	if err := l.network.Refresh(ctx, append(named, l.ledger.IDsThatHad(addresses...)...)); err != nil {
 		return nil, err
 	}
 	newFound := func(at located) *Found[C, E] { return &Found[C, E]{Container: at.Container, Entry: at.Entry} }
@@ -199,7 +199,7 @@ func (l *lister[C, E, Facts]) noteServing(c *Container[C], e *Entry[E]) {
 		return
 	}
 	for _, m := range l.pointedAt(e) {
-		if m.Alive() && m.Worked == "" {
+		if m.Alive() && m.SignOfWork == "" {
 			m.NoteWork(l.Serving(c, e))
 		}
 	}

@@ -30,7 +30,7 @@ func (d describer[C, E, Facts]) heldAtHome(ctx context.Context, f *Found[C, E], 
 		return owner, nil
 	}
 	// The last holder need not be this entry's owner to be another's.
-	id, former := f.Container.id(), cmp.Or(owner.Record, d.ledger.LastHolder(in.Address))
+	id, former := f.Container.id(), cmp.Or(owner.Record, d.ledger.LastToHave(in.Address))
 	stranger := true
 	if former != nil {
 		had, _ := former.Holding(in.Address)
@@ -72,19 +72,19 @@ func (d describer[C, E, Facts]) free(ctx context.Context, f *Found[C, E], owner 
 			return err
 		}
 	}
-	f.Proof.HeldAt = d.ledger.LastHeld(in.Address)
+	f.Proof.OwnerLastAliveAt = d.ledger.LastHeld(in.Address)
 	whose := f.whose
 	switch whose.Owner = owner.Record; {
 	case d.NoOwners:
-		f.LastHolder = d.ledger.LastHolder(in.Address)
+		f.LastMachine = d.ledger.LastToHave(in.Address)
 	case owner.Fate == 0:
 		d.ledger.SawFree(f.Container.id(), in, whose)
 	case owner.gone() && owner.Record != nil:
 		m := owner.Record
-		f.Proof.Died, f.Proof.HeldAt = d.ledger.SawFree(f.Container.id(), in, whose), m.HeldAt(in.Address)
+		f.Proof.SettlesFrom, f.Proof.OwnerLastAliveAt = d.ledger.SawFree(f.Container.id(), in, whose), m.LastAliveAt(in.Address)
 		f.Proof.OwnerSlot = judge.Slot{Name: cmp.Or(owner.Name, m.Name), Primary: cmp.Or(m.Primary, in.Address.IP)}
 		if f.Entry.Network == "" {
-			f.Proof.SettleFrom(d.ledger.FreeElsewhere(m, in.Address.IP))
+			f.Proof.DelaySettle(d.ledger.FreeElsewhere(m, in.Address.IP))
 		}
 	}
 	return nil

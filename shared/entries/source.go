@@ -80,8 +80,8 @@ type Found[C, E any] struct {
 	Entry     *Entry[E]
 	// FreeIn are the networks that have the address, and in which it is free.
 	FreeIn []string
-	// LastHolder is set by a Source that has NoOwners.
-	LastHolder *ledger.Machine
+	// LastMachine had the address last. It is set for a Source that has NoOwners.
+	LastMachine *ledger.Machine
 
 	// likeliest is the entry in the network in which a machine last had its address, if one did. whose is for that.
 	likeliest ledger.Entry

@@ -22,7 +22,7 @@ func (l *lister[C, E, Facts]) sweep(ctx context.Context) error {
 	}
 	all, point := l.inScope(listed), l.pass.ResumePoint()
 	slices.SortFunc(all, func(a, b *Container[C]) int { return strings.Compare(a.id(), b.id()) })
-	if most := l.pass.MostGroups; l.OneByOne != nil && most > 0 && len(all) > most {
+	if most := l.pass.MaxGroups; l.OneByOne != nil && most > 0 && len(all) > most {
 		l.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 		l.pass.NoteUnread("the " + text.Count(len(all), l.OneByOne.Noun) + " of " + l.pass.Place() + " were not read; --sweep reads them")
 		return nil
@@ -60,7 +60,7 @@ func (l *lister[C, E, Facts]) leaveOut(c *Container[C]) {
 func (l *lister[C, E, Facts]) useEarlierRuns(ctx context.Context, all []*Container[C]) {
 	point := l.pass.ResumePoint()
 	plansSkips := l.OneByOne != nil && point.After == ""
-	mayReuse := l.pass.Routine && !l.lacksMachines && (plansSkips || l.Reuse != nil)
+	mayReuse := l.pass.ReuseEarlierReads && !l.lacksMachines && (plansSkips || l.Reuse != nil)
 	var open []engine.OpenFinding
 	if mayReuse {
 		var err error

@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 )
 
 // Decoded is everything found in a payload. Work and Problems can both be filled: a bad record costs only itself.
@@ -72,7 +73,7 @@ func Decode(r io.Reader) Decoded { return decode(r, defaultLimits()) }
 func DecodeBytes(b []byte) Decoded { return Decode(bytes.NewReader(b)) }
 
 func decode(r io.Reader, l limits) Decoded {
-	plain, err := text.NewReader(r, l.input)
+	plain, err := textio.NewReader(r, l.input)
 	if err != nil {
 		return Decoded{Problems: []Problem{{Err: err}}}
 	}

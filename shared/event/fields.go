@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"time"
 
-	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 )
 
-func unmarshal(raw []byte, into any) error { return text.JSONError(json.Unmarshal(raw, into)) }
+func unmarshal(raw []byte, into any) error { return textio.JSONError(json.Unmarshal(raw, into)) }
 
 // bestEffort gives as much of a T as raw holds. It is for the parts whose type differs from one sender to the next,
 // where a surprise must not turn an event about something else into a problem.

@@ -54,7 +54,7 @@ func whereToLook(ctx context.Context, e *engine.Engine, q *subject, places []eng
 		request.Refs = append(request.Refs, refs...)
 	}
 	if !sweep {
-		request.MostGroups = mostGroups
+		request.MaxGroups = mostGroups
 	}
 	if len(looks) > 0 {
 		return looks, request, nil

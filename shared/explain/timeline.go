@@ -62,16 +62,16 @@ func lifeOf(m *ledger.Machine, only netip.Addr, place engine.Place) []Moment {
 			note(m.Had[thing], m.Label()+" is known to have "+place.ShortName(thing))
 		}
 	}
-	if len(m.Holdings) == 0 && m.Ended.IsZero() {
-		note(m.Known, m.Label()+" is seen")
+	if len(m.Holdings) == 0 && m.MissingSince.IsZero() {
+		note(m.FirstSeenAt, m.Label()+" is seen")
 	}
 	switch {
-	case !m.Died.IsZero():
-		note(m.Died, m.Label()+" is dead")
-	case !m.Logged.IsZero():
-		note(m.Logged, m.Label()+" is terminated, as the audit log shows")
-	case !m.Ended.IsZero():
-		note(m.Ended, m.Label()+" is no longer listed")
+	case !m.DiedAt.IsZero():
+		note(m.DiedAt, m.Label()+" is dead")
+	case !m.AuditLogEndAt.IsZero():
+		note(m.AuditLogEndAt, m.Label()+" is terminated, as the audit log shows")
+	case !m.MissingSince.IsZero():
+		note(m.MissingSince, m.Label()+" is no longer listed")
 	}
 	return moments
 }

@@ -29,8 +29,8 @@ type Owner struct {
 
 func (o Owner) gone() bool { return o.Fate > Exists }
 
-// Holder is what holds an address now. The zero value is nothing.
-type Holder struct {
+// HolderFacts are about what holds an address now. The zero value is nothing.
+type HolderFacts struct {
 	Label string
 	// IsOwner says that it is the owner itself, and IsOwnersInterface that it is a network interface which the owner had.
 	IsOwner, IsOwnersInterface bool
@@ -61,7 +61,7 @@ type Address struct {
 	IP      netip.Addr
 	Owner   Owner
 	Unowned Unowned
-	Holder  Holder
+	Holder  HolderFacts
 	// Outside says that the address is not one of the network's own.
 	Outside bool
 	// Doubt is why a holder could go unseen. Hidden says that this holds for every address of the network.

@@ -15,7 +15,7 @@ func owner(fate judge.Fate) judge.Owner {
 
 func TestAnEntryGoesOnlyWhenItsOwnerIsGoneAndNothingHoldsItsAddress(t *testing.T) {
 	dead, unlisted, exists := owner(judge.Dead), owner(judge.Unlisted), owner(judge.Exists)
-	stranger, obstacle := judge.Holder{Label: "i-2 (database)"}, judge.Obstacle{Why: "the obstacle", Advice: "Look."}
+	stranger, obstacle := judge.HolderFacts{Label: "i-2 (database)"}, judge.Obstacle{Why: "the obstacle", Advice: "Look."}
 	for name, row := range map[string]struct {
 		facts judge.Address
 		want  string
@@ -29,9 +29,9 @@ func TestAnEntryGoesOnlyWhenItsOwnerIsGoneAndNothingHoldsItsAddress(t *testing.T
 		"the owner exists":                {judge.Address{Owner: exists, RemoveUnattributed: true}, "its machine i-1 (web-0) exists"},
 
 		"a stranger holds it":           {judge.Address{Owner: dead, Holder: stranger}, "reused by i-2"},
-		"a replacement holds it":        {judge.Address{Owner: dead, Holder: judge.Holder{Label: "i-2", IsReplacement: true}}, "fine"},
-		"the owner still holds it":      {judge.Address{Owner: unlisted, Holder: judge.Holder{Label: "i-1", IsOwner: true}}, "wait"},
-		"its interface has outlived it": {judge.Address{Owner: dead, Holder: judge.Holder{Label: "eni-1", IsOwnersInterface: true}}, "outlived"},
+		"a replacement holds it":        {judge.Address{Owner: dead, Holder: judge.HolderFacts{Label: "i-2", IsReplacement: true}}, "fine"},
+		"the owner still holds it":      {judge.Address{Owner: unlisted, Holder: judge.HolderFacts{Label: "i-1", IsOwner: true}}, "wait"},
+		"its interface has outlived it": {judge.Address{Owner: dead, Holder: judge.HolderFacts{Label: "eni-1", IsOwnersInterface: true}}, "outlived"},
 		"held, with no owner":           {judge.Address{Holder: stranger, RemoveUnattributed: true}, "fine"},
 
 		"free, with no owner":              {judge.Address{}, "no dead machine is known"},
@@ -61,7 +61,7 @@ func TestAPersonsWordStandsInForAnOwnerAndForNothingElse(t *testing.T) {
 		"free, with no owner":        {judge.Address{}, "remove", ""},
 		"made on purpose":            {judge.Address{Unowned: judge.Unowned{OnPurpose: true}}, "remove", ""},
 		"its machine has moved":      {judge.Address{Owner: owner(judge.Exists)}, "remove", ""},
-		"held":                       {judge.Address{Holder: judge.Holder{Label: "i-2"}}, "i-2 holds", "`provider`"},
+		"held":                       {judge.Address{Holder: judge.HolderFacts{Label: "i-2"}}, "i-2 holds", "`provider`"},
 		"healthy, though it is dead": {judge.Address{Owner: owner(judge.Dead), Answers: "healthy"}, "is healthy", "`remove`"},
 		"initial":                    {judge.Address{Answers: "initial"}, "is initial", "`remove`"},
 		"not known to be free":       {judge.Address{Doubt: obstacle}, "cannot be known", "`provider`"},

@@ -18,7 +18,7 @@ func TestAValueGoesOnlyWithADeadOwnerFromAListedZoneWhereNothingElseKeepsIt(t *t
 		"the zone is not listed":         {judge.Value{Address: dead}, "dns.zones does not list"},
 		"it is the last value":           {judge.Value{Address: dead, Listed: true, Last: true}, "last value"},
 		"something else keeps it":        {judge.Value{Address: dead, Listed: true, KeptBy: judge.Obstacle{Why: "it has a health check", Advice: "Look."}}, "health check"},
-		"the address is reused":          {judge.Value{Address: judge.Address{Owner: dead.Owner, Holder: judge.Holder{Label: "i-2"}}}, "reused by i-2"},
+		"the address is reused":          {judge.Value{Address: judge.Address{Owner: dead.Owner, Holder: judge.HolderFacts{Label: "i-2"}}}, "reused by i-2"},
 		"a linked network is unreadable": {judge.Value{Address: judge.Address{Owner: dead.Owner, Doubt: judge.Obstacle{Why: "a VPC", Advice: "Look."}}, Listed: true}, "cannot be known"},
 		"no owner, in an unlisted zone":  {judge.Value{}, "fine"},
 		"no owner, and asked for":        {judge.Value{Address: judge.Address{OnRequest: true}, Listed: true}, "remove"},

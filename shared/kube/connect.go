@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"cloudjanitor/shared/textio"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
-
-	"cloudjanitor/shared/text"
 )
 
 const maxKubeconfig = 8 << 20
@@ -120,7 +120,7 @@ func fromSecret(secret []byte, unread error) (*rest.Config, error) {
 	if unread != nil {
 		return nil, unread
 	}
-	data, err := text.ReadAll(bytes.NewReader(secret), maxKubeconfig)
+	data, err := textio.ReadAll(bytes.NewReader(secret), maxKubeconfig)
 	if err != nil {
 		return nil, fmt.Errorf("its secret: %w", err)
 	}

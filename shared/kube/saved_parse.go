@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 )
 
 const maxSaved = 256 << 20
 
 // ParseSaved reads what was saved at the given time. It never holds the whole text.
 func ParseSaved(r io.Reader, at time.Time) (*Saved, error) {
-	r, err := text.NewReader(r, maxSaved)
+	r, err := textio.NewReader(r, maxSaved)
 	if err != nil {
 		return nil, err
 	}
@@ -28,9 +29,9 @@ func ParseSaved(r io.Reader, at time.Time) (*Saved, error) {
 	}
 	r = io.MultiReader(bytes.NewReader(head), r)
 	reader := &savedReader{saved: &Saved{at: at.UTC()}}
-	switch plain := text.StripComments(head); {
+	switch plain := textio.StripComments(head); {
 	case bytes.HasPrefix(bytes.TrimSpace(plain), []byte("{")):
-		err = reader.readJSON(text.WithoutComments(r))
+		err = reader.readJSON(textio.WithoutComments(r))
 	case regexp.MustCompile(`^\s*NAME(SPACE)?\s`).Match(plain):
 		err = errors.New("this is kubectl's table, which does not say which instance each machine names")
 	default:

@@ -68,9 +68,9 @@ func (l *Ledger) SawFree(container string, e Entry, w Whose) time.Time {
 		l.SawUnowned(container, e, w)
 		return time.Time{}
 	}
-	ended := m.Died
+	ended := m.DiedAt
 	if ended.IsZero() && l.EndedLongAgo(m) {
-		ended = m.Logged
+		ended = m.AuditLogEndAt
 	}
 	freed := latest(l.noteFree(m, m.Freed, e.Address.IP), l.note(container, e.Item).Freed)
 	if ended.IsZero() {

@@ -32,8 +32,8 @@ type Ledger struct {
 	machines map[string]*Machine
 	asked    map[string]bool
 	whole    bool
-	// holders has the machines with a holding in each block.
-	holders map[slot][]*Machine
+	// byBlock has the machines with a holding in each block.
+	byBlock map[slot][]*Machine
 	listers map[string]map[*Machine]bool
 	// lastWith has the machine that last had each disk or public address, and attached those that this run has seen on one.
 	lastWith map[string]*Machine
@@ -61,7 +61,7 @@ func (s slot) name() string  { return s.prefix.String() + " " + s.network }
 func Open(store state.Store, place string, scope Scope, c clock.Clock) *Ledger {
 	return &Ledger{
 		store: store, clock: c, place: place, scope: scope, now: c.Now(),
-		machines: map[string]*Machine{}, asked: map[string]bool{}, holders: map[slot][]*Machine{},
+		machines: map[string]*Machine{}, asked: map[string]bool{}, byBlock: map[slot][]*Machine{},
 		listers: map[string]map[*Machine]bool{}, gained: map[slot]bool{}, marks: map[Kind]func(*Sweep){},
 		lastWith: map[string]*Machine{}, attached: map[string]bool{}, notes: newEntryNotes(),
 	}
@@ -153,16 +153,16 @@ func (l *Ledger) addStored(records []state.Record) error {
 	return nil
 }
 
-// LoadLatestHolders reads the records of the machines that took these addresses since the last sweep.
+// LoadLatestToHave reads the records of the machines that took these addresses since the last sweep.
 // Without them, a late event for an old holder would be taken as proof about an address that another machine has had since.
-func (l *Ledger) LoadLatestHolders(ctx context.Context, addresses []Address) error {
-	return l.loadLatestHolders(ctx, lists.FlatMap(addresses, func(a Address) []slot {
+func (l *Ledger) LoadLatestToHave(ctx context.Context, addresses []Address) error {
+	return l.loadLatestToHave(ctx, lists.FlatMap(addresses, func(a Address) []slot {
 		prefixes := covering(a.IP)
 		return []slot{{a.Network, prefixes[0]}, {a.Network, prefixes[1]}}
 	}))
 }
 
-func (l *Ledger) loadLatestHolders(ctx context.Context, slots []slot) error {
+func (l *Ledger) loadLatestToHave(ctx context.Context, slots []slot) error {
 	if l.whole || len(slots) == 0 {
 		return nil
 	}

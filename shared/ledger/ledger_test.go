@@ -115,7 +115,9 @@ func TestNoCountOfListingsChecksOrInterfacesIsCapped(t *testing.T) {
 		}
 	})
 	m := s.open().Machine("a")
-	equal(t, "listed, checked and interfaces", []int{len(m.Listed), len(m.Checked), len(m.Interfaces)}, []int{many, many, many})
+	equal(t, "listed", len(m.Listed), many)
+	equal(t, "checked", len(m.Checked), many)
+	equal(t, "interfaces", len(m.Interfaces), many)
 }
 
 // ownerOf is what a run that reads the group, and finds the address there, takes for its owner.

@@ -77,12 +77,12 @@ func (l *Ledger) ObserveListings(c Contents) {
 		items[m] = nil
 	}
 	for _, e := range c.Entries {
-		pointedAt := l.Holders(e.Address)
+		pointedAt := l.MachinesThatHad(e.Address)
 		if m := l.machines[e.Machine]; m != nil {
 			pointedAt = append(pointedAt, m)
 		}
 		for _, m := range pointedAt {
-			if m.lists(c.ID, e.Item) || l.mayGain(m, c.Container) && (e.Machine != "" || l.LastHolder(e.Address) == m) {
+			if m.lists(c.ID, e.Item) || l.mayGain(m, c.Container) && (e.Machine != "" || l.LastToHave(e.Address) == m) {
 				items[m] = append(items[m], e.Item)
 			}
 		}
@@ -101,7 +101,7 @@ func (l *Ledger) noteRegistration(c Container, e Entry, at time.Time) {
 	if at.IsZero() || !at.After(l.note(c.ID, e.Item).Registered) {
 		return
 	}
-	for _, m := range l.Holders(e.Address) {
+	for _, m := range l.MachinesThatHad(e.Address) {
 		p := l.provenance(m, c.ID, e)
 		before := p.Ownership()
 		p.RegisteredAt = at
@@ -119,7 +119,7 @@ func (l *Ledger) noteRegistration(c Container, e Entry, at time.Time) {
 
 // followHolders passes an entry on from each holder of its address to the next, as far as it was theirs.
 func (l *Ledger) followHolders(container string, e Entry) {
-	holders := l.holdersInOrder(e.Address)
+	holders := l.inOrderOfHaving(e.Address)
 	for i, m := range holders {
 		if !m.lists(container, e.Item) {
 			continue
@@ -151,14 +151,14 @@ func (l *Ledger) passOnUnowned(container string, e Entry, m, next *Machine, owne
 // mayGain reports whether an entry that the machine's record lacks can be its own.
 // One that appears after a run has seen the container without it, since the death, was put there for something else.
 func (l *Ledger) mayGain(m *Machine, c Container) bool {
-	return m.Ended.IsZero() || !l.readSinceEnd(m, c)
+	return m.MissingSince.IsZero() || !l.readSinceEnd(m, c)
 }
 
 func (l *Ledger) readSinceEnd(m *Machine, c Container) bool {
 	if c.Part == "" && len(m.Holdings) > 0 {
 		c.Part = m.Holdings[0].Network
 	}
-	return slices.Contains(m.Checked, c.ID) || l.sweptSince(c, m.Ended)
+	return slices.Contains(m.Checked, c.ID) || l.sweptSince(c, m.MissingSince)
 }
 
 func (l *Ledger) list(m *Machine, container string, items []string) {
@@ -187,7 +187,7 @@ func (m *Machine) setListed(container string, items []string) {
 
 // Checked records, after Observe, that the container was read for this dead machine, where no sweep's mark will say so.
 func (l *Ledger) Checked(m *Machine, c Container) {
-	if !m.Ended.IsZero() && !l.readSinceEnd(m, c) {
+	if !m.MissingSince.IsZero() && !l.readSinceEnd(m, c) {
 		m.edit()
 		m.Checked = append(m.Checked, c.ID)
 	}

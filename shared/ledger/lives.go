@@ -23,7 +23,7 @@ type Seen struct {
 
 func (l *Ledger) ensure(id string) *Machine {
 	if l.machines[id] == nil {
-		l.add(&Machine{ID: id, Known: l.now, loaded: &Machine{}})
+		l.add(&Machine{ID: id, FirstSeenAt: l.now, loaded: &Machine{}})
 	}
 	return l.machines[id]
 }
@@ -33,22 +33,22 @@ func (l *Ledger) Alive(seen Seen) *Machine {
 	isNew := l.machines[seen.ID] == nil
 	m := l.ensure(seen.ID)
 	m.alive = true
-	if isNew || m.Announced || !m.Ended.IsZero() || !m.Logged.IsZero() {
+	if isNew || m.Announced || !m.MissingSince.IsZero() || !m.AuditLogEndAt.IsZero() {
 		m.edit()
-		if !m.Died.IsZero() {
+		if !m.DiedAt.IsZero() {
 			// Made again under the same ID. What was removed for the old life says nothing about this one.
-			m.Born, m.Known, m.Node = l.now, l.now, false
+			m.BornAt, m.FirstSeenAt, m.Node = l.now, l.now, false
 		}
-		m.Confirmed, m.Announced, m.Logged = l.now, false, time.Time{}
-		m.Ended = time.Time{}
-		m.Died = time.Time{}
+		m.ConfirmedAt, m.Announced, m.AuditLogEndAt = l.now, false, time.Time{}
+		m.MissingSince = time.Time{}
+		m.DiedAt = time.Time{}
 		m.Checked = nil
 		m.Pinned = false
 		m.Freed, m.FreedElsewhere, m.InterfacesGone = nil, nil, false
 	}
-	if seen.Born.After(m.Born) {
+	if seen.Born.After(m.BornAt) {
 		m.edit()
-		m.Born = seen.Born
+		m.BornAt = seen.Born
 	}
 	if seen.Name != "" && seen.Name != m.Name {
 		m.edit()
@@ -79,17 +79,17 @@ func (m *Machine) NoteRoles(node, inFleet bool) {
 
 // NoteWork records a sign of the machine at work, unless there has been one.
 func (m *Machine) NoteWork(sign string) {
-	if m != nil && m.Worked == "" && sign != "" {
+	if m != nil && m.SignOfWork == "" && sign != "" {
 		m.edit()
-		m.Worked = sign
+		m.SignOfWork = sign
 	}
 }
 
 // NoteShutDown records when the machine's shutdown began. Nothing that was registered later was made for it.
 func (m *Machine) NoteShutDown(at time.Time) {
-	if m.ShutDown.IsZero() && !at.IsZero() {
+	if m.ShutDownAt.IsZero() && !at.IsZero() {
 		m.edit()
-		m.ShutDown = at
+		m.ShutDownAt = at
 	}
 }
 
@@ -112,11 +112,11 @@ func (l *Ledger) Launched(seen Seen) {
 	if m.Name == "" {
 		m.Name = seen.Name
 	}
-	if !m.Ended.IsZero() {
+	if !m.MissingSince.IsZero() {
 		// No run so far could have noted which targets were this machine's.
-		m.Ended, m.Checked = l.now, nil
+		m.MissingSince, m.Checked = l.now, nil
 	}
-	m.Known, m.Primary = l.now, seen.Primary
+	m.FirstSeenAt, m.Primary = l.now, seen.Primary
 	m.Announced, m.AnnouncedPromptly = !m.alive, l.now.Sub(seen.Born) <= prompt
 	m.NoteRoles(seen.Node, seen.InFleet)
 	l.hold(m, seen, at)
@@ -126,7 +126,7 @@ func (l *Ledger) Launched(seen Seen) {
 func (l *Ledger) lastSweptAlive(m *Machine) time.Time {
 	const readLag = time.Minute
 	began := l.lastSweep(Backends).Began
-	if m.onAzure() || len(m.Holdings) == 0 || m.Confirmed.IsZero() || m.Confirmed.After(began) {
+	if m.onAzure() || len(m.Holdings) == 0 || m.ConfirmedAt.IsZero() || m.ConfirmedAt.After(began) {
 		return time.Time{}
 	}
 	return began.Add(-readLag)
@@ -173,9 +173,9 @@ func (l *Ledger) hold(m *Machine, seen Seen, since time.Time) {
 
 // Unlisted records that a read which should have shown the machine did not. That is no proof of death.
 func (l *Ledger) Unlisted(id string) {
-	if m := l.machines[id]; m != nil && m.Ended.IsZero() {
+	if m := l.machines[id]; m != nil && m.MissingSince.IsZero() {
 		m.edit()
-		m.Ended = l.now
+		m.MissingSince = l.now
 	}
 }
 
@@ -185,27 +185,27 @@ func (l *Ledger) Dead(id string, event time.Time) *Machine {
 	m.alive = false
 	l.Unlisted(id)
 	at := l.clock.Now()
-	if !event.IsZero() && event.Before(at) && !event.Before(m.Born) {
+	if !event.IsZero() && event.Before(at) && !event.Before(m.BornAt) {
 		at = event
 	}
-	if m.Died.IsZero() || at.Before(m.Died) {
+	if m.DiedAt.IsZero() || at.Before(m.DiedAt) {
 		m.edit()
-		m.Died = at
+		m.DiedAt = at
 	}
 	return m
 }
 
 // LoggedEnd records an end that the janitor has read in the audit log. An event or a file, which anyone can write, is not enough.
 func (l *Ledger) LoggedEnd(id string, at time.Time) {
-	if m := l.machines[id]; m != nil && at.After(m.Logged) {
+	if m := l.machines[id]; m != nil && at.After(m.AuditLogEndAt) {
 		m.edit()
-		m.Logged = at
+		m.AuditLogEndAt = at
 	}
 }
 
 // EndedLongAgo reports whether the audit log has the machine's end over an hour ago. It is then no new machine that reads do not list yet.
 func (l *Ledger) EndedLongAgo(m *Machine) bool {
-	return m != nil && !m.Logged.IsZero() && l.now.Sub(m.Logged) > time.Hour
+	return m != nil && !m.AuditLogEndAt.IsZero() && l.now.Sub(m.AuditLogEndAt) > time.Hour
 }
 
 // SetMembers records the VMs of a Flexible scale set.
@@ -236,7 +236,7 @@ func (m *Machine) SetHandledEarly(early bool) {
 // Pin keeps a dead machine's record until a sweep no longer asks for it.
 func (m *Machine) Pin() {
 	m.wanted = true
-	if !m.Pinned && !m.Ended.IsZero() {
+	if !m.Pinned && !m.MissingSince.IsZero() {
 		m.edit()
 		m.Pinned = true
 	}

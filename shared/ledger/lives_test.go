@@ -95,7 +95,7 @@ func TestADeathIsDatedByItsEventOnlyIfThatCanBeRight(t *testing.T) {
 		l, machine := s.open(), seen("a", ip)
 		machine.Born = s.time.Now().Add(-time.Hour)
 		l.Alive(machine)
-		equal(t, name, l.Dead("a", s.time.Now().Add(c.event)).Died, s.time.Now().Add(c.want))
+		equal(t, name, l.Dead("a", s.time.Now().Add(c.event)).DiedAt, s.time.Now().Add(c.want))
 	}
 }
 
@@ -125,14 +125,16 @@ func TestAMachineMadeAgainUnderItsIDStartsANewLife(t *testing.T) {
 	}
 	again := s.time.Now()
 	m := s.open().Machine("a")
-	equal(t, "died, ended and held", []time.Time{m.Died, m.Ended, m.HeldAt(address(ip))}, []time.Time{{}, {}, again})
+	equal(t, "died", m.DiedAt, time.Time{})
+	equal(t, "ended", m.MissingSince, time.Time{})
+	equal(t, "held", m.LastAliveAt(address(ip)), again)
 }
 
 func TestAnAddressInADelegatedPrefixHasThatPrefixsHolder(t *testing.T) {
 	l := newShelf(t).open()
 	l.Alive(ledger.Seen{ID: "a", Holdings: []ledger.Holding{{Network: vpc, Prefix: netip.MustParsePrefix("10.0.0.16/28")}}})
 	elsewhere := ledger.Address{Network: "vpc-2", IP: address("10.0.0.20").IP}
-	got := []string{idOf(l.LastHolder(address("10.0.0.20"))), idOf(l.LastHolder(address("10.0.0.32"))), idOf(l.LastHolder(elsewhere))}
+	got := []string{idOf(l.LastToHave(address("10.0.0.20"))), idOf(l.LastToHave(address("10.0.0.32"))), idOf(l.LastToHave(elsewhere))}
 	equal(t, "inside, outside, and in another network", got, []string{"a", "", ""})
 }
 
@@ -224,7 +226,7 @@ func TestAnAddressThatComesBackToAMachineIsItsOwnAgain(t *testing.T) {
 	for _, run := range []step{lives("a"), dies("a"), lives("b"), dies("b"), lives("a"), dies("a")} {
 		s.run(run)
 	}
-	equal(t, "the last holder", idOf(s.open().LastHolder(address(ip))), "a")
+	equal(t, "the last holder", idOf(s.open().LastToHave(address(ip))), "a")
 }
 
 func TestOfTwoLaunchesInOneSecondTheOneNotKnownToBeDeadHoldsTheAddress(t *testing.T) {
@@ -233,7 +235,7 @@ func TestOfTwoLaunchesInOneSecondTheOneNotKnownToBeDeadHoldsTheAddress(t *testin
 		l.Launched(seen("a", ip))
 		l.Launched(seen("b", ip))
 		dies(dead)(l)
-		equal(t, "with "+dead+" dead", idOf(l.LastHolder(address(ip))), holder)
+		equal(t, "with "+dead+" dead", idOf(l.LastToHave(address(ip))), holder)
 	}
 }
 
@@ -274,5 +276,7 @@ func TestARecordKeepsTheLatestOfVeryManyDisks(t *testing.T) {
 		s.run(func(l *ledger.Ledger) { l.Attach(l.Alive(seen("a", ip)), fmt.Sprint("vol-", n)) })
 	}
 	l := s.open()
-	equal(t, "who had the first, the second and the last", []string{idOf(l.LastWith("vol-0")), idOf(l.LastWith("vol-1")), idOf(l.LastWith("vol-200"))}, []string{"", "a", "a"})
+	equal(t, "who had the first", idOf(l.LastWith("vol-0")), "")
+	equal(t, "the second", idOf(l.LastWith("vol-1")), "a")
+	equal(t, "the last", idOf(l.LastWith("vol-200")), "a")
 }

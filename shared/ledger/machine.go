@@ -21,8 +21,8 @@ type Machine struct {
 	// Node is set once anything has shown it to be a Kubernetes node, and InFleet a member of an Auto Scaling group or the like.
 	Node    bool `json:"node,omitempty"`
 	InFleet bool `json:"inFleet,omitempty"`
-	// Worked is the first sign that a run saw of it at work, in words. It is never terminated after that.
-	Worked string `json:"worked,omitempty"`
+	// SignOfWork is the first sign that a run saw of it at work, in words. It is never terminated after that.
+	SignOfWork string `json:"worked,omitempty"`
 	// Passed maps what it held to whoever was seen holding it afterwards.
 	Passed map[netip.Prefix]string `json:"passed,omitempty"`
 	// Interfaces are the Azure NICs that were ever seen attached to it, or the AWS interfaces that it took over from another instance.
@@ -35,21 +35,21 @@ type Machine struct {
 	Members []string `json:"members,omitempty"`
 	// Listed maps a target group, pool, route table or DNS record to its items that point at the machine.
 	Listed map[string][]string `json:"listed,omitempty"`
-	// Checked are the containers read since Ended, beyond those that the last sweep covers.
+	// Checked are the containers read since MissingSince, beyond those that the last sweep covers.
 	Checked []string `json:"checked,omitempty"`
 
-	// Known is when the ledger first heard of it.
-	Known time.Time `json:"known"`
-	// Born is when this life of the machine began, if that is known: Azure reuses IDs.
-	Born time.Time `json:"born,omitzero"`
-	// Ended is when a run first found it dead or unlisted.
-	Ended time.Time `json:"ended,omitzero"`
-	// Died is set on direct proof alone.
-	Died time.Time `json:"died,omitzero"`
-	// Logged is when the audit log, as the janitor read it there itself, says that it was told to end.
-	Logged time.Time `json:"logged,omitzero"`
-	// ShutDown is when EC2 says that its shutdown began.
-	ShutDown time.Time `json:"shutDown,omitzero"`
+	// FirstSeenAt is when the ledger first heard of it.
+	FirstSeenAt time.Time `json:"known"`
+	// BornAt is when this life of the machine began, if that is known: Azure reuses IDs.
+	BornAt time.Time `json:"born,omitzero"`
+	// MissingSince is when a run first found it dead or unlisted.
+	MissingSince time.Time `json:"ended,omitzero"`
+	// DiedAt is set on direct proof alone.
+	DiedAt time.Time `json:"died,omitzero"`
+	// AuditLogEndAt is when the audit log, as the janitor read it there itself, says that it was told to end.
+	AuditLogEndAt time.Time `json:"logged,omitzero"`
+	// ShutDownAt is when EC2 says that its shutdown began.
+	ShutDownAt time.Time `json:"shutDown,omitzero"`
 	// Freed is about its addresses in its own network, and FreedElsewhere about the same digits in others.
 	Freed          freedTimes `json:"freed,omitempty"`
 	FreedElsewhere freedTimes `json:"freedElsewhere,omitempty"`
@@ -57,8 +57,8 @@ type Machine struct {
 	Announced bool `json:"announced,omitempty"`
 	// AnnouncedPromptly says that the launch record came within an hour of the launch. An older one is only history.
 	AnnouncedPromptly bool `json:"announcedPromptly,omitempty"`
-	// Confirmed is when a read last showed it alive after it had been unknown, only announced, or missing.
-	Confirmed time.Time `json:"confirmed,omitzero"`
+	// ConfirmedAt is when a read last showed it alive after it had been unknown, only announced, or missing.
+	ConfirmedAt time.Time `json:"confirmed,omitzero"`
 	// HandledEarly is set from when a run met its targets in a group that was open for another machine, until its own event comes.
 	HandledEarly bool `json:"ahead,omitempty"`
 	// Pinned keeps a dead machine's record while a rule still needs it.
@@ -165,8 +165,8 @@ func (m *Machine) Holding(a Address) (Holding, bool) {
 	return Holding{}, false
 }
 
-// HeldAt is the latest time at which the machine is known to have had the address or, for the zero address, to have lived. It is zero if there is none.
-func (m *Machine) HeldAt(a Address) time.Time {
+// LastAliveAt is the latest time at which the machine is known to have had the address or, for the zero address, to have lived. It is zero if there is none.
+func (m *Machine) LastAliveAt(a Address) time.Time {
 	if m == nil {
 		return time.Time{}
 	}
@@ -174,7 +174,7 @@ func (m *Machine) HeldAt(a Address) time.Time {
 	if !held && a.IP.IsValid() {
 		return time.Time{} // a life under the same ID at another address says nothing of this one
 	}
-	return latest(h.Since, m.Born, m.Confirmed)
+	return latest(h.Since, m.BornAt, m.ConfirmedAt)
 }
 
 // PassedTo names who held the address after this machine, or is empty.
@@ -198,7 +198,7 @@ func covering(ip netip.Addr) [2]netip.Prefix {
 
 // expires keeps a record for as long as the machine lives, something points at it or a NIC of it may be left, and a week more.
 func (m *Machine) expires(now time.Time) time.Time {
-	if m.Ended.IsZero() || m.Pinned || len(m.Listed) > 0 || len(m.Interfaces) > 0 && !m.InterfacesGone {
+	if m.MissingSince.IsZero() || m.Pinned || len(m.Listed) > 0 || len(m.Interfaces) > 0 && !m.InterfacesGone {
 		return time.Time{}
 	}
 	return now.Add(keptAfterDeath)

@@ -51,9 +51,9 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 	stored.Requested = mergeSets(was.Requested, m.Requested, stored.Requested)
 	stored.Node = changed(was.Node, m.Node, stored.Node)
 	stored.InFleet = stored.InFleet || m.InFleet
-	stored.Worked = cmp.Or(stored.Worked, m.Worked)
-	stored.ShutDown = cmp.Or(stored.ShutDown, m.ShutDown)
-	stored.Logged = changed(was.Logged, m.Logged, stored.Logged)
+	stored.SignOfWork = cmp.Or(stored.SignOfWork, m.SignOfWork)
+	stored.ShutDownAt = cmp.Or(stored.ShutDownAt, m.ShutDownAt)
+	stored.AuditLogEndAt = changed(was.AuditLogEndAt, m.AuditLogEndAt, stored.AuditLogEndAt)
 	stored.HandledEarly = changed(was.HandledEarly, m.HandledEarly, stored.HandledEarly)
 	stored.InterfacesGone = changed(was.InterfacesGone, m.InterfacesGone, stored.InterfacesGone)
 	stored.Pinned = changed(was.Pinned, m.Pinned, stored.Pinned)
@@ -67,32 +67,32 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 // and being listed beats absence from a list, which proves nothing.
 func (m *Machine) mergeLifeInto(stored *Machine, runBegan time.Time) {
 	was := m.loaded
-	theySawItDie := !stored.Died.IsZero() && !stored.Died.Equal(was.Died)
-	theySawItAlive := stored.Ended.IsZero() && !stored.Announced && (was.Announced || !was.Ended.IsZero() || was.Known.IsZero())
+	theySawItDie := !stored.DiedAt.IsZero() && !stored.DiedAt.Equal(was.DiedAt)
+	theySawItAlive := stored.MissingSince.IsZero() && !stored.Announced && (was.Announced || !was.MissingSince.IsZero() || was.FirstSeenAt.IsZero())
 	switch {
-	case !m.Died.IsZero() && !m.Died.Equal(was.Died):
-		if stored.Born.After(runBegan) {
+	case !m.DiedAt.IsZero() && !m.DiedAt.Equal(was.DiedAt):
+		if stored.BornAt.After(runBegan) {
 			break // it has been made again under its ID
 		}
-		if !theySawItDie || m.Died.Before(stored.Died) {
-			stored.Died = m.Died
+		if !theySawItDie || m.DiedAt.Before(stored.DiedAt) {
+			stored.DiedAt = m.DiedAt
 		}
-		stored.Ended = latest(stored.Ended, m.Ended)
+		stored.MissingSince = latest(stored.MissingSince, m.MissingSince)
 	case m.alive && !theySawItDie:
-		stored.Ended = time.Time{}
-		stored.Died = time.Time{}
+		stored.MissingSince = time.Time{}
+		stored.DiedAt = time.Time{}
 		stored.Checked = nil
 		stored.Announced = false
-	case !m.alive && !theySawItAlive && !m.Ended.Equal(was.Ended):
-		stored.Ended = latest(stored.Ended, m.Ended)
+	case !m.alive && !theySawItAlive && !m.MissingSince.Equal(was.MissingSince):
+		stored.MissingSince = latest(stored.MissingSince, m.MissingSince)
 	}
-	if m.Announced && !was.Announced && stored.Confirmed.IsZero() {
+	if m.Announced && !was.Announced && stored.ConfirmedAt.IsZero() {
 		stored.Announced = true
 	}
 	stored.AnnouncedPromptly = stored.AnnouncedPromptly || m.AnnouncedPromptly
-	stored.Known = latest(stored.Known, m.Known)
-	stored.Born = latest(stored.Born, m.Born)
-	stored.Confirmed = latest(stored.Confirmed, m.Confirmed)
+	stored.FirstSeenAt = latest(stored.FirstSeenAt, m.FirstSeenAt)
+	stored.BornAt = latest(stored.BornAt, m.BornAt)
+	stored.ConfirmedAt = latest(stored.ConfirmedAt, m.ConfirmedAt)
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

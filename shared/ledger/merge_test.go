@@ -23,16 +23,18 @@ func TestTwoRunsLoseNoneOfEachOthersNewsInEitherOrder(t *testing.T) {
 		"two listings":          {alive, lists("x", ip), lists("y", ip), func(m *ledger.Machine) bool { return slices.Equal(listedIn(m), []string{"x", "y"}) }},
 		"of a new machine":      {func(*ledger.Ledger) {}, lists("x", ip), lists("y", ip), func(m *ledger.Machine) bool { return len(m.Listed) == 2 && len(m.Holdings) == 1 }},
 		"one gone and one new":  {lists("x", ip), lists("x"), lists("y", ip), func(m *ledger.Machine) bool { return slices.Equal(listedIn(m), []string{"y"}) }},
-		"a listing and a death": {alive, lists("x", ip), dies, func(m *ledger.Machine) bool { return len(m.Listed) == 1 && !m.Died.IsZero() }},
+		"a listing and a death": {alive, lists("x", ip), dies, func(m *ledger.Machine) bool { return len(m.Listed) == 1 && !m.DiedAt.IsZero() }},
 		"an address and a death": {alive, func(l *ledger.Ledger) { l.Alive(seen("a", ip, "10.0.0.2")) }, dies,
-			func(m *ledger.Machine) bool { return len(m.Holdings) == 2 && !m.Died.IsZero() }},
+			func(m *ledger.Machine) bool { return len(m.Holdings) == 2 && !m.DiedAt.IsZero() }},
 		"a sighting beats absence from a list": {func(l *ledger.Ledger) { l.Launched(seen("a", ip)) }, alive, func(l *ledger.Ledger) { l.Unlisted("a") },
-			func(m *ledger.Machine) bool { return m.Ended.IsZero() && !m.Confirmed.IsZero() }},
+			func(m *ledger.Machine) bool { return m.MissingSince.IsZero() && !m.ConfirmedAt.IsZero() }},
 		"an address that passed on, and a check": {func(l *ledger.Ledger) { alive(l); dies(l) },
 			func(l *ledger.Ledger) { l.PassOn(address(ip), "b") }, func(l *ledger.Ledger) { l.Checked(l.Machine("a"), group("x")) },
 			func(m *ledger.Machine) bool { return m.PassedTo(address(ip).IP) == "b" && len(m.Checked) == 1 }},
 		"absence from a list, and members": {alive, func(l *ledger.Ledger) { l.Unlisted("a") }, func(l *ledger.Ledger) { l.Machine("a").SetMembers([]string{"vm"}) },
-			func(m *ledger.Machine) bool { return !m.Ended.IsZero() && m.Died.IsZero() && len(m.Members) == 1 }},
+			func(m *ledger.Machine) bool {
+				return !m.MissingSince.IsZero() && m.DiedAt.IsZero() && len(m.Members) == 1
+			}},
 		"an address still held, and a pin": {func(l *ledger.Ledger) { alive(l); dies(l) },
 			func(l *ledger.Ledger) { l.SawHeld("x", targets(ip)[0], l.Machine("a")) }, func(l *ledger.Ledger) { l.Machine("a").Pin() },
 			func(m *ledger.Machine) bool { return len(m.Freed) == 1 && m.Pinned }},
@@ -83,8 +85,8 @@ func TestAnAddressPointsAtItsLaterHolderWhicheverRunSavesLast(t *testing.T) {
 		}
 		s.save(runs...)
 		l := s.open("early")
-		s.must(l.LoadLatestHolders(context.Background(), []ledger.Address{address("10.0.0.1")}))
-		equal(t, "the last holder", idOf(l.LastHolder(address("10.0.0.1"))), "late")
+		s.must(l.LoadLatestToHave(context.Background(), []ledger.Address{address("10.0.0.1")}))
+		equal(t, "the last holder", idOf(l.LastToHave(address("10.0.0.1"))), "late")
 	}
 }
 
@@ -109,5 +111,6 @@ func TestASlowRunsDeathDoesNotEndAMachineThatWasMadeAgainMeanwhile(t *testing.T)
 	s.run(lives("a"))
 	s.save(slow)
 	m := s.open().Machine("a")
-	equal(t, "ended and died", []bool{!m.Ended.IsZero(), !m.Died.IsZero()}, []bool{false, false})
+	equal(t, "ended", !m.MissingSince.IsZero(), false)
+	equal(t, "died", !m.DiedAt.IsZero(), false)
 }

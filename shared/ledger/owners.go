@@ -29,7 +29,7 @@ func (w Whose) IfFree() Whose {
 
 // Whose follows Observe.
 func (l *Ledger) Whose(container string, e Entry) Whose {
-	w := Whose{Last: l.LastHolder(e.Address), Unowned: judge.Unowned{OnPurpose: l.note(container, e.Item).OnPurpose}}
+	w := Whose{Last: l.LastToHave(e.Address), Unowned: judge.Unowned{OnPurpose: l.note(container, e.Item).OnPurpose}}
 	if w.Last != nil && !w.Last.alive {
 		if ownership := l.provenance(w.Last, container, e).Ownership(); ownership.Owned {
 			w.Owner = w.Last
@@ -39,7 +39,7 @@ func (l *Ledger) Whose(container string, e Entry) Whose {
 		}
 		return w
 	}
-	for _, m := range slices.Backward(l.holdersInOrder(e.Address)) {
+	for _, m := range slices.Backward(l.inOrderOfHaving(e.Address)) {
 		if w.Last == nil && w.Unowned.LastHolder == "" {
 			w.Unowned.LastHolder, w.Unowned.Why = shortID(m.PassedTo(e.Address.IP)), "nothing shows that the entry was made for that"
 		}
@@ -56,16 +56,16 @@ func shortID(id string) string { return id[strings.LastIndex(id, "/")+1:] }
 // NameShowsOwner reports whether an entry that is named after a scale-set instance counts as made for it.
 func (l *Ledger) NameShowsOwner(container string, e Entry) bool {
 	var p judge.Provenance
-	if last := l.LastHolder(e.Address); last != nil && !last.alive {
+	if last := l.LastToHave(e.Address); last != nil && !last.alive {
 		p = l.provenance(last, container, e)
 	}
 	p.NamedAfterInstance = true
 	return p.Ownership().Owned
 }
 
-// holdersInOrder returns the loaded machines that held the address, the earliest first.
-func (l *Ledger) holdersInOrder(a Address) []*Machine {
-	holders := l.Holders(a)
+// inOrderOfHaving returns the loaded machines that held the address, the earliest first.
+func (l *Ledger) inOrderOfHaving(a Address) []*Machine {
+	holders := l.MachinesThatHad(a)
 	slices.SortFunc(holders, func(m, other *Machine) int {
 		if later(m, other, a) {
 			return 1
@@ -86,7 +86,7 @@ func (l *Ledger) provenance(m *Machine, container string, e Entry) judge.Provena
 	}
 	p.TookAfter, p.TookBy = m.took(h)
 	// A death may be dated only by the first read that showed it. The next holder's coming can then be the earlier sign.
-	for _, next := range l.Holders(e.Address) {
+	for _, next := range l.MachinesThatHad(e.Address) {
 		theirs, _ := next.Holding(e.Address)
 		if after, _ := next.took(theirs); !m.alive && after.After(p.TookBy) {
 			p.EndedAt = earliest(p.EndedAt, after.Truncate(time.Second).Add(-time.Nanosecond))
@@ -98,9 +98,9 @@ func (l *Ledger) provenance(m *Machine, container string, e Entry) judge.Provena
 // took brackets the time at which the machine took a holding. Azure gives no date, so there it is when the janitor first saw it.
 func (m *Machine) took(h Holding) (after, by time.Time) {
 	if m.onAzure() {
-		return latest(h.Since, m.Born), latest(h.Since, m.Born)
+		return latest(h.Since, m.BornAt), latest(h.Since, m.BornAt)
 	}
-	launch := cmp.Or(m.Born, h.Since)
+	launch := cmp.Or(m.BornAt, h.Since)
 	if h.Prefix.Addr() == m.Primary {
 		return launch, launch
 	}
@@ -112,7 +112,7 @@ func (m *Machine) endedAt() time.Time {
 	if m.alive {
 		return time.Time{}
 	}
-	return cmp.Or(earliest(m.Died, m.Logged, m.ShutDown), m.Ended)
+	return cmp.Or(earliest(m.DiedAt, m.AuditLogEndAt, m.ShutDownAt), m.MissingSince)
 }
 
 // earliest ignores zero times.
@@ -147,7 +147,7 @@ func (l *Ledger) WhoseAmong(container string, perNetwork []Entry) (chosen Entry,
 		case m == nil && latest == nil:
 			whose.Unowned = cmp.Or(whose.Unowned, w.Unowned)
 		case m == nil:
-		case latest == nil, latest.alive && w.Owner != nil, m.alive && whose.Owner == nil, !m.alive && !latest.alive && m.Ended.After(latest.Ended):
+		case latest == nil, latest.alive && w.Owner != nil, m.alive && whose.Owner == nil, !m.alive && !latest.alive && m.MissingSince.After(latest.MissingSince):
 			chosen, whose, latest = e, w, m
 		}
 	}

@@ -144,7 +144,7 @@ func (l *Ledger) latestRegistrations(ctx context.Context, read []Contents) (regi
 }
 
 func (l *Ledger) mayDependOnRegistration(c Container, e Entry) bool {
-	return l.note(c.ID, e.Item) != entryNote{} || slices.ContainsFunc(l.Holders(e.Address), func(m *Machine) bool {
+	return l.note(c.ID, e.Item) != entryNote{} || slices.ContainsFunc(l.MachinesThatHad(e.Address), func(m *Machine) bool {
 		if m.alive {
 			return !m.lists(c.ID, e.Item)
 		}

@@ -88,7 +88,7 @@ func (l *Ledger) loadEarlierHolders(ctx context.Context) (map[string]slot, error
 		return nil, nil
 	}
 	slots := slices.Collect(maps.Keys(l.gained))
-	return lists.ToMap(slots, func(s slot) (string, slot) { return s.name(), s }), l.loadLatestHolders(ctx, slots)
+	return lists.ToMap(slots, func(s slot) (string, slot) { return s.name(), s }), l.loadLatestToHave(ctx, slots)
 }
 
 // saveLatestHolders points each address at its last holder. A pointer to a machine that is not loaded came from another run just now,
@@ -97,7 +97,7 @@ func (l *Ledger) saveLatestHolders(ctx context.Context, gained map[string]slot) 
 	for pending := slices.Sorted(maps.Keys(gained)); len(pending) > 0; {
 		var contested, rivals []string
 		err := l.storedHolders().Update(ctx, pending, func(name string, holder *string) (time.Time, bool) {
-			last := l.LastHolder(Address{gained[name].network, gained[name].prefix.Addr()})
+			last := l.LastToHave(Address{gained[name].network, gained[name].prefix.Addr()})
 			if *holder != "" && !l.asked[*holder] {
 				contested = append(contested, name)
 				rivals = append(rivals, *holder)

@@ -42,10 +42,10 @@ func (l *Ledger) latestDeaths() map[string]time.Time {
 	deaths := map[string]time.Time{}
 	for _, m := range l.machines {
 		if len(m.Holdings) == 0 {
-			deaths[""] = latest(deaths[""], m.Ended)
+			deaths[""] = latest(deaths[""], m.MissingSince)
 		}
 		for _, h := range m.Holdings {
-			deaths[h.Network] = latest(deaths[h.Network], m.Ended)
+			deaths[h.Network] = latest(deaths[h.Network], m.MissingSince)
 		}
 	}
 	return deaths

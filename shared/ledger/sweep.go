@@ -111,8 +111,8 @@ func (l *Ledger) lastSweep(kind Kind) (last Sweep) {
 // SweptFor reports whether a sweep has looked for the machine in every container of a kind in scope, so that Listed says where it is.
 func (l *Ledger) SweptFor(m *Machine, kind Kind) bool {
 	last := l.lastSweep(kind)
-	skipped := func(h Holding) bool { return last.readAt(Container{Part: h.Network}).Before(m.Known) }
-	return !last.Began.Before(m.Known) && !slices.ContainsFunc(m.Holdings, skipped)
+	skipped := func(h Holding) bool { return last.readAt(Container{Part: h.Network}).Before(m.FirstSeenAt) }
+	return !last.Began.Before(m.FirstSeenAt) && !slices.ContainsFunc(m.Holdings, skipped)
 }
 
 // BeginSweep starts a sweep or, if resume is set and one of the same kind and scope is unfinished, goes on with that.
@@ -177,7 +177,7 @@ func (l *Ledger) FinishSweep(point ResumePoint, containers int, gone func(contai
 	}
 	for _, m := range l.machines {
 		// A role can hide a container for a while, and a dead machine's listings cannot be learned again.
-		if !m.Ended.IsZero() && l.now.Sub(m.Ended) <= keptAfterDeath {
+		if !m.MissingSince.IsZero() && l.now.Sub(m.MissingSince) <= keptAfterDeath {
 			continue
 		}
 		for container := range m.Listed {

@@ -20,6 +20,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/notify"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -82,7 +83,7 @@ func TestEachReceiverGetsAFindingOnceForEachOutcome(t *testing.T) {
 	o := newOffice(t, "slack", "teams", "cloudevents", "pagerduty")
 	death := o.Kill(o.Doomed)
 	o.send(o.Scan())
-	simtest.Equal(t, "posts while it waits", len(o.Posts), 0)
+	expect.Equal(t, "posts while it waits", len(o.Posts), 0)
 	o.Wait(time.Hour)
 	for range 10 {
 		o.send(o.Scan())
@@ -94,23 +95,24 @@ func TestEachReceiverGetsAFindingOnceForEachOutcome(t *testing.T) {
 		if posts := o.posts(kind); len(posts) != 2 {
 			t.Errorf("%s got %q", kind, posts)
 		} else {
-			simtest.Mentions(t, posts[0], "1 would-remove")
-			simtest.Mentions(t, posts[1], "1 removed", simtest.Dead, sim.Account, sim.RegionName, "janitor undo")
+			expect.Mentions(t, posts[0], "1 would-remove")
+			expect.Mentions(t, posts[1], "1 removed", simtest.Dead, sim.Account, sim.RegionName, "janitor undo")
 		}
 	}
-	simtest.Equal(t, "pages", o.posts("pagerduty"), nil)
+	expect.Equal(t, "pages", o.posts("pagerduty"), nil)
 }
 
 func TestAReceiverThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
 	for want, fault := range map[string]sim.Fault{"HTTP 503": {Status: 503}, "HTTP 401": {Status: 401}, "redirect": {Status: 307}, "not be reached": {Cut: true}} {
 		o := newOffice(t, "slack", "teams")
 		o.Fail(t, "/slack", 1, fault)
-		simtest.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "slack (entry 1", want)
-		simtest.Equal(t, "posts", len(o.Posts), 1)
+		expect.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "slack (entry 1", want)
+		expect.Equal(t, "posts", len(o.Posts), 1)
 		o.send(engine.NewReport())
 		o.send(engine.NewReport())
-		simtest.Equal(t, "posts to each", []int{len(o.posts("slack")), len(o.posts("teams"))}, []int{1, 1})
-		simtest.Mentions(t, o.posts("slack")[0], simtest.Dead, "janitor undo")
+		expect.Equal(t, "posts to Slack", len(o.posts("slack")), 1)
+		expect.Equal(t, "posts to Teams", len(o.posts("teams")), 1)
+		expect.Mentions(t, o.posts("slack")[0], simtest.Dead, "janitor undo")
 	}
 }
 
@@ -125,10 +127,10 @@ func TestAReceiverThatAsksForTimeGetsIt(t *testing.T) {
 		o.send(r)
 		o.Wait(9 * time.Minute)
 		o.send(engine.NewReport())
-		simtest.Equal(t, "requests before "+after, o.Count("/slack"), 1)
+		expect.Equal(t, "requests before "+after, o.Count("/slack"), 1)
 		o.Wait(time.Minute + time.Second)
 		o.send(engine.NewReport())
-		simtest.Equal(t, "posts after it", len(o.Posts), 1)
+		expect.Equal(t, "posts after it", len(o.Posts), 1)
 	}
 }
 
@@ -136,12 +138,12 @@ func TestAMessageThatIsRefusedForGoodIsNotSentAgainAndHoldsUpNoLaterOne(t *testi
 	for _, status := range []int{400, 403, 404, 410} {
 		o := newOffice(t, "slack")
 		o.Fail(t, "/slack", 1, sim.Fault{Status: status})
-		simtest.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "for good", fmt.Sprint("HTTP ", status), "only the log has its 1 finding")
+		expect.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "for good", fmt.Sprint("HTTP ", status), "only the log has its 1 finding")
 		o.Wait(time.Hour)
 		o.send(engine.NewReport())
-		simtest.Equal(t, "requests", o.Count("/slack"), 1)
-		simtest.Equal(t, "the next error", o.send(flood(1)), "")
-		simtest.Equal(t, "posts", len(o.Posts), 1)
+		expect.Equal(t, "requests", o.Count("/slack"), 1)
+		expect.Equal(t, "the next error", o.send(flood(1)), "")
+		expect.Equal(t, "posts", len(o.Posts), 1)
 	}
 }
 
@@ -164,17 +166,18 @@ func TestRunsAtTheSameTimeSendAFindingOnce(t *testing.T) {
 		runs.Go(func() { o.send(flood(1)) })
 	}
 	runs.Wait()
-	simtest.Equal(t, "posts", len(o.Posts), 1)
+	expect.Equal(t, "posts", len(o.Posts), 1)
 }
 
 func TestAThousandFindingsMakeOneMessageWithinEachLimitInWhichTextStaysText(t *testing.T) {
 	o := newOffice(t, "slack", "teams", "cloudevents", "pagerduty")
-	simtest.Equal(t, "errors", o.send(flood(1000)), "")
+	expect.Equal(t, "errors", o.send(flood(1000)), "")
 	chat, err := notify.NewMessage(o.Engine(), "janitor", flood(1000).Findings).ForAmazonQ()
-	simtest.Equal(t, "posts and error", []any{len(o.Posts), err}, []any{4, nil})
+	expect.Equal(t, "posts", len(o.Posts), 4)
+	expect.Equal(t, "error", err, nil)
 	for kind, limit := range map[string]int{"slack": 100 << 10, "teams": 28_000, "cloudevents": 64 << 10, "pagerduty": 512_000} {
 		body := o.posts(kind)[0]
-		if simtest.Mentions(t, body, "1000 failed", "janitor status --all"); len(body) > limit {
+		if expect.Mentions(t, body, "1000 failed", "janitor status --all"); len(body) > limit {
 			t.Errorf("%s got %d bytes", kind, len(body))
 		}
 	}
@@ -198,7 +201,7 @@ func TestAThousandFindingsMakeOneMessageWithinEachLimitInWhichTextStaysText(t *t
 			Omitted  int
 		}
 	}](t, o.posts("cloudevents")[0]).Data
-	simtest.Equal(t, "findings that the CloudEvent holds or counts", len(data.Findings)+data.Omitted, 1000)
+	expect.Equal(t, "findings that the CloudEvent holds or counts", len(data.Findings)+data.Omitted, 1000)
 }
 
 func TestACloudEventIsValidSignedAndKeepsItsIDWhenSentAgain(t *testing.T) {
@@ -210,8 +213,10 @@ func TestACloudEventIsValidSignedAndKeepsItsIDWhenSentAgain(t *testing.T) {
 	first, again, header := decode[cloudevents.Event](t, o.Posts[0].Body), decode[cloudevents.Event](t, o.Posts[1].Body), o.Posts[1].Header
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(first.ID() + "." + header.Get("Webhook-Timestamp") + "." + o.Posts[1].Body))
-	simtest.Equal(t, "the event", []any{again.Validate(), again.ID(), header.Get("Content-Type"), header.Get("Webhook-Signature")},
-		[]any{nil, first.ID(), "application/cloudevents+json", "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))})
+	expect.Equal(t, "its error", again.Validate(), nil)
+	expect.Equal(t, "its ID", again.ID(), first.ID())
+	expect.Equal(t, "its type", header.Get("Content-Type"), "application/cloudevents+json")
+	expect.Equal(t, "its signature", header.Get("Webhook-Signature"), "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 }
 
 func TestAnIncidentIsResolvedWhenItsTroubleEndsAndOpensAgainWhenItReturns(t *testing.T) {
@@ -221,7 +226,7 @@ func TestAnIncidentIsResolvedWhenItsTroubleEndsAndOpensAgainWhenItReturns(t *tes
 		o.send(o.Sweep())
 		o.send(o.Sweep())
 		o.send(o.Replay(o.AWS.StateChange(o.Doomed, "running")))
-		simtest.Equal(t, "events while the trouble lasts", len(o.Posts)%2, 1)
+		expect.Equal(t, "events while the trouble lasts", len(o.Posts)%2, 1)
 		o.Mend()
 		o.send(o.Sweep())
 		o.send(o.Sweep())
@@ -234,9 +239,9 @@ func TestAnIncidentIsResolvedWhenItsTroubleEndsAndOpensAgainWhenItReturns(t *tes
 		}
 		e := decode[pagerEvent](t, p.Body)
 		actions = append(actions, e.Action)
-		simtest.Equal(t, "the key of "+e.Action, e.Key, decode[pagerEvent](t, o.Posts[i/2*2].Body).Key)
+		expect.Equal(t, "the key of "+e.Action, e.Key, decode[pagerEvent](t, o.Posts[i/2*2].Body).Key)
 	}
-	simtest.Equal(t, "events", actions, []string{"trigger", "resolve", "trigger", "resolve"})
+	expect.Equal(t, "events", actions, []string{"trigger", "resolve", "trigger", "resolve"})
 }
 
 func TestASecretMustHoldAnHTTPSURLAndOneOfTheOtherCloudIsLeftOut(t *testing.T) {
@@ -245,17 +250,18 @@ func TestASecretMustHoldAnHTTPSURLAndOneOfTheOtherCloudIsLeftOut(t *testing.T) {
 	address := o.Config.Notify[0].URL
 	o.Config.Notify[0].URL, o.Config.Notify[1].URL = secret, "https://team.vault.azure.net/secrets/teams"
 	o.Secrets[secret] = strings.Replace(address, "https:", "http:", 1)
-	simtest.Mentions(t, o.send(flood(1)), "not an https URL")
+	expect.Mentions(t, o.send(flood(1)), "not an https URL")
 	o.Secrets[secret] = address + "\n"
-	simtest.Equal(t, "errors and requests", []any{o.send(engine.NewReport()), len(o.Posts)}, []any{"", 1})
+	expect.Equal(t, "errors", o.send(engine.NewReport()), "")
+	expect.Equal(t, "requests", len(o.Posts), 1)
 }
 
 func TestATestMessageSaysSoAndLeavesNoIncidentOpen(t *testing.T) {
 	o := newOffice(t, "slack", "pagerduty")
 	trials := o.notifier().Test(t.Context())
-	simtest.Equal(t, "trials", trials, []notify.Trial{{Receiver: "slack (entry 1 of notify)"}, {Receiver: "pagerduty (entry 2 of notify)"}})
-	simtest.Mentions(t, o.posts("slack")[0], "This is a test")
-	simtest.Mentions(t, o.posts("pagerduty")[1], `"resolve"`)
+	expect.Equal(t, "trials", trials, []notify.Trial{{Receiver: "slack (entry 1 of notify)"}, {Receiver: "pagerduty (entry 2 of notify)"}})
+	expect.Mentions(t, o.posts("slack")[0], "This is a test")
+	expect.Mentions(t, o.posts("pagerduty")[1], `"resolve"`)
 }
 
 func TestAReceiverHearsOfATerminationWhenItsGraceBeginsAndAgainAtItsStop(t *testing.T) {
@@ -271,6 +277,6 @@ func TestAReceiverHearsOfATerminationWhenItsGraceBeginsAndAgainAtItsStop(t *test
 	if len(posts) != 2 {
 		t.Fatalf("the messages are %q", posts)
 	}
-	simtest.Mentions(t, posts[0], "stops it", "janitor:protect")
-	simtest.Mentions(t, posts[1], "janitor undo")
+	expect.Mentions(t, posts[0], "stops it", "janitor:protect")
+	expect.Mentions(t, posts[1], "janitor undo")
 }

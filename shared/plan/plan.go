@@ -15,6 +15,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 )
 
 const (
@@ -78,11 +79,11 @@ func (item Item) Describe() string {
 
 // Read reads a plan as an editor or a shell may have saved it.
 func Read(r io.Reader) (Plan, error) {
-	data, err := text.ReadAll(r, maxSize)
+	data, err := textio.ReadAll(r, maxSize)
 	if err != nil {
 		return Plan{}, err
 	}
-	data = text.StripComments(data)
+	data = textio.StripComments(data)
 	var head struct {
 		Version int             `json:"version"`
 		Items   json.RawMessage `json:"items"`
@@ -91,7 +92,7 @@ func Read(r io.Reader) (Plan, error) {
 	case head.Version > Version:
 		return Plan{}, fmt.Errorf("the plan has version %d and this janitor reads version %d: upgrade it", head.Version, Version)
 	case err != nil:
-		return Plan{}, fmt.Errorf("line %d: not a plan: %w", lineOf(err, data), text.JSONError(err))
+		return Plan{}, fmt.Errorf("line %d: not a plan: %w", lineOf(err, data), textio.JSONError(err))
 	case head.Version != Version || head.Items == nil:
 		return Plan{}, errors.New("not a plan: it needs a version and items, as `janitor scan --out` writes them")
 	}
@@ -99,7 +100,7 @@ func Read(r io.Reader) (Plan, error) {
 		Plan
 		Items []json.RawMessage `json:"items"`
 	}
-	if err := text.DecodeStrictly(data, &whole); err != nil {
+	if err := textio.DecodeStrictly(data, &whole); err != nil {
 		return Plan{}, fmt.Errorf("not a plan: %w", err)
 	}
 	whole.Plan.Items = make([]Item, len(whole.Items))
@@ -123,7 +124,7 @@ func lineOf(err error, data []byte) int {
 
 func readItem(raw []byte) (item Item, err error) {
 	// A reviewer who adds "skip": true must hear that it means nothing.
-	if err := text.DecodeStrictly(raw, &item); err != nil {
+	if err := textio.DecodeStrictly(raw, &item); err != nil {
 		return item, err
 	}
 	rules, err := config.RuleNames([]string{item.Rule})

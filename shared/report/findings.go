@@ -42,7 +42,7 @@ func (p *Page) Report(r engine.Report) {
 	}
 	p.remarks(r.Errors, r.Notes)
 	p.Gap()
-	for _, line := range Read(r.Scanned, p.Most > 0) {
+	for _, line := range Read(r.Scanned, p.MaxPerOutcome > 0) {
 		p.Line("", line)
 	}
 	if cost := Cost(r.Findings); cost != "" {

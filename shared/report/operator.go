@@ -15,8 +15,8 @@ import (
 // Offer lays out all that a clean-up would remove, however much: nobody should agree to what they were not shown.
 func (p *Page) Offer(review engine.Review) {
 	whole := Page{Style: p.Style}
-	whole.Most = 0
-	for _, line := range Read(review.Scanned, p.Most > 0) {
+	whole.MaxPerOutcome = 0
+	for _, line := range Read(review.Scanned, p.MaxPerOutcome > 0) {
 		whole.Line("", line)
 	}
 	offered := review.Offered()

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 )
 
 // Style says how text is laid out. Its zero value suits a pipe: no colour, no wrapping, nothing left out.
@@ -16,8 +17,8 @@ type Style struct {
 	Colour bool
 	// Width, unless 0, is where lines are wrapped.
 	Width int
-	// Most, unless 0, is how many items of a section are shown in full.
-	Most int
+	// MaxPerOutcome, unless 0, is how many items of a section are shown in full.
+	MaxPerOutcome int
 	// Evidence adds each finding's evidence.
 	Evidence bool
 }
@@ -121,7 +122,7 @@ const rowsPerItem = 4
 
 // shown returns how many of n things to show, when perItem of them take the room of one item.
 func (p *Page) shown(n, perItem int) int {
-	if most := p.Most * perItem; most > 0 && n > most+1 {
+	if most := p.MaxPerOutcome * perItem; most > 0 && n > most+1 {
 		return most
 	}
 	return n
@@ -129,7 +130,7 @@ func (p *Page) shown(n, perItem int) int {
 
 // JSON writes one value. Characters that could act on a terminal are escaped, which leaves the value the same.
 func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(text.SafeJSON{To: w})
+	encoder := json.NewEncoder(textio.SafeJSON{To: w})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)

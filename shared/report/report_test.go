@@ -9,7 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/report"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 )
 
 func findings(n int, name string) engine.Report {
@@ -32,7 +32,7 @@ func page(style report.Style, r engine.Report) string {
 }
 
 func TestThousandsOfFindingsFitAFewScreensAndOnlyCommandsPassTheMargin(t *testing.T) {
-	lines := strings.Split(strings.TrimSpace(page(report.Style{Width: 80, Most: 5}, findings(3000, "web"))), "\n")
+	lines := strings.Split(strings.TrimSpace(page(report.Style{Width: 80, MaxPerOutcome: 5}, findings(3000, "web"))), "\n")
 	if len(lines) > 80 {
 		t.Errorf("%d lines", len(lines))
 	}
@@ -41,14 +41,15 @@ func TestThousandsOfFindingsFitAFewScreensAndOnlyCommandsPassTheMargin(t *testin
 			t.Errorf("too wide: %q", line)
 		}
 	}
-	simtest.Equal(t, "last line", lines[len(lines)-1], "3000 findings: 1500 failed, 1500 removed.")
-	simtest.Mentions(t, strings.Join(lines, "\n"), "FAILED (1500)", "and 1495 more (--all shows them): 499 in web")
+	expect.Equal(t, "last line", lines[len(lines)-1], "3000 findings: 1500 failed, 1500 removed.")
+	expect.Mentions(t, strings.Join(lines, "\n"), "FAILED (1500)", "and 1495 more (--all shows them): 499 in web")
 }
 
 func TestAPipeGetsEverythingAndNoColour(t *testing.T) {
 	text := page(report.Style{}, findings(300, "web"))
-	simtest.Equal(t, "findings and escapes", []int{strings.Count(text, "Why:"), strings.Count(text, "\x1b")}, []int{300, 0})
-	simtest.Mentions(t, page(report.Style{Colour: true}, findings(1, "web")), "\x1b[1;31mFAILED (1) in ")
+	expect.Equal(t, "findings", strings.Count(text, "Why:"), 300)
+	expect.Equal(t, "escapes", strings.Count(text, "\x1b"), 0)
+	expect.Mentions(t, page(report.Style{Colour: true}, findings(1, "web")), "\x1b[1;31mFAILED (1) in ")
 }
 
 func TestOtherPeoplesTextStaysTextInEveryForm(t *testing.T) {
@@ -62,7 +63,7 @@ func TestOtherPeoplesTextStaysTextInEveryForm(t *testing.T) {
 	if err := report.JSON(&encoded, r); err != nil || json.Unmarshal([]byte(encoded.String()), &decoded) != nil {
 		t.Fatal(err)
 	}
-	simtest.Equal(t, "the JSON's value", decoded.Errors, r.Errors)
+	expect.Equal(t, "the JSON's value", decoded.Errors, r.Errors)
 	for _, text := range []string{page(report.Style{Evidence: true}, r), m.String(), encoded.String()} {
 		if strings.Contains(text, "\nREMOVED") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 			t.Errorf("%q", text)
@@ -76,5 +77,5 @@ func TestOtherPeoplesTextStaysTextInEveryForm(t *testing.T) {
 }
 
 func TestAnEmptyReportWithErrorsIsNotCalledClean(t *testing.T) {
-	simtest.Equal(t, "total", report.Total(engine.Report{Errors: []string{"denied"}}), "No findings, but this is no all-clear; 1 error.")
+	expect.Equal(t, "total", report.Total(engine.Report{Errors: []string{"denied"}}), "No findings, but this is no all-clear; 1 error.")
 }

@@ -15,12 +15,12 @@ import (
 
 // Safe spells out the characters that could move the cursor, start a line or reorder the display.
 func Safe(s string) string {
-	if !strings.ContainsFunc(s, unsafe) {
+	if !strings.ContainsFunc(s, IsUnsafe) {
 		return s
 	}
 	var out strings.Builder
 	for _, r := range s {
-		if unsafe(r) {
+		if IsUnsafe(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -29,7 +29,8 @@ func Safe(s string) string {
 	return out.String()
 }
 
-func unsafe(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsGraphic(r) }
+// IsUnsafe reports whether a terminal or a log viewer could act on the character, or hide it.
+func IsUnsafe(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsGraphic(r) }
 
 // Command joins words into a line for a POSIX shell, between backticks.
 func Command(words ...string) string { return Commands(words) }
@@ -105,4 +106,14 @@ func Place(name string) string {
 		return "account " + strings.Replace(account, "/", ", ", 1)
 	}
 	return strings.Replace(name, "azure/", "subscription ", 1)
+}
+
+// Size gives "16 MiB" for a round number of bytes, and the exact count otherwise.
+func Size(bytes int64) string {
+	for i, unit := range []string{"GiB", "MiB", "KiB"} {
+		if one := int64(1) << (30 - 10*i); bytes > 0 && bytes%one == 0 {
+			return fmt.Sprintf("%d %s", bytes/one, unit)
+		}
+	}
+	return fmt.Sprintf("%d bytes", bytes)
 }

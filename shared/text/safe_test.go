@@ -1,8 +1,6 @@
 package text
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -71,16 +69,5 @@ func TestQuantitiesReadAsPeopleWriteThem(t *testing.T) {
 		if c.got != c.want {
 			t.Errorf("got %q, want %q", c.got, c.want)
 		}
-	}
-}
-
-func TestALogLineHoldsNoCharacterThatCouldActOnItsReader(t *testing.T) {
-	const name = "web\u202e\u009b\x7f\x1b\U000e0041é"
-	var log bytes.Buffer
-	Log(&log).Info("finding", "name", name)
-	var read struct{ Name string }
-	line := strings.TrimSuffix(log.String(), "\n")
-	if err := json.Unmarshal(log.Bytes(), &read); err != nil || read.Name != name || Safe(line) != line {
-		t.Errorf("%v: %q", err, line)
 	}
 }

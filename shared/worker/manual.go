@@ -12,7 +12,7 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
-	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 )
 
 // The manual commands.
@@ -42,7 +42,7 @@ func ParseManual(payload []byte) (m Manual, is bool, err error) {
 	if is = bytes.Contains(payload, []byte(`"command"`)) && json.Unmarshal(payload, &probe) == nil && probe.Command != nil; !is {
 		return m, false, nil
 	}
-	if err := text.DecodeStrictly(payload, &m); err != nil {
+	if err := textio.DecodeStrictly(payload, &m); err != nil {
 		return m, true, fmt.Errorf("the request is not valid (%w); its keys are command, apply, since, only and enforce", err)
 	}
 	switch {
@@ -76,7 +76,7 @@ func (w *Worker) Manual(ctx context.Context, deadline time.Time, m Manual) (engi
 	}
 	ctx, cancel := w.Bounded(ctx, deadline)
 	defer cancel()
-	request := engine.Request{Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, Within: m.Enforce, Deadline: deadline, InFunction: true}
+	request := engine.Request{Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, OnlyEnforce: m.Enforce, Deadline: deadline, InFunction: true}
 	var report engine.Report
 	unfinished := false
 	if m.Command == Backfill {

@@ -104,7 +104,7 @@ func (w *Worker) run(ctx context.Context, deadline time.Time, messages []message
 	if len(messages) == 0 {
 		return engine.NewReport()
 	}
-	request := engine.Request{Apply: true, Deadline: deadline, Resume: true, Routine: true, InFunction: true}
+	request := engine.Request{Apply: true, Deadline: deadline, Resume: true, ReuseEarlierReads: true, InFunction: true}
 	works := make([]event.Work, len(messages))
 	for i, m := range messages {
 		request.Signals = append(request.Signals, m.Signals...)

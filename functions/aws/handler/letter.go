@@ -24,7 +24,7 @@ func letter(e *engine.Engine, stack string, forChat bool, news []engine.Finding)
 		encoded, err := m.ForAmazonQ()
 		return subject, string(encoded), err
 	}
-	page := report.Page{Style: report.Style{Width: 76, Most: 25, Evidence: true}}
+	page := report.Page{Style: report.Style{Width: 76, MaxPerOutcome: 25, Evidence: true}}
 	page.Line("", "News from the janitor "+stack+". "+m.Summary())
 	page.Findings(news)
 	page.Gap()

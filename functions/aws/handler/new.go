@@ -20,7 +20,7 @@ import (
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/state/dynamo"
 	"cloudjanitor/shared/state/local"
-	"cloudjanitor/shared/text"
+	"cloudjanitor/shared/textio"
 	"cloudjanitor/shared/worker"
 )
 
@@ -73,7 +73,7 @@ func New(options Options) (*Handler, error) {
 	stack := env.Get("JANITOR_STACK")
 	w := &worker.Worker{
 		Engine:  &engine.Engine{Config: settings, Store: store, Clock: c, Clouds: []engine.Cloud{cloud}, Actor: "lambda " + function},
-		Log:     text.Log(log),
+		Log:     textio.Log(log),
 		Measure: func(t worker.Totals) { writeMetrics(log, cmp.Or(stack, function), c.Now(), t) },
 	}
 	if stack != "" {

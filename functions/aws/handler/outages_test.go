@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/functions/aws/lambdatest"
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -51,7 +52,7 @@ func TestAnEmptyReplyFromTheTablePermitsNoRemoval(t *testing.T) {
 			t.Errorf("%s: the answer is %s, %v", action, reply, err)
 		}
 		simtest.Untouched(t, l.Stage)
-		simtest.Mentions(t, l.Log.String(), "not AWS's answer")
+		expect.Mentions(t, l.Log.String(), "not AWS's answer")
 	}
 }
 
@@ -64,5 +65,5 @@ func TestAClusterWhoseSecretIsInTheOtherCloudHoldsUpNoTermination(t *testing.T) 
 	sweep := []byte(`{"command": "scan", "apply": true}`)
 	report(t, l, sweep)
 	l.Wait(31 * time.Minute)
-	simtest.Find(t, report(t, l, sweep), engine.Waiting, spare.ID, "janitor undo")
+	expect.Find(t, report(t, l, sweep), engine.Waiting, spare.ID, "janitor undo")
 }

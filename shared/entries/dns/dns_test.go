@@ -9,6 +9,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 	"cloudjanitor/shared/sim/stage"
 )
@@ -83,11 +84,13 @@ func (n named) death() engine.Report {
 
 func TestAnEventRemovesOneValueAndUndoPutsItBack(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
-		f := simtest.Find(t, n.death(), engine.Removed, n.dead, "web.internal.example")
-		simtest.Equal(t, "the record", []any{n.zone.Values("web"), n.zone.Record("web").TTL}, []any{[]string{n.live}, 45})
+		f := expect.Find(t, n.death(), engine.Removed, n.dead, "web.internal.example")
+		expect.Equal(t, "values", n.zone.Values("web"), []string{n.live})
+		expect.Equal(t, "TTL", n.zone.Record("web").TTL, 45)
 		_, err := n.Engine().Undo(t.Context(), f.ID, false)
-		simtest.Equal(t, "after undo", []any{err, n.zone.Values("web")}, []any{nil, []string{n.dead, n.live}})
-		simtest.Find(t, n.SweepPastGrace(), engine.Reported, "put back")
+		expect.Equal(t, "the error", err, nil)
+		expect.Equal(t, "values", n.zone.Values("web"), []string{n.dead, n.live})
+		expect.Find(t, n.SweepPastGrace(), engine.Reported, "put back")
 	})
 }
 
@@ -95,7 +98,7 @@ func TestAnEventReadsOnlyTheRecordsThatTheLedgerNames(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.Scan()
 		n.Calls = nil
-		simtest.Find(t, n.ReplaySettled(n.kill()), engine.Removed)
+		expect.Find(t, n.ReplaySettled(n.kill()), engine.Removed)
 		for _, c := range n.Calls {
 			if c.Action == "route53:ListHostedZones" || strings.HasSuffix(c.Action, n.list) && c.Form.Get("name") == "" {
 				t.Errorf("it called %s for a whole zone", c.Action)
@@ -107,8 +110,8 @@ func TestAnEventReadsOnlyTheRecordsThatTheLedgerNames(t *testing.T) {
 func TestAValueThatIsAddedDuringTheWriteIsKept(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.Before(t, n.write, 1, func() { n.zone.Put("web", "192.168.0.9") })
-		simtest.Find(t, n.death(), engine.Removed)
-		simtest.Equal(t, "the record", n.zone.Values("web"), []string{n.live, "192.168.0.9"})
+		expect.Find(t, n.death(), engine.Removed)
+		expect.Equal(t, "the record", n.zone.Values("web"), []string{n.live, "192.168.0.9"})
 	})
 }
 
@@ -129,8 +132,8 @@ func TestWhatKeepsAValueIsSaidAndNothingIsWritten(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBothClouds(t, func(t *testing.T, n named) {
 				row.arrange(n)
-				simtest.Find(t, n.death(), row.outcome, row.reason)
-				simtest.Find(t, n.SweepPastGrace(), row.outcome, row.reason)
+				expect.Find(t, n.death(), row.outcome, row.reason)
+				expect.Find(t, n.SweepPastGrace(), row.outcome, row.reason)
 				simtest.Untouched(t, n.Stage)
 			})
 		})
@@ -145,8 +148,8 @@ func TestAReusedAddressAndAReservedNameStay(t *testing.T) {
 		n.kill()
 		n.take()
 		r := n.SweepPastGrace()
-		simtest.Find(t, r, engine.Reported, "reused by", "database")
-		simtest.Find(t, r, engine.Reported, "next.internal.example", "no dead machine is known")
+		expect.Find(t, r, engine.Reported, "reused by", "database")
+		expect.Find(t, r, engine.Reported, "next.internal.example", "no dead machine is known")
 		simtest.Untouched(t, n.Stage)
 	})
 }
@@ -154,27 +157,29 @@ func TestAReusedAddressAndAReservedNameStay(t *testing.T) {
 func TestTheLastValueGoesWithItsRecordWhenThatIsAskedFor(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.Config.DNS.LastValue, n.zone.Record("web").Values = config.Remove, []string{n.dead}
-		f := simtest.Find(t, n.death(), engine.Removed)
-		simtest.Equal(t, "records", len(n.zone.Records), 0)
+		f := expect.Find(t, n.death(), engine.Removed)
+		expect.Equal(t, "records", len(n.zone.Records), 0)
 		_, err := n.Engine().Undo(t.Context(), f.ID, false)
-		simtest.Equal(t, "after undo", []any{err, n.zone.Values("web"), n.zone.Record("web").TTL}, []any{nil, []string{n.dead}, 45})
+		expect.Equal(t, "the error", err, nil)
+		expect.Equal(t, "values", n.zone.Values("web"), []string{n.dead})
+		expect.Equal(t, "TTL", n.zone.Record("web").TTL, 45)
 	})
 }
 
 func TestAPublicNameOnAnAddressThatWasGivenBackIsReported(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.public.Add("www", publicAddress)
-		simtest.Quiet(t, n.Scan())
+		expect.Quiet(t, n.Scan())
 		n.kill()
-		simtest.Find(t, n.SweepPastGrace(), engine.Reported, "www.example.com", "open to takeover", "web-0")
-		simtest.Equal(t, "the public record", n.public.Values("www"), []string{publicAddress})
+		expect.Find(t, n.SweepPastGrace(), engine.Reported, "www.example.com", "open to takeover", "web-0")
+		expect.Equal(t, "the public record", n.public.Values("www"), []string{publicAddress})
 	})
 }
 
 func TestAZoneThatCannotBeReadIsNoAllClear(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.Fail(t, n.list, 0, sim.Denied())
-		simtest.Find(t, n.Sweep(), engine.Unknown, "the zone")
+		expect.Find(t, n.Sweep(), engine.Unknown, "the zone")
 	})
 }
 
@@ -197,14 +202,14 @@ func TestAHolderInAnotherLinkedNetworkHoldsBackTheValueAndNoTarget(t *testing.T)
 		n.kill()
 		n.Sweep()
 		n.Wait(time.Hour)
-		simtest.Find(t, n.Sweep(), engine.Removed, n.dead)
-		simtest.Equal(t, "the record", n.zone.Values("web"), []string{n.dead, n.live})
+		expect.Find(t, n.Sweep(), engine.Removed, n.dead)
+		expect.Equal(t, "the record", n.zone.Values("web"), []string{n.dead, n.live})
 
 		release()
 		n.Wait(time.Hour)
-		simtest.Find(t, n.Sweep(), engine.Waiting, "web.internal.example")
+		expect.Find(t, n.Sweep(), engine.Waiting, "web.internal.example")
 		n.Wait(time.Hour)
-		simtest.Find(t, n.Sweep(), engine.Removed, "web.internal.example")
+		expect.Find(t, n.Sweep(), engine.Removed, "web.internal.example")
 	})
 }
 
@@ -214,6 +219,6 @@ func TestAHolderInAnotherLinkedVPCKeepsTheValue(t *testing.T) {
 	n.zone.VPCs, n.Config.DNS.Zones = append(n.zone.VPCs, other), []string{n.zone.ID}
 	n.zone.Add("web", n.dead, n.live)
 	n.AWS.AddInterface(other, n.dead)
-	simtest.Find(t, n.death(), engine.Reported, other.ID)
+	expect.Find(t, n.death(), engine.Reported, other.ID)
 	simtest.Untouched(t, n.Stage)
 }

@@ -7,6 +7,7 @@ import (
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
@@ -26,11 +27,11 @@ func TestANameThatWasReservedOutlastsAPassingMachine(t *testing.T) {
 			end()
 			n.kill()
 			n.Config.DNS.Zones = zones
-			f := simtest.Find(t, n.SweepPastGrace(), engine.Reported, reserved, "was there before", "janitor remove")
-			simtest.Equal(t, "written", simtest.Written(n.Stage), []string{n.dead})
+			f := expect.Find(t, n.SweepPastGrace(), engine.Reported, reserved, "was there before", "janitor remove")
+			expect.Equal(t, "written", simtest.Written(n.Stage), []string{n.dead})
 
-			simtest.Find(t, n.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Removed, reserved)
-			simtest.Equal(t, "values", n.zone.Values("web"), []string{n.live})
+			expect.Find(t, n.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Removed, reserved)
+			expect.Equal(t, "values", n.zone.Values("web"), []string{n.live})
 		})
 	}
 }
@@ -40,13 +41,13 @@ func TestAReusedValueComesWithTheProvidersOwnCommand(t *testing.T) {
 		n.Scan()
 		n.kill()
 		n.take()
-		f := simtest.Find(t, n.Sweep(), engine.Reported, "reused")
+		f := expect.Find(t, n.Sweep(), engine.Reported, "reused")
 		if n.Config.AWS == nil {
-			simtest.Mentions(t, f.Command, "az network private-dns record-set a remove-record", "--record-set-name web --ipv4-address "+n.dead)
+			expect.Mentions(t, f.Command, "az network private-dns record-set a remove-record", "--record-set-name web --ipv4-address "+n.dead)
 			return
 		}
 		const set = `"ResourceRecordSet":{"Name":"web.internal.example.","ResourceRecords":[%s],"TTL":45,"Type":"A"}`
-		simtest.Mentions(t, f.Command, "aws route53 change-resource-record-sets --hosted-zone-id "+n.zone.ID,
+		expect.Mentions(t, f.Command, "aws route53 change-resource-record-sets --hosted-zone-id "+n.zone.ID,
 			`{"Action":"DELETE",`+fmt.Sprintf(set, `{"Value":"10.0.1.5"},{"Value":"10.0.1.6"}`), `{"Action":"CREATE",`+fmt.Sprintf(set, `{"Value":"10.0.1.6"}`))
 	})
 }
@@ -56,20 +57,20 @@ func TestUndoMakesARecordAgainOnlyIfTheJanitorDeletedIt(t *testing.T) {
 		n.Config.DNS.LastValue = config.Remove
 		n.zone.Add("host", n.dead)
 		r := n.death()
-		retired, emptied := simtest.Find(t, r, engine.Removed, "web.internal").ID, simtest.Find(t, r, engine.Removed, "host.internal").ID
+		retired, emptied := expect.Find(t, r, engine.Removed, "web.internal").ID, expect.Find(t, r, engine.Removed, "host.internal").ID
 		n.zone.Records = nil
 		for _, options := range []engine.UndoOptions{{DryRun: true}, {}, {Force: true}} {
 			results, _ := n.Engine().UndoAll(t.Context(), engine.Removals{IDs: []string{retired}}, options)
-			simtest.Mentions(t, results[0].Error, "not by the janitor")
+			expect.Mentions(t, results[0].Error, "not by the janitor")
 		}
 		if _, err := n.Engine().Undo(t.Context(), emptied, false); err != nil {
 			t.Fatal(err)
 		}
-		simtest.Equal(t, "the two records", [][]string{n.zone.Values("web"), n.zone.Values("host")}, [][]string{nil, {n.dead}})
+		expect.Equal(t, "the two records", [][]string{n.zone.Values("web"), n.zone.Values("host")}, [][]string{nil, {n.dead}})
 
 		n.Wait(time.Second)
 		n.zone.Records = nil
 		_, err := n.Engine().Undo(t.Context(), emptied, false)
-		simtest.Mentions(t, fmt.Sprint(err), "not by the janitor")
+		expect.Mentions(t, fmt.Sprint(err), "not by the janitor")
 	})
 }

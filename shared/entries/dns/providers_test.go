@@ -6,13 +6,14 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
 func withRecord(t *testing.T, n named) (named, *sim.Record) {
 	r := n.zone.Add("web", n.dead, n.live)
 	n.Config.DNS.Zones = []string{n.zone.ID}
-	simtest.Equal(t, "the configuration", n.Config.Check(), nil)
+	expect.Equal(t, "the configuration", n.Config.Check(), nil)
 	n.Wait(time.Hour)
 	return n, r
 }
@@ -34,9 +35,9 @@ func TestARecordThatItsProviderLooksAfterIsNeverWritten(t *testing.T) {
 			c.arrange(n, record)
 			n.death()
 			if r := n.SweepPastGrace(); c.reason == "" {
-				simtest.Quiet(t, r)
+				expect.Quiet(t, r)
 			} else {
-				simtest.Find(t, r, engine.Reported, c.reason)
+				expect.Find(t, r, engine.Reported, c.reason)
 			}
 			simtest.Untouched(t, n.Stage)
 		})
@@ -49,15 +50,19 @@ func TestWeightedSetsOfOneNameAreKeptApartEvenByLetterCase(t *testing.T) {
 	blue.Identifier, blue.Weight = "Blue/1", "10"
 	other.Identifier, other.Weight = "blue/1", "90"
 	r := n.death()
-	simtest.Equal(t, "removed", r.Count(engine.Removed), 2)
-	_, err := n.Engine().Undo(t.Context(), simtest.Find(t, r, engine.Removed, "(Blue/1)").ID, false)
-	simtest.Equal(t, "after undo", []any{err, blue.Values, blue.Weight, other.Values, other.Weight}, []any{nil, []string{n.live, n.dead}, "10", []string{n.live}, "90"})
+	expect.Equal(t, "removed", r.Count(engine.Removed), 2)
+	_, err := n.Engine().Undo(t.Context(), expect.Find(t, r, engine.Removed, "(Blue/1)").ID, false)
+	expect.Equal(t, "the error", err, nil)
+	expect.Equal(t, "Blue's values", blue.Values, []string{n.live, n.dead})
+	expect.Equal(t, "Blue's weight", blue.Weight, "10")
+	expect.Equal(t, "the other's values", other.Values, []string{n.live})
+	expect.Equal(t, "the other's weight", other.Weight, "90")
 }
 
 func TestAValueStaysWhileItsZoneIsLinkedToAVPCThatCannotBeRead(t *testing.T) {
 	n, _ := withRecord(t, onAWS())
 	n.zone.VPCs = append(n.zone.VPCs, n.Region("444455556666", sim.RegionName).VPC)
-	simtest.Find(t, n.death(), engine.Reported, "cannot be read from this account")
+	expect.Find(t, n.death(), engine.Reported, "cannot be read from this account")
 	n.SweepPastGrace()
 	simtest.Untouched(t, n.Stage)
 }
@@ -69,10 +74,10 @@ func TestARunForOneVPCLeavesTheValuesOfAnother(t *testing.T) {
 	n.Scan()
 	n.kill()
 	n.Config.AWS.VPCs = []string{other.ID}
-	simtest.Quiet(t, n.SweepPastGrace())
+	expect.Quiet(t, n.SweepPastGrace())
 	n.Config.AWS.VPCs = nil
 	simtest.Untouched(t, n.Stage)
-	simtest.Find(t, n.Sweep(), engine.Removed, n.dead)
+	expect.Find(t, n.Sweep(), engine.Removed, n.dead)
 }
 
 func TestARunForAVPCThatTheZoneIsNotLinkedToResetsNoGrace(t *testing.T) {
@@ -80,12 +85,12 @@ func TestARunForAVPCThatTheZoneIsNotLinkedToResetsNoGrace(t *testing.T) {
 	n.Scan()
 	n.kill()
 	n.Wait(2 * time.Hour)
-	simtest.Find(t, n.Sweep(), engine.Waiting, n.dead)
+	expect.Find(t, n.Sweep(), engine.Waiting, n.dead)
 	n.Wait(n.Config.Grace)
 	n.Config.AWS.VPCs = []string{n.AWS.AddVPC("10.9.0.0/16").ID}
 	n.Sweep()
 	n.Config.AWS.VPCs = nil
-	simtest.Find(t, n.Sweep(), engine.Removed, n.dead)
+	expect.Find(t, n.Sweep(), engine.Removed, n.dead)
 }
 
 func TestAReplacementUnderTheSameNameKeepsItsValue(t *testing.T) {
@@ -98,8 +103,8 @@ func TestAReplacementUnderTheSameNameKeepsItsValue(t *testing.T) {
 		} else {
 			n.Azure.AddVM("web-0", n.dead)
 		}
-		simtest.Quiet(t, n.ReplaySettled(event))
-		simtest.Quiet(t, n.SweepPastGrace())
+		expect.Quiet(t, n.ReplaySettled(event))
+		expect.Quiet(t, n.SweepPastGrace())
 	})
 }
 
@@ -107,6 +112,6 @@ func TestAClaimOnTheApexKeepsItsValue(t *testing.T) {
 	n, record := withRecord(t, onAzure())
 	record.Label = "@"
 	n.zone.Add("@", "heritage=external-dns,external-dns/owner=prod")
-	simtest.Find(t, n.death(), engine.Reported, "external-dns")
+	expect.Find(t, n.death(), engine.Reported, "external-dns")
 	simtest.Untouched(t, n.Stage)
 }

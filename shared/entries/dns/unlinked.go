@@ -63,7 +63,7 @@ func (l *lister) judgeUnlinked(ctx context.Context, v Value) bool {
 	var where ledger.Address
 	for _, network := range l.networks() {
 		a := ledger.Address{Network: network, IP: v.IP}
-		if m := l.pass.Ledger.LastHolder(a); m != nil && m.Alive() {
+		if m := l.pass.Ledger.LastToHave(a); m != nil && m.Alive() {
 			return false // ranges can overlap, and the record may well mean this one
 		} else if m != nil && !slices.Contains(v.Zone.Networks, network) {
 			last, where = m, a

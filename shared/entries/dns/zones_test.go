@@ -9,13 +9,14 @@ import (
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/sim"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
 )
 
 func TestAListedZoneThatIsNotInScopeIsAnError(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.Config.DNS.Zones = []string{n.zone.ID + "2"}
-		simtest.Mentions(t, strings.Join(n.Scan().Errors, "\n"), "dns.zones lists", "no such zone is in scope")
+		expect.Mentions(t, strings.Join(n.Scan().Errors, "\n"), "dns.zones lists", "no such zone is in scope")
 	})
 }
 
@@ -24,16 +25,16 @@ func TestAValueWithNoOwnerIsReportedThoughItsZoneIsAlsoLinkedToAnotherAccount(t 
 	n.zone.VPCs = append(n.zone.VPCs, n.Region("444455556666", sim.RegionName).VPC)
 	n.kill()
 	n.Wait(2 * time.Hour)
-	simtest.Find(t, n.Scan(), engine.Reported, n.dead, "cannot be read from this account")
+	expect.Find(t, n.Scan(), engine.Reported, n.dead, "cannot be read from this account")
 }
 
 func TestADeadMachinesPrivateAddressInAPublicZoneIsReported(t *testing.T) {
 	onBothClouds(t, func(t *testing.T, n named) {
 		n.public.Add("db", n.dead)
-		simtest.Quiet(t, n.Scan())
+		expect.Quiet(t, n.Scan())
 		n.kill()
-		simtest.Find(t, n.SweepPastGrace(), engine.Reported, "db.example.com", "web-0", "never writes a public zone")
-		simtest.Equal(t, "the public record", n.public.Values("db"), []string{n.dead})
+		expect.Find(t, n.SweepPastGrace(), engine.Reported, "db.example.com", "web-0", "never writes a public zone")
+		expect.Equal(t, "the public record", n.public.Values("db"), []string{n.dead})
 	})
 }
 
@@ -49,8 +50,8 @@ func TestEitherListOfAzuresZonesServesWhenTheOtherIsRefused(t *testing.T) {
 		n.Scan()
 		n.kill()
 		r := n.SweepPastGrace()
-		simtest.Equal(t, "the record", n.zone.Values("web"), []string{n.live})
-		simtest.Equal(t, "the exit status", r.ExitStatus(), engine.ExitTrouble)
+		expect.Equal(t, "the record", n.zone.Values("web"), []string{n.live})
+		expect.Equal(t, "the exit status", r.ExitStatus(), engine.ExitTrouble)
 	}
 }
 
@@ -61,8 +62,8 @@ func TestManyRemovalsKeepWithinAnAzureZonesLimits(t *testing.T) {
 	for i := range records - 1 {
 		n.zone.Add(fmt.Sprint("web-", i), n.dead, n.live)
 	}
-	simtest.Equal(t, "removed", n.death().Count(engine.Removed), records)
-	simtest.Equal(t, "calls that the zone refused", n.zone.Throttled, 0)
+	expect.Equal(t, "removed", n.death().Count(engine.Removed), records)
+	expect.Equal(t, "calls that the zone refused", n.zone.Throttled, 0)
 }
 
 func TestAZonesFallbackOrGuardrailKeepsALastValueAndNoOther(t *testing.T) {
@@ -78,9 +79,9 @@ func TestAZonesFallbackOrGuardrailKeepsALastValueAndNoOther(t *testing.T) {
 		n.Config.DNS.LastValue = config.Remove
 		n.zone.Add("only", n.dead)
 		c.arrange(n.zone)
-		simtest.Find(t, n.death(), c.outcome, "only.internal.example", reason)
-		simtest.Equal(t, "the record of one value", n.zone.Values("only"), []string{n.dead})
-		simtest.Equal(t, "the record of two", n.zone.Values("web"), []string{n.live})
+		expect.Find(t, n.death(), c.outcome, "only.internal.example", reason)
+		expect.Equal(t, "the record of one value", n.zone.Values("only"), []string{n.dead})
+		expect.Equal(t, "the record of two", n.zone.Values("web"), []string{n.live})
 	}
 }
 
@@ -89,8 +90,8 @@ func TestAClaimWithAPrefixIsHonouredThoughARecordIsNamedLikeItsTail(t *testing.T
 		n.zone.Record("web").Label = "my-web"
 		n.zone.Add("web", n.live)
 		n.zone.Add("txt-a-my-web", "heritage=external-dns,external-dns/owner=prod")
-		simtest.Find(t, n.death(), engine.Reported, "my-web", "external-dns")
-		simtest.Find(t, n.SweepPastGrace(), engine.Reported, "my-web", "external-dns")
+		expect.Find(t, n.death(), engine.Reported, "my-web", "external-dns")
+		expect.Find(t, n.SweepPastGrace(), engine.Reported, "my-web", "external-dns")
 		simtest.Untouched(t, n.Stage)
 	})
 }

@@ -73,10 +73,7 @@ func (s *Stage) Engine() *engine.Engine { return s.EngineOn(s.World, s.Store) }
 // EngineOn builds a janitor whose calls and records pass through the given wrappers of the world and the store.
 func (s *Stage) EngineOn(transport http.RoundTripper, store state.Store) *engine.Engine {
 	e := &engine.Engine{Config: s.Config, Store: store, Clock: s.Time, Actor: "janitor"}
-	direct := func(_ context.Context, ref string) (kube.Access, error) {
-		return kube.Access{Server: sim.ServerOf(strings.TrimPrefix(ref, "eks:"))}, nil
-	}
-	clusters := kube.New(s.Config.Clusters, kube.Sources{EKS: direct, Transport: transport}, s.Saved, s.Time)
+	clusters := s.KubeClusters(transport)
 	rate := s.Config.Limits.CallsPerSecond
 	if scope := s.Config.AWS; scope != nil {
 		cloud, _ := aws.New(aws.Options{SDK: sim.AWSConfig(transport), Scope: *scope, CallsPerSecond: rate, Clock: s.Time, Clusters: clusters}) // it has a region
@@ -88,6 +85,14 @@ func (s *Stage) EngineOn(transport http.RoundTripper, store state.Store) *engine
 		}))
 	}
 	return e
+}
+
+// KubeClusters reaches the configured ones.
+func (s *Stage) KubeClusters(transport http.RoundTripper) *kube.Clusters {
+	direct := func(_ context.Context, ref string) (kube.Access, error) {
+		return kube.Access{Server: sim.ServerOf(strings.TrimPrefix(ref, "eks:"))}, nil
+	}
+	return kube.New(s.Config.Clusters, kube.Sources{EKS: direct, Transport: transport}, s.Saved, s.Time)
 }
 
 // Wait moves the clock on.
@@ -107,7 +112,7 @@ func (s *Stage) sweep(apply bool) engine.Report {
 // SweepOnSchedule is a function's sweep, with five minutes to run.
 func (s *Stage) SweepOnSchedule() engine.Report {
 	e := s.Engine()
-	return e.Run(context.Background(), engine.Request{Signals: e.Everything(), Apply: true, Resume: true, Routine: true, Deadline: s.Time.Now().Add(5 * time.Minute)})
+	return e.Run(context.Background(), engine.Request{Signals: e.Everything(), Apply: true, Resume: true, ReuseEarlierReads: true, Deadline: s.Time.Now().Add(5 * time.Minute)})
 }
 
 // SweepPastGrace sweeps, waits out the grace, and returns the second sweep.

@@ -1,4 +1,4 @@
-package text
+package textio
 
 import (
 	"bytes"
@@ -35,8 +35,6 @@ func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 	for name, saved := range map[string]string{
 		"plain":            sample,
 		"UTF-8 mark":       "\ufeff" + sample,
-		"UTF-16 LE":        wide(sample, binary.LittleEndian),
-		"UTF-16 BE":        wide(sample, binary.BigEndian),
 		"UTF-16 LE mark":   wide("\ufeff"+sample, binary.LittleEndian),
 		"UTF-16 BE mark":   wide("\ufeff"+sample, binary.BigEndian),
 		"gzip":             zipped(sample),
@@ -101,6 +99,14 @@ func TestAFailedReadIsNotAnEnd(t *testing.T) {
 		r := io.MultiReader(strings.NewReader(strings.Repeat(" ", before)), iotest.ErrReader(broken))
 		if _, err := ReadAll(r, 1<<20); !errors.Is(err, broken) {
 			t.Errorf("after %d bytes: %v", before, err)
+		}
+	}
+}
+
+func TestUTF16WithoutItsMarkIsRefusedAsThat(t *testing.T) {
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if _, err := ReadAll(strings.NewReader(wide(sample, order)), 1<<20); err == nil || !strings.Contains(err.Error(), "byte-order mark") {
+			t.Errorf("%v gave %v", order, err)
 		}
 	}
 }

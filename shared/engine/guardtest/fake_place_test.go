@@ -1,8 +1,9 @@
-package engine_test
+package guardtest
 
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,6 +36,12 @@ type fakePlace struct {
 	onWrite     func()
 	readBackErr error
 
+	// settings is the configuration, and others are rules that run before the fake's own.
+	settings config.Config
+	others   engine.Rules[*engine.Pass, *fakePlace]
+	// change, if set, edits the remedy.
+	change func(*engine.Remedy)
+
 	gone   bool
 	writes int
 }
@@ -43,15 +50,17 @@ type fakePlace struct {
 func newFakePlace(t *testing.T) *fakePlace {
 	c := clock.NewFake(time.Date(2026, time.March, 2, 3, 0, 0, 0, time.UTC))
 	address := ledger.Address{Network: "vpc-1", IP: netip.MustParseAddr("10.0.1.5")}
-	return &fakePlace{t: t, time: c, store: state.NewMemory(c), rule: "dead-targets", onWrite: func() {}, candidate: fakeCandidate{
+	return &fakePlace{t: t, time: c, store: state.NewMemory(c), settings: config.Default(), rule: "dead-targets", onWrite: func() {}, candidate: fakeCandidate{
 		Thing: engine.Thing{Resource: "thing", Name: "thing", Item: "item", Owner: "i-1"}, Facts: judge.Verdict{Kind: judge.Remove},
 		Tags: []engine.Tags{{Of: "the thing"}}, Proof: engine.Proof{Change: journal.Change{Address: address}},
 	}}
 }
 
 func (p *fakePlace) engine() *engine.Engine {
-	c := config.Default()
-	c.Enforce = []string{p.rule}
+	c := p.settings
+	if c.Enforce == nil {
+		c.Enforce = []string{p.rule}
+	}
 	return &engine.Engine{Config: c, Store: p.store, Clock: p.time, Clouds: []engine.Cloud{p}}
 }
 
@@ -91,21 +100,30 @@ func (p *fakePlace) Locate(context.Context, netip.Addr, []*ledger.Machine) ([]en
 }
 
 func (p *fakePlace) RunRules(ctx context.Context, pass *engine.Pass) {
-	engine.Rules[*fakePlace, *fakePlace]{engine.Rule[*fakePlace, *fakePlace, judge.Verdict]{
-		Name: p.rule, Judge: func(v judge.Verdict) judge.Verdict { return v },
-		List: func(_ context.Context, p *fakePlace, add func(fakeCandidate)) error {
-			if p.postpones {
-				pass.Postpone(p.candidate.Thing)
-			} else if !p.gone {
-				add(p.candidate)
-			}
-			return nil
-		},
-	}}.Run(ctx, p, pass)
+	if err := pass.Ledger.LoadAll(ctx); err != nil {
+		pass.Fail(err)
+	}
+	append(slices.Clone(p.others), fakeRule(p.rule, func(_ context.Context, _ *engine.Pass, add func(fakeCandidate)) error {
+		if p.postpones {
+			pass.Postpone(p.candidate.Thing)
+		} else if !p.gone {
+			add(p.candidate)
+		}
+		return nil
+	})).Run(ctx, pass, pass)
+}
+
+func fakeRule(name string, list func(context.Context, *engine.Pass, func(fakeCandidate)) error) engine.Rule[*engine.Pass, *fakePlace, judge.Verdict] {
+	return engine.Rule[*engine.Pass, *fakePlace, judge.Verdict]{
+		Name: name, On: []event.Kind{event.Gone}, List: list, Judge: func(v judge.Verdict) judge.Verdict { return v },
+	}
 }
 
 func (p *fakePlace) Remedy(string) (engine.Remedy, bool) {
-	return engine.Remedy{
+	remedy := engine.Remedy{
+		BeforeRestore: func(context.Context, journal.Change) (engine.Look, error) {
+			return engine.Look{Tags: p.candidate.Tags}, nil
+		},
 		LastLook: func(_ context.Context, changes []journal.Change) (look engine.Look, _ error) {
 			if p.holder.ID != "" {
 				look.Held = map[string]engine.Holder{changes[0].ID: p.holder}
@@ -124,5 +142,9 @@ func (p *fakePlace) Remedy(string) (engine.Remedy, bool) {
 			p.gone = false
 			return nil
 		},
-	}, true
+	}
+	if p.change != nil {
+		p.change(&remedy)
+	}
+	return remedy, true
 }

@@ -17,8 +17,8 @@ func block(p netip.Prefix) netip.Prefix {
 
 func (l *Ledger) index(m *Machine) {
 	for _, h := range m.Holdings {
-		if at := (slot{h.Network, block(h.Prefix)}); !slices.Contains(l.holders[at], m) {
-			l.holders[at] = append(l.holders[at], m)
+		if at := (slot{h.Network, block(h.Prefix)}); !slices.Contains(l.byBlock[at], m) {
+			l.byBlock[at] = append(l.byBlock[at], m)
 		}
 	}
 }
@@ -26,14 +26,14 @@ func (l *Ledger) index(m *Machine) {
 func (l *Ledger) unindex(m *Machine) {
 	for _, h := range m.Holdings {
 		at := slot{h.Network, block(h.Prefix)}
-		l.holders[at] = slices.DeleteFunc(l.holders[at], func(other *Machine) bool { return other == m })
+		l.byBlock[at] = slices.DeleteFunc(l.byBlock[at], func(other *Machine) bool { return other == m })
 	}
 }
 
-// Holders returns the loaded machines that hold or held the address.
-func (l *Ledger) Holders(a Address) (holders []*Machine) {
+// MachinesThatHad returns the loaded machines that hold or held the address.
+func (l *Ledger) MachinesThatHad(a Address) (holders []*Machine) {
 	for _, p := range covering(a.IP) {
-		for _, m := range l.holders[slot{a.Network, block(p)}] {
+		for _, m := range l.byBlock[slot{a.Network, block(p)}] {
 			if slices.ContainsFunc(m.Holdings, func(h Holding) bool { return h.Prefix == p && h.Network == a.Network }) {
 				holders = append(holders, m)
 			}
@@ -42,15 +42,15 @@ func (l *Ledger) Holders(a Address) (holders []*Machine) {
 	return holders
 }
 
-// HolderIDs names the machines that Holders returns.
-func (l *Ledger) HolderIDs(addresses ...Address) []string {
-	return lists.Map(lists.FlatMap(addresses, l.Holders), func(m *Machine) string { return m.ID })
+// IDsThatHad names the machines that MachinesThatHad returns.
+func (l *Ledger) IDsThatHad(addresses ...Address) []string {
+	return lists.Map(lists.FlatMap(addresses, l.MachinesThatHad), func(m *Machine) string { return m.ID })
 }
 
-// LastHolder returns the loaded machine to which the address last belonged, or nil if it has since passed to something else.
-func (l *Ledger) LastHolder(a Address) *Machine {
+// LastToHave returns the loaded machine to which the address last belonged, or nil if it has since passed to something else.
+func (l *Ledger) LastToHave(a Address) *Machine {
 	var last *Machine
-	for _, m := range l.Holders(a) {
+	for _, m := range l.MachinesThatHad(a) {
 		if m.PassedTo(a.IP) == "" && (last == nil || later(m, last, a)) {
 			last = m
 		}
@@ -69,15 +69,15 @@ func later(m, other *Machine, a Address) bool {
 		return mine.Since.After(theirs.Since)
 	}
 	// Launch records have whole seconds. In a tie, prefer the one that is not known to be dead.
-	if m.Died.IsZero() != other.Died.IsZero() {
-		return m.Died.IsZero()
+	if m.DiedAt.IsZero() != other.DiedAt.IsZero() {
+		return m.DiedAt.IsZero()
 	}
 	return m.ID > other.ID
 }
 
 // PassOn records that a read showed the address with another holder, so that an earlier holder's death no longer counts as proof for it.
 func (l *Ledger) PassOn(a Address, holder string) {
-	for _, m := range l.Holders(a) {
+	for _, m := range l.MachinesThatHad(a) {
 		if m.ID != holder && !m.alive {
 			m.pass(Single(a.IP), holder)
 		}
@@ -102,7 +102,7 @@ func (l *Ledger) notePassing(m *Machine) {
 	}
 	for _, h := range m.Holdings {
 		a := Address{h.Network, h.Prefix.Addr()}
-		last := l.LastHolder(a)
+		last := l.LastToHave(a)
 		if last == nil || last == m {
 			continue
 		}
@@ -116,8 +116,8 @@ func (l *Ledger) notePassing(m *Machine) {
 
 // LastHeld is the latest time at which one of the loaded machines is known to have had the address.
 func (l *Ledger) LastHeld(a Address) (at time.Time) {
-	for _, m := range l.Holders(a) {
-		at = latest(at, m.HeldAt(a))
+	for _, m := range l.MachinesThatHad(a) {
+		at = latest(at, m.LastAliveAt(a))
 	}
 	return at
 }
@@ -125,7 +125,7 @@ func (l *Ledger) LastHeld(a Address) (at time.Time) {
 // Networks returns those in which a loaded machine has or had an address, sorted.
 func (l *Ledger) Networks() []string {
 	networks := map[string]bool{}
-	for at := range l.holders {
+	for at := range l.byBlock {
 		networks[at.network] = true
 	}
 	return slices.Sorted(maps.Keys(networks))

@@ -1,4 +1,4 @@
-package text
+package textio
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"cloudjanitor/shared/text"
 )
 
 // DecodeStrictly refuses a key that into does not have. Its error is JSONError's.
@@ -25,13 +27,13 @@ func JSONError(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The decoder puts the Go names of embedded structs into the path.
 		path := regexp.MustCompile(`(^|\.)[A-Z]\w*\.`).ReplaceAllString(wrong.Field, "$1")
-		return Reword(strings.TrimSuffix("unexpected JSON "+wrong.Value+" in "+path, " in "), err)
+		return text.Reword(strings.TrimSuffix("unexpected JSON "+wrong.Value+" in "+path, " in "), err)
 	}
 	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
-		return Reword(fmt.Sprintf("%q is not a time such as 2026-03-31T12:00:00Z", Clip(wrong.Value, 80)), err)
+		return text.Reword(fmt.Sprintf("%q is not a time such as 2026-03-31T12:00:00Z", text.Clip(wrong.Value, 80)), err)
 	}
 	if key, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
-		return Reword("unknown key "+key, err)
+		return text.Reword("unknown key "+key, err)
 	}
-	return Reword("bad JSON: "+strings.NewReplacer("netip.ParsePrefix", "range ", "Time.UnmarshalJSON", "a time").Replace(err.Error()), err)
+	return text.Reword("bad JSON: "+strings.NewReplacer("netip.ParsePrefix", "range ", "Time.UnmarshalJSON", "a time").Replace(err.Error()), err)
 }

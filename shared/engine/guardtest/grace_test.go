@@ -1,4 +1,4 @@
-package engine_test
+package guardtest
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/judge"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/state"
 )
 
@@ -33,19 +33,19 @@ func TestRenewingAGraceDoesNotBringBackOneThatAnotherRunHasReset(t *testing.T) {
 	p.time.Advance(8 * 24 * time.Hour)
 	p.store = &afterTimersAreRead{p.store, func() {
 		p.candidate.Facts.Kind = judge.Fine
-		simtest.Quiet(t, p.sweep())
+		expect.Quiet(t, p.sweep())
 		p.candidate.Facts.Kind = judge.Remove
 	}}
-	simtest.Find(t, p.sweep(), engine.Waiting, "the grace")
-	simtest.Find(t, p.sweep(), engine.Waiting, "the grace")
-	simtest.Equal(t, "writes", p.writes, 0)
+	expect.Find(t, p.sweep(), engine.Waiting, "the grace")
+	expect.Find(t, p.sweep(), engine.Waiting, "the grace")
+	expect.Equal(t, "writes", p.writes, 0)
 }
 
 func TestARunThatPostponesAFindingResetsNoGrace(t *testing.T) {
 	p := newFakePlace(t)
 	p.startGrace()
 	p.postpones = true
-	simtest.Find(t, p.sweep(), engine.Waiting, "no time left")
+	expect.Find(t, p.sweep(), engine.Waiting, "no time left")
 	p.postpones = false
-	simtest.Find(t, p.sweep(), engine.Removed)
+	expect.Find(t, p.sweep(), engine.Removed)
 }

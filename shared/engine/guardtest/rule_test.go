@@ -1,4 +1,4 @@
-package engine_test
+package guardtest
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/report"
-	"cloudjanitor/shared/sim/simtest"
+	"cloudjanitor/shared/sim/expect"
 )
 
 func TestNothingThatARuleForgetsLeadsToAWrite(t *testing.T) {
@@ -25,16 +25,16 @@ func TestNothingThatARuleForgetsLeadsToAWrite(t *testing.T) {
 	} {
 		p := newFakePlace(t)
 		c.change(p)
-		simtest.Find(t, p.sweep(), c.outcome, why)
+		expect.Find(t, p.sweep(), c.outcome, why)
 	}
 }
 
 func TestAProofThatTheRecheckLeavesPartialIsNotWritten(t *testing.T) {
 	p := newFakePlace(t)
 	p.candidate.Facts.Direct, p.candidate.Tags = true, nil
-	p.candidate.Proof.NeedsRecheck, p.candidate.Proof.Died = true, p.time.Now().Add(-time.Hour)
-	simtest.Find(t, p.sweep(), engine.Waiting, "could not make every read")
-	simtest.Equal(t, "writes", p.writes, 0)
+	p.candidate.Proof.NeedsRecheck, p.candidate.Proof.SettlesFrom = true, p.time.Now().Add(-time.Hour)
+	expect.Find(t, p.sweep(), engine.Waiting, "could not make every read")
+	expect.Equal(t, "writes", p.writes, 0)
 }
 
 func TestAWriteThatRacedANewHolderIsCountedAndCanBeUndone(t *testing.T) {
@@ -42,10 +42,10 @@ func TestAWriteThatRacedANewHolderIsCountedAndCanBeUndone(t *testing.T) {
 	p.startGrace()
 	p.onWrite = func() { p.holder = engine.Holder{ID: "i-2"} }
 	r := p.sweep()
-	f := simtest.Find(t, r, engine.Reported, "just as i-2 took")
-	simtest.Equal(t, "whether it counts as a removal", f.TakenAway(), true)
-	simtest.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
-	simtest.Mentions(t, report.Total(r), "1 removal made")
+	f := expect.Find(t, r, engine.Reported, "just as i-2 took")
+	expect.Equal(t, "whether it counts as a removal", f.TakenAway(), true)
+	expect.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
+	expect.Mentions(t, report.Total(r), "1 removal made")
 }
 
 func TestWhatIsPutBackAfterAnAcceptedWriteStaysThoughNoReadConfirmedThatWrite(t *testing.T) {
@@ -53,11 +53,11 @@ func TestWhatIsPutBackAfterAnAcceptedWriteStaysThoughNoReadConfirmedThatWrite(t 
 	p.startGrace()
 	p.readBackErr = errors.New("denied")
 	r := p.sweep()
-	f := simtest.Find(t, r, engine.Failed, "was accepted")
-	simtest.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
+	f := expect.Find(t, r, engine.Failed, "was accepted")
+	expect.Equal(t, "the run's undo command", r.Undo, "janitor undo "+f.ID)
 	p.readBackErr, p.gone = nil, false
 	p.time.Advance(time.Minute)
 	p.startGrace()
-	simtest.Find(t, p.sweep(), engine.Reported, "may have been put back", "janitor remove")
-	simtest.Equal(t, "writes", p.writes, 1)
+	expect.Find(t, p.sweep(), engine.Reported, "may have been put back", "janitor remove")
+	expect.Equal(t, "writes", p.writes, 1)
 }

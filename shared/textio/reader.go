@@ -1,4 +1,5 @@
-package text
+// Package textio reads text as people save it, and writes JSON that is safe to show.
+package textio
 
 import (
 	"bufio"
@@ -9,11 +10,13 @@ import (
 	"io"
 	"net/http"
 
+	"cloudjanitor/shared/text"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// NewReader gives the text of r as UTF-8 without a byte-order mark, whether it was gzipped or saved as UTF-16.
+// NewReader gives the text of r as UTF-8 without a byte-order mark, whether it was gzipped or saved as UTF-16 with one.
 // Reading past limit bytes of that text is an error, so that a small archive cannot fill the memory.
 func NewReader(r io.Reader, limit int64) (io.Reader, error) {
 	in := bufio.NewReader(r)
@@ -29,19 +32,11 @@ func NewReader(r io.Reader, limit int64) (io.Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, reword(err)
 	}
-	decoded := transform.NewReader(in, unicode.BOMOverride(withoutMark(head)))
-	return rewording{http.MaxBytesReader(nil, io.NopCloser(decoded), limit)}, nil
-}
-
-// withoutMark tells UTF-16 by its first character: JSON and YAML start in ASCII, so one of its two bytes is zero.
-func withoutMark(head []byte) transform.Transformer {
-	switch bytes.IndexByte(head, 0) {
-	case 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	case 1:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	if bytes.Contains(head, []byte{0}) {
+		return nil, errors.New("this is not text, or is UTF-16 without a byte-order mark; save it as UTF-8")
 	}
-	return transform.Nop
+	decoded := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	return rewording{http.MaxBytesReader(nil, io.NopCloser(decoded), limit)}, nil
 }
 
 // ReadAll reads the whole of NewReader. After an error it gives no text, since a part could pass for the whole.
@@ -65,20 +60,10 @@ func (r rewording) Read(p []byte) (int, error) {
 // reword keeps a bare "unexpected EOF" from being blamed on the text inside an archive.
 func reword(err error) error {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fmt.Errorf("the text is larger than the limit of %s", Size(tooLarge.Limit))
+		return fmt.Errorf("the text is larger than the limit of %s", text.Size(tooLarge.Limit))
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("the gzip data is cut short")
 	}
 	return err
-}
-
-// Size gives "16 MiB" for a round number of bytes, and the exact count otherwise.
-func Size(bytes int64) string {
-	for i, unit := range []string{"GiB", "MiB", "KiB"} {
-		if one := int64(1) << (30 - 10*i); bytes > 0 && bytes%one == 0 {
-			return fmt.Sprintf("%d %s", bytes/one, unit)
-		}
-	}
-	return fmt.Sprintf("%d bytes", bytes)
 }

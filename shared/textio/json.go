@@ -1,4 +1,4 @@
-package text
+package textio
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"cloudjanitor/shared/text"
 )
 
 // SafeJSON escapes, in the JSON that is written to it, the characters that JSON allows and a terminal or a log viewer would act on.
@@ -15,7 +17,7 @@ type SafeJSON struct{ To io.Writer }
 func (w SafeJSON) Write(json []byte) (int, error) {
 	out := make([]byte, 0, len(json))
 	for _, r := range string(json) {
-		if r < 0x7f || !unsafe(r) {
+		if r < 0x7f || !text.IsUnsafe(r) {
 			out = utf8.AppendRune(out, r)
 			continue
 		}
