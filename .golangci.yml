@@ -5,7 +5,9 @@ run:
   build-tags: [integration]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gochecknoinits, gocritic, misspell, nilerr, nolintlint, unconvert, unparam, wastedassign]
+  enable: [bodyclose, copyloopvar, errorlint, gochecknoinits, gocritic, lll, misspell, nilerr, nolintlint, unconvert, unparam, wastedassign]
+  settings:
+    lll: {line-length: 140, tab-width: 4}
   exclusions:
     presets: [std-error-handling]
 formatters:

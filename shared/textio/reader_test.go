@@ -65,7 +65,7 @@ func TestDamagedGzipIsAnError(t *testing.T) {
 }
 
 func TestGzipCutAnywhereIsAnError(t *testing.T) {
-	for _, inner := range []string{strings.Repeat(sample, 200), wide(strings.Repeat(sample, 200), binary.LittleEndian)} {
+	for _, inner := range []string{strings.Repeat(sample, 200), wide("\ufeff"+strings.Repeat(sample, 200), binary.LittleEndian)} {
 		whole := zipped(inner)
 		for n := 2; n < len(whole); n++ {
 			got, err := ReadAll(strings.NewReader(whole[:n]), 1<<20)
