@@ -70,12 +70,18 @@ func TestImportsKeepToTheLayout(t *testing.T) {
 	}{
 		{
 			"the core knows no cloud",
-			[]string{shared + "engine", shared + "entries", shared + "ledger", shared + "explain", shared + "worker", shared + "notify", shared + "event", shared + "config", shared + "report"},
+			[]string{
+				shared + "engine", shared + "entries", shared + "ledger", shared + "explain", shared + "worker", shared + "notify",
+				shared + "event", shared + "config", shared + "report",
+			},
 			[]string{awsSDK, azureSDK, "k8s.io", shared + "aws", shared + "azure", shared + "kube", simulator},
 		},
 		{
 			"what the engine stands on does not know it",
-			[]string{shared + "journal", shared + "plan", shared + "ledger", shared + "event", shared + "config", shared + "state", shared + "kube"},
+			[]string{
+				shared + "journal", shared + "plan", shared + "ledger", shared + "event", shared + "config",
+				shared + "state", shared + "kube",
+			},
 			[]string{shared + "engine", shared + "aws", shared + "azure"},
 		},
 		{
@@ -86,14 +92,27 @@ func TestImportsKeepToTheLayout(t *testing.T) {
 		{
 			"the judges and the catalogue read nothing",
 			[]string{shared + "judge", shared + "catalog"},
-			[]string{awsSDK, azureSDK, shared + "clock", shared + "state", shared + "engine", shared + "textio", "net/http", "log/slog", "compress"},
+			[]string{
+				awsSDK, azureSDK, shared + "clock", shared + "state", shared + "engine", shared + "textio",
+				"net/http", "log/slog", "compress",
+			},
 		},
 		{"the engine does not know its entries", []string{shared + "engine"}, []string{shared + "entries"}},
-		{"plumbing knows nothing of the product", []string{shared + "internal"}, []string{shared + "engine", shared + "ledger", shared + "journal"}},
+		{
+			"plumbing knows nothing of the product", []string{shared + "internal"}, []string{
+				shared + "engine", shared + "ledger", shared + "journal",
+			},
+		},
 		{"the tests' assertions link no SDK", []string{simulator + "/expect"}, []string{awsSDK, azureSDK, "k8s.io"}},
 		{"the cluster reader links no cloud SDK", []string{shared + "kube"}, []string{awsSDK, azureSDK}},
-		{"the Lambda links neither Azure nor the simulator", []string{module + "functions/aws"}, []string{azureSDK, shared + "azure", simulator}},
-		{"the Azure handler links neither AWS nor the simulator", []string{module + "functions/azure"}, []string{awsSDK, shared + "aws", simulator}},
+		{
+			"the Lambda links neither Azure nor the simulator", []string{module + "functions/aws"},
+			[]string{azureSDK, shared + "azure", simulator},
+		},
+		{
+			"the Azure handler links neither AWS nor the simulator", []string{module + "functions/azure"},
+			[]string{awsSDK, shared + "aws", simulator},
+		},
 		{"nothing imports an entry point", []string{module + "shared"}, []string{module + "cmd", module + "functions"}},
 		{
 			"nothing links every Kubernetes API type",
@@ -108,7 +127,8 @@ func TestImportsKeepToTheLayout(t *testing.T) {
 				}
 			}
 			for _, p := range all {
-				if i := slices.IndexFunc(p.Deps, func(dep string) bool { return under(dep, rule.never...) }); i >= 0 && under(p.ImportPath, rule.from...) {
+				i := slices.IndexFunc(p.Deps, func(dep string) bool { return under(dep, rule.never...) })
+				if i >= 0 && under(p.ImportPath, rule.from...) {
 					t.Errorf("%s links %s", p.ImportPath, p.Deps[i])
 				}
 			}

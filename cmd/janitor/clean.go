@@ -16,7 +16,8 @@ func (a *app) clean() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use: "clean", Short: "Find old leftovers, show them, ask, and remove them", Args: cobra.NoArgs,
-		Long: "Clean reads the audit log to learn whose each address was, sweeps, shows what\nwould go, asks, and removes it. It ends with the command that undoes it all.\n" +
+		Long: "Clean reads the audit log to learn whose each address was, sweeps, shows what\nwould go, asks, and removes it. " +
+			"It ends with the command that undoes it all.\n" +
 			"It removes only what can be undone, unless --rule names another rule.\nWith no terminal and no --yes it only shows.",
 		Example: `  janitor clean --profile prod
   janitor clean --profile prod --since 7d --yes
@@ -39,7 +40,8 @@ func (a *app) clean() *cobra.Command {
 				return a.report(review.Report, "Nothing was changed.")
 			case yes:
 			case !a.canAsk():
-				return a.report(review.Report, "Nothing was changed, as there is no terminal to ask on. To carry out the "+offer+", run "+s.engine.Command(cleanAgain(cmd, &w, since)...)+".")
+				return a.report(review.Report, "Nothing was changed, as there is no terminal to ask on. To carry out the "+offer+", run "+
+					s.engine.Command(cleanAgain(cmd, &w, since)...)+".")
 			case !a.ask(ctx, func(p *report.Page) { p.Offer(review) }, report.Question(review.Offer.Items)):
 				return a.report(review.Report, "Nothing was changed.")
 			}

@@ -13,7 +13,8 @@ import (
 func (a *app) demo() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo [NAME]", Short: "Replay incidents on the built-in simulator", Args: cobra.MaximumNArgs(1), ValidArgs: demo.Names(),
-		Long: "Demo runs the real engine and SDK clients on a simulated cloud and clock. It\nneeds no account, network or set-up. The incidents are:\n\n  " + strings.Join(demo.Names(), "\n  "),
+		Long: "Demo runs the real engine and SDK clients on a simulated cloud and clock. It\nneeds no account, network or set-up. " +
+			"The incidents are:\n\n  " + strings.Join(demo.Names(), "\n  "),
 		Example: `  janitor demo
   janitor demo dead-master`,
 		RunE: func(_ *cobra.Command, names []string) error {

@@ -19,7 +19,8 @@ func (a *app) doctor() *cobra.Command {
 	var sendTest bool
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check configuration, credentials, state, clusters and permissions", Args: cobra.NoArgs,
-		Long: "Doctor checks the set-up and changes nothing. With --stack or --app it checks\nthe deployed function's permissions, and otherwise your own. The exit status is\n1 if a check failed or could not be made.",
+		Long: "Doctor checks the set-up and changes nothing. With --stack or --app it checks\nthe deployed function's permissions, " +
+			"and otherwise your own. The exit status is\n1 if a check failed or could not be made.",
 		Example: `  janitor doctor --profile prod --enforce dead-targets
   janitor doctor --stack janitor`,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -75,7 +75,8 @@ func (a *app) replay() *cobra.Command {
 	var w sweeping
 	cmd := &cobra.Command{
 		Use: "replay FILE...", Short: "Handle saved events as the functions would", Args: someFiles,
-		Long: "Replay handles saved events in one run. An event only says where to look:\nwhat is removed is decided by fresh reads. - is standard input.",
+		Long: "Replay handles saved events in one run. An event only says where to look:\nwhat is removed is decided by fresh reads. " +
+			"- is standard input.",
 		Example: `  janitor replay cloudtrail/*.json.gz --profile prod
   az monitor activity-log list | janitor replay - --subscription "$ID"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -101,7 +102,8 @@ func (a *app) replay() *cobra.Command {
 func (a *app) decode() *cobra.Command {
 	return &cobra.Command{
 		Use: "decode FILE...", Short: "Show the signals in saved events", Args: someFiles,
-		Long:    "Decode shows what the janitor would take from saved events. It touches no cloud\nand needs no configuration. - is standard input.",
+		Long: "Decode shows what the janitor would take from saved events. It touches no cloud\nand needs no configuration. " +
+			"- is standard input.",
 		Example: "  janitor decode events/*.json",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			events, err := a.read(cmd.Context(), args)

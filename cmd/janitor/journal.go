@@ -73,7 +73,8 @@ func (a *app) explain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "explain ADDRESS_OR_ID", Short: "Say who holds it, who held it, and why it stays or goes",
 		Args: exactly("an address, an instance, a scale set, a target group or a finding's ID"),
-		Long: "Explain answers \"did the janitor do this?\" for an address, an instance, a scale\nset, a target group or a finding's ID. It changes nothing in the cloud.",
+		Long: "Explain answers \"did the janitor do this?\" for an address, an instance, a scale\nset, a target group or a finding's ID. " +
+			"It changes nothing in the cloud.",
 		Example: `  janitor explain 10.0.145.39 --stack janitor
   janitor explain i-0a1b2c3d4e5f60001 --profile prod`,
 		RunE: func(cmd *cobra.Command, args []string) error {

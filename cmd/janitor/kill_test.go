@@ -118,12 +118,15 @@ func TestSIGKILLNeverLeavesAStateThatDoesNotOpenOrAWriteThatTheJournalLacks(t *t
 	for range kills {
 		// The delay lands kills inside the store's transactions as well as between calls.
 		action := []string{"", "DescribeNetworkInterfaces", "DeregisterTargets", "DeregisterTargets"}[random.IntN(4)]
-		d.signalled(os.Kill, action, 1+random.IntN(map[bool]int{true: 50, false: 2}[action == ""]), time.Duration(random.IntN(2)*random.IntN(8000))*time.Microsecond)
+		d.signalled(os.Kill, action, 1+random.IntN(map[bool]int{true: 50, false: 2}[action == ""]),
+			time.Duration(random.IntN(2)*random.IntN(8000))*time.Microsecond)
 		d.expireLeases()
 		entries := d.journal()
 		d.Do(func() {
 			for _, c := range d.Changes {
-				if !slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Resource == c.Resource && e.Result != journal.NotMade }) {
+				if !slices.ContainsFunc(entries, func(e journal.Entry) bool {
+					return e.Resource == c.Resource && e.Result != journal.NotMade
+				}) {
 					t.Errorf("the journal lacks the write to %s", c.Resource)
 				}
 			}

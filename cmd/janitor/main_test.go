@@ -33,7 +33,9 @@ func TestScripts(t *testing.T) {
 			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "USER=on-call", "ARM="+loopback.HTTPS.URL, "SUBSCRIPTION="+sim.Subscription)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"cloud": cloud, "status": status, "capture": capture, "replace": editFile},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"cloud": cloud, "status": status, "capture": capture, "replace": editFile,
+		},
 	})
 }
 
@@ -107,7 +109,10 @@ func cloud(ts *testscript.TestScript, _ bool, args []string) {
 		case "stack":
 			w.AWS.Stacks[args[1]] = sim.Stack{
 				Parameters: map[string]string{"Config": "{settle: 0s}"},
-				Outputs:    map[string]string{"State": ts.MkAbs("deployed"), "Enforced": "dead-targets,,,", "RoleArn": "arn:aws:iam::" + sim.Account + ":role/deployed"},
+				Outputs: map[string]string{
+					"State": ts.MkAbs("deployed"), "Enforced": "dead-targets,,,",
+					"RoleArn": "arn:aws:iam::" + sim.Account + ":role/deployed",
+				},
 			}
 		case "stack-with-a-cut-config":
 			w.AWS.Stacks[args[1]].Parameters["Config"] = "aws:"
@@ -119,7 +124,9 @@ func cloud(ts *testscript.TestScript, _ bool, args []string) {
 		case "app":
 			id := w.Azure.ID("Microsoft.Web/sites", "janitor")
 			config := fmt.Sprintf(`{"settle": "0s", "azure": {"subscriptions": [%q], "endpoint": %q}}`, sim.Subscription, ts.Getenv("ARM"))
-			w.Azure.Apps[id] = map[string]string{"JANITOR_CONFIG": config, "JANITOR_STATE": ts.MkAbs("deployed"), "JANITOR_ENFORCE": "stale-pool-members"}
+			w.Azure.Apps[id] = map[string]string{
+				"JANITOR_CONFIG": config, "JANITOR_STATE": ts.MkAbs("deployed"), "JANITOR_ENFORCE": "stale-pool-members",
+			}
 			w.Azure.AddBalancer("kubernetes").AddPool("nodes").Join("aks-old-1-vmss000000", "10.240.0.4")
 			ts.Setenv("APP", id)
 			ts.Check(os.WriteFile(ts.MkAbs("endpoint.json"), []byte(config), 0o600))

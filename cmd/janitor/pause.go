@@ -29,7 +29,8 @@ func (a *app) shared(ctx context.Context) (e *engine.Engine, location string, er
 		return nil, "", err
 	}
 	if s.namedState() == "" {
-		return nil, "", errors.New("name the state, so that this reaches the deployed janitor and not only this machine: pass --stack, --app or --state, or set JANITOR_STATE")
+		return nil, "", errors.New("name the state, so that this reaches the deployed janitor and not only this machine: pass --stack, " +
+			"--app or --state, or set JANITOR_STATE")
 	}
 	location, err = s.openState(ctx, false)
 	return s.engine, location, err
@@ -39,7 +40,8 @@ func (a *app) pause() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
 		Use: "pause", Short: "Stop the writes of everything that shares the state", Args: cobra.NoArgs,
-		Long:    "Pause stops every janitor that shares the state from starting a write. They go\non reading and reporting, and undo still works. With --account it stops them\nin those accounts or subscriptions alone.",
+		Long: "Pause stops every janitor that shares the state from starting a write. They go\non reading and reporting, " +
+			"and undo still works. With --account it stops them\nin those accounts or subscriptions alone.",
 		Example: `  janitor pause --stack janitor --reason "investigating missing targets"`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, location, err := a.shared(cmd.Context())
@@ -103,7 +105,9 @@ func unknownAccounts(ctx context.Context, e *engine.Engine) (warning string) {
 	}
 	swept, err := ledger.LastSweeps(ctx, e.Store)
 	for _, account := range e.Accounts {
-		if err == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(swept)), func(place string) bool { return engine.PlaceHas(place, account) }) {
+		if err == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(swept)), func(place string) bool {
+			return engine.PlaceHas(place, account)
+		}) {
 			warning += " No sweep of " + account + " is on record in this state, so check its ID."
 		}
 	}

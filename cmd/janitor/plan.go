@@ -20,7 +20,8 @@ func (s *session) conclude(ctx context.Context, w *sweeping, r engine.Report, po
 	e := s.engine
 	if w.plan == "" {
 		if pointToClean && !w.apply && r.Unattributed() > 0 {
-			return s.report(r, "To find out whose the free addresses were, and review what can then be removed, run "+e.Command("clean")+".")
+			return s.report(r, "To find out whose the free addresses were, and review what can then be removed, run "+e.Command("clean")+
+				".")
 		}
 		return s.report(r, "")
 	}
@@ -61,8 +62,10 @@ func (a *app) apply() *cobra.Command {
 	var dryRun, yes bool
 	cmd := &cobra.Command{
 		Use: "apply PLAN", Short: "Carry out a reviewed plan", Args: exactly("the plan's file, as scan --out wrote it"),
-		Long: "Apply proves each item of a plan again, and removes those that still qualify.\nThe plan is the permission, in place of enforce. Every other guard holds.\n" +
-			"On a terminal it asks before anything that cannot be undone.\nA plan carries no settings: give the same scope and flags as for its scan.",
+		Long: "Apply proves each item of a plan again, and removes those that still qualify.\nThe plan is the permission, " +
+			"in place of enforce. Every other guard holds.\n" +
+			"On a terminal it asks before anything that cannot be undone.\nA plan carries no settings: " +
+			"give the same scope and flags as for its scan.",
 		Example: "  janitor apply plan.json --profile prod",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, name, err := a.input(args[0])
@@ -104,7 +107,9 @@ func (a *app) apply() *cobra.Command {
 func (a *app) declined(items []plan.Item, advice string) error {
 	r := engine.NewReport()
 	for _, item := range items {
-		r.Skipped = append(r.Skipped, engine.Skipped{ID: item.ID, Name: item.Name, Item: item.Item, Place: item.Place, Reason: "the answer was no"})
+		r.Skipped = append(r.Skipped, engine.Skipped{
+			ID: item.ID, Name: item.Name, Item: item.Item, Place: item.Place, Reason: "the answer was no",
+		})
 	}
 	a.status = engine.ExitLeftOver
 	return a.say(r, "Nothing was changed. "+advice)

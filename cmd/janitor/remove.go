@@ -13,7 +13,8 @@ func (a *app) remove() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use: "remove ID...", Short: "Remove reported entries on your word",
-		Long: "Remove takes away targets, pool entries and DNS values that the janitor only\nreports. Your word stands in for an owner, the waits and enforce. The address\n" +
+		Long: "Remove takes away targets, pool entries and DNS values that the janitor only\nreports. Your word stands in for an owner, " +
+			"the waits and enforce. The address\n" +
 			"must be free, and protect tags, the pause and the budget hold. It goes on past\none that it refuses, and undo puts them back.",
 		Example: `  janitor remove 3f2a9c41d07e --profile prod
   janitor remove 3f2a9c41d07e 158e16c76afb --stack janitor --dry-run`,

@@ -33,14 +33,17 @@ func (w *sweeping) addOnly(cmd *cobra.Command) {
 
 func (w *sweeping) addRules(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&w.rules, "rule", nil, "only these `rules`, or all")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("rule", cobra.FixedCompletions(append(catalog.Names(), allRules), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("rule",
+		cobra.FixedCompletions(append(catalog.Names(), allRules), cobra.ShellCompDirectiveNoFileComp)))
 }
 
 const allRules = "all"
 
 // namedRules returns the rules that --rule spells out, and whether it says all.
 func (w *sweeping) namedRules() (names []string, all bool, err error) {
-	given := slices.DeleteFunc(slices.Clone(w.rules), func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), allRules) })
+	given := slices.DeleteFunc(slices.Clone(w.rules), func(name string) bool {
+		return strings.EqualFold(strings.TrimSpace(name), allRules)
+	})
 	if names, err = config.RuleNames(given); err != nil {
 		return nil, false, fmt.Errorf("--rule: %w", err)
 	}
@@ -91,7 +94,8 @@ func (a *app) prepare(ctx context.Context, w *sweeping) (*session, engine.Reques
 	case w.apply && w.plan != "":
 		err = errors.New("give --apply or --out, not both: a plan is applied with janitor apply")
 	case w.apply && !slices.ContainsFunc(catalog.Rules(), func(r catalog.Rule) bool { return r.Writes() && e.Config.Enforces(r.Name) }):
-		err = errors.New("--apply has no rule to enforce: add one with --enforce, such as --enforce dead-targets, or list it under enforce in the configuration")
+		err = errors.New("--apply has no rule to enforce: add one with --enforce, such as --enforce dead-targets, " +
+			"or list it under enforce in the configuration")
 	case w.plan != "":
 		if _, err = os.Stat(filepath.Dir(w.plan)); err != nil {
 			err = fmt.Errorf("--out: %w", err)
@@ -104,7 +108,8 @@ func (a *app) scan() *cobra.Command {
 	var w sweeping
 	cmd := &cobra.Command{
 		Use: "scan", Short: "Sweep everything in scope", Args: cobra.NoArgs,
-		Long: "Scan sweeps everything in scope, and teaches the ledger who holds which address.\nWithout --apply it changes nothing in the cloud.",
+		Long: "Scan sweeps everything in scope, and teaches the ledger who holds which address.\nWithout --apply it changes nothing " +
+			"in the cloud.",
 		Example: `  janitor scan --profile prod
   janitor scan --profile prod --out plan.json
   janitor scan --region us-east-2 --enforce dead-targets --apply`,
@@ -130,7 +135,8 @@ func (a *app) backfill() *cobra.Command {
 	var since string
 	cmd := &cobra.Command{
 		Use: "backfill", Short: "Learn from CloudTrail and the activity log, then sweep", Args: cobra.NoArgs,
-		Long: "Backfill learns who held which address before the janitor was there, and then\nsweeps. If it is interrupted, the same command goes on from where it stopped.",
+		Long: "Backfill learns who held which address before the janitor was there, and then\nsweeps. If it is interrupted, " +
+			"the same command goes on from where it stopped.",
 		Example: `  janitor backfill --profile prod --since 7d
   janitor backfill --profile prod --since 2026-03-01 --out plan.json`,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -41,10 +41,13 @@ type session struct {
 // begin reads the deployment, if one is named. It needs no configuration, so that a broken one cannot stand in the way of a pause.
 func (a *app) begin(ctx context.Context) (*session, error) {
 	s := &session{app: a, settings: a.env, credential: azure.DefaultCredential()}
-	s.engine = &engine.Engine{Clock: a.clock, Actor: a.actor(), Accounts: a.flags.accounts, Flags: a.flags.carried(), Progress: a.startProgress()}
+	s.engine = &engine.Engine{
+		Clock: a.clock, Actor: a.actor(), Accounts: a.flags.accounts, Flags: a.flags.carried(), Progress: a.startProgress(),
+	}
 	s.awsConfig = sync.OnceValues(func() (sdk.Config, error) {
 		cfg, err := aws.Load(ctx, a.flags.profile)
-		if regions := a.flags.regions; len(regions) > 0 && !strings.EqualFold(regions[0], "all") && (cfg.Region == "" || a.flags.stack != "") {
+		regions := a.flags.regions
+		if len(regions) > 0 && !strings.EqualFold(regions[0], "all") && (cfg.Region == "" || a.flags.stack != "") {
 			cfg.Region = strings.ToLower(regions[0])
 		}
 		return cfg, err
@@ -64,7 +67,8 @@ func (a *app) begin(ctx context.Context) (*session, error) {
 		own, _ := config.Load(a.flags.config, a.env)
 		scope := config.Azure{Endpoint: cmp.Or(cmp.Or(own.Azure, &config.Azure{}).Endpoint, "https://management.azure.com")}
 		var err error
-		if d, err = deployment.App(ctx, azure.Options{Credential: s.credential, Scope: scope, CallsPerSecond: 5, Clock: a.clock}, a.flags.app); err != nil {
+		if d, err = deployment.App(ctx, azure.Options{Credential: s.credential, Scope: scope, CallsPerSecond: 5, Clock: a.clock},
+			a.flags.app); err != nil {
 			return nil, err
 		}
 	default:
@@ -107,7 +111,8 @@ func (s *session) loadConfig() (config.Config, error) {
 	if err := s.flags.override(&c); err != nil {
 		return c, err
 	}
-	inEnvironment := slices.ContainsFunc([]string{"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION"}, func(name string) bool { return s.env.Get(name) != "" })
+	inEnvironment := slices.ContainsFunc([]string{"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION"},
+		func(name string) bool { return s.env.Get(name) != "" })
 	if c.AWS == nil && c.Azure == nil && !s.configured() && inEnvironment {
 		c.AWS = &config.AWS{}
 	}
@@ -132,7 +137,8 @@ func (s *session) configure() error {
 			c.AWS = nil
 		}
 	}
-	s.engine.Narrowed = len(s.flags.accounts)+len(s.flags.regions)+len(s.flags.subscriptions) > 0 && len(s.flags.vpcs)+len(s.flags.groups) == 0
+	s.engine.Narrowed = len(s.flags.accounts)+len(s.flags.regions)+len(s.flags.subscriptions) > 0 &&
+		len(s.flags.vpcs)+len(s.flags.groups) == 0
 	var saved *kube.Saved
 	if s.flags.machines != "" {
 		if saved, err = kube.ReadSaved(s.flags.machines); err != nil {
@@ -143,7 +149,9 @@ func (s *session) configure() error {
 	if c.AWS != nil {
 		cfg, err := s.awsConfig()
 		if err == nil {
-			s.aws, err = aws.New(aws.Options{SDK: cfg, Scope: *c.AWS, CallsPerSecond: c.Limits.CallsPerSecond, Clock: s.clock, Clusters: s.clusters})
+			s.aws, err = aws.New(aws.Options{
+				SDK: cfg, Scope: *c.AWS, CallsPerSecond: c.Limits.CallsPerSecond, Clock: s.clock, Clusters: s.clusters,
+			})
 		}
 		if err != nil {
 			return err
@@ -151,7 +159,9 @@ func (s *session) configure() error {
 		s.engine.Clouds = append(s.engine.Clouds, s.aws)
 	}
 	if c.Azure != nil {
-		s.azure = &azure.Options{Credential: s.credential, Scope: *c.Azure, CallsPerSecond: c.Limits.CallsPerSecond, Clock: s.clock, Clusters: s.clusters}
+		s.azure = &azure.Options{
+			Credential: s.credential, Scope: *c.Azure, CallsPerSecond: c.Limits.CallsPerSecond, Clock: s.clock, Clusters: s.clusters,
+		}
 		s.engine.Clouds = append(s.engine.Clouds, azure.New(*s.azure))
 	}
 	return nil

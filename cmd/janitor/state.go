@@ -56,7 +56,8 @@ func (s *session) openState(ctx context.Context, mustExist bool) (location strin
 		}
 		return location, err
 	case state.AzureTable:
-		client, err := azure.Storage{Credential: s.credential, ConnectionString: s.env.Get("AZURE_STORAGE_CONNECTION_STRING")}.Table(where.Account, where.Table)
+		client, err := azure.Storage{Credential: s.credential,
+			ConnectionString: s.env.Get("AZURE_STORAGE_CONNECTION_STRING")}.Table(where.Account, where.Table)
 		if err == nil {
 			s.engine.Store = aztable.New(client, s.clock)
 		}

@@ -17,7 +17,8 @@ import (
 func (a *app) showStatus() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Show the pause, the budgets and each place's last sweep", Args: cobra.NoArgs,
-		Long: "Status shows what the janitor is doing, from its state alone. The exit status is\nas for scan, and 1 when no sweep is on record.",
+		Long: "Status shows what the janitor is doing, from its state alone. The exit status is\nas for scan, " +
+			"and 1 when no sweep is on record.",
 		Example: `  janitor status --stack janitor
   janitor status --stack janitor --account 111122223333 --all`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -47,7 +48,9 @@ func (a *app) showStatus() *cobra.Command {
 // named reports whether a place is among those that --account, --subscription and --region name.
 func (f *flags) named(place string) bool {
 	among := func(parts []string) bool {
-		return len(parts) == 0 || slices.ContainsFunc(parts, func(part string) bool { return engine.PlaceHas(place, strings.ToLower(part)) })
+		return len(parts) == 0 || slices.ContainsFunc(parts, func(part string) bool {
+			return engine.PlaceHas(place, strings.ToLower(part))
+		})
 	}
 	// With --stack, --region says where the stack is.
 	if f.stack != "" || slices.Contains(f.regions, "all") {
@@ -57,7 +60,9 @@ func (f *flags) named(place string) bool {
 }
 
 func (s *session) statusQuery() engine.StatusQuery {
-	query := engine.StatusQuery{Configured: s.configured() || s.flags.set.Changed("enforce"), Wanted: s.flags.named, Expected: s.flags.accounts}
+	query := engine.StatusQuery{
+		Configured: s.configured() || s.flags.set.Changed("enforce"), Wanted: s.flags.named, Expected: s.flags.accounts,
+	}
 	if s.deployment != nil {
 		query.Overdue = doctor.Overdue
 	}

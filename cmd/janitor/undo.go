@@ -22,14 +22,16 @@ func (a *app) undo() *cobra.Command {
 	var since, run string
 	cmd := &cobra.Command{
 		Use: "undo ID...", Short: "Put back what the janitor removed",
-		Long: "Undo puts back what the janitor removed, exactly as it was, and the janitor then\nleaves it alone. It goes on past one that fails, and works while paused.\n" +
+		Long: "Undo puts back what the janitor removed, exactly as it was, and the janitor then\nleaves it alone. " +
+			"It goes on past one that fails, and works while paused.\n" +
 			"On a terminal it asks before --since or --run.",
 		Example: `  janitor undo 3f2a9c41d07e --stack janitor
   janitor undo --since 2h --rule dead-targets --stack janitor`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			which := engine.Removals{Run: strings.ToLower(run)}
 			if (len(args) > 0) == (since != "" || run != "") || len(args) > 0 && len(w.rules) > 0 {
-				return errors.New("undo takes either findings' IDs, as janitor log shows them, or --since or --run, which --rule can narrow")
+				return errors.New("undo takes either findings' IDs, as janitor log shows them, or --since or --run, " +
+					"which --rule can narrow")
 			}
 			if len(args) > 0 {
 				if which.IDs, err = findingIDs(cmd, args); err != nil {
@@ -132,7 +134,8 @@ func (a *app) printAllUndone(results []engine.Undone, location string, dryRun bo
 	yes, no := "Back", "Not back"
 	if dryRun {
 		yes, no = "Would be back", "Would not be back"
-		total = fmt.Sprintf("%d of %s would be back. This was a dry run, so nothing was changed.", len(back), text.Count(len(results), "removal"))
+		total = fmt.Sprintf("%d of %s would be back. This was a dry run, so nothing was changed.", len(back),
+			text.Count(len(results), "removal"))
 	}
 	if len(results) == 0 {
 		total = "The journal in " + location + " has no such removal in scope that is still to be undone."

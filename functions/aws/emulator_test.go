@@ -47,7 +47,9 @@ func check(t *testing.T, err error) {
 func newAccount(t *testing.T) *account {
 	// The function takes its account from moto's STS, and its resources from the simulator.
 	t.Setenv("MOTO_ACCOUNT_ID", sim.Account)
-	a := &account{t: t, world: sim.New(clock.System{}), moto: rig.AWSConfig(rig.Moto(t)), bootstrap: filepath.Join(t.TempDir(), "bootstrap")}
+	a := &account{
+		t: t, world: sim.New(clock.System{}), moto: rig.AWSConfig(rig.Moto(t)), bootstrap: filepath.Join(t.TempDir(), "bootstrap"),
+	}
 	if out, err := exec.Command("go", "build", "-o", a.bootstrap, ".").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
@@ -65,8 +67,10 @@ func newAccount(t *testing.T) *account {
 	check(t, err)
 	a.env = []string{
 		"AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing", "AWS_REGION=" + sim.RegionName, "AWS_CONFIG_FILE=" + os.DevNull,
-		"AWS_ENDPOINT_URL=" + *a.moto.BaseEndpoint, "AWS_ENDPOINT_URL_EC2=" + simulator.URL, "AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2=" + simulator.URL,
-		"AWS_LAMBDA_FUNCTION_TIMEOUT=300", "JANITOR_STATE=dynamodb://state", "JANITOR_QUEUE_URL=" + a.queue, "JANITOR_TOPIC_ARN=" + *topic.TopicArn,
+		"AWS_ENDPOINT_URL=" + *a.moto.BaseEndpoint, "AWS_ENDPOINT_URL_EC2=" + simulator.URL,
+		"AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2=" + simulator.URL,
+		"AWS_LAMBDA_FUNCTION_TIMEOUT=300", "JANITOR_STATE=dynamodb://state", "JANITOR_QUEUE_URL=" + a.queue,
+		"JANITOR_TOPIC_ARN=" + *topic.TopicArn,
 		"JANITOR_STACK=janitor", "JANITOR_CONCURRENCY=2",
 	}
 	return a
@@ -80,7 +84,9 @@ func (a *account) createQueue(name string) string {
 
 // receive takes what a queue has, waiting up to so many seconds for the first.
 func (a *account) receive(queue string, seconds int32) []types.Message {
-	out, err := a.sqs.ReceiveMessage(a.t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &queue, MaxNumberOfMessages: 10, WaitTimeSeconds: seconds, VisibilityTimeout: 3600})
+	out, err := a.sqs.ReceiveMessage(a.t.Context(), &sqs.ReceiveMessageInput{
+		QueueUrl: &queue, MaxNumberOfMessages: 10, WaitTimeSeconds: seconds, VisibilityTimeout: 3600,
+	})
 	check(a.t, err)
 	return out.Messages
 }
@@ -91,11 +97,13 @@ func (a *account) start(t *testing.T, env ...string) (invoke func(payload []byte
 	for api == port {
 		api = rig.FreePort(t)
 	}
-	cmd := exec.Command("aws-lambda-rie", "--runtime-interface-emulator-address", "127.0.0.1:"+strconv.Itoa(port), "--runtime-api-address", "127.0.0.1:"+strconv.Itoa(api), a.bootstrap)
+	cmd := exec.Command("aws-lambda-rie", "--runtime-interface-emulator-address", "127.0.0.1:"+strconv.Itoa(port), "--runtime-api-address",
+		"127.0.0.1:"+strconv.Itoa(api), a.bootstrap)
 	cmd.Env = slices.Concat(env, a.env)
 	rig.Start(t, cmd, rig.Listening(port))
 	return func(payload []byte) string {
-		response, err := http.Post(fmt.Sprintf("http://127.0.0.1:%d/2015-03-31/functions/function/invocations", port), "application/json", bytes.NewReader(payload))
+		response, err := http.Post(fmt.Sprintf("http://127.0.0.1:%d/2015-03-31/functions/function/invocations", port), "application/json",
+			bytes.NewReader(payload))
 		check(t, err)
 		defer response.Body.Close()
 		reply, err := io.ReadAll(response.Body)

@@ -64,11 +64,13 @@ func TestTheBuiltFunction(t *testing.T) {
 
 		reader := engine.Engine{Store: dynamo.New(a.moto, "state", clock.System{})}
 		entries, err := reader.Journal(t.Context(), time.Time{})
-		if err != nil || len(entries) != 1 || entries[0].Item != "10.0.145.39:6443" || entries[0].Result != journal.Done || entries[0].Owner != master.ID {
+		if err != nil || len(entries) != 1 || entries[0].Item != "10.0.145.39:6443" || entries[0].Result != journal.Done ||
+			entries[0].Owner != master.ID {
 			t.Errorf("the journal: %+v, %v", entries, err)
 		}
 		letters := a.receive(a.mailbox, 1)
-		if len(letters) != 1 || !strings.Contains(*letters[0].Body, "1 removed") || !strings.Contains(*letters[0].Body, "10.0.145.39:6443") {
+		if len(letters) != 1 || !strings.Contains(*letters[0].Body, "1 removed") ||
+			!strings.Contains(*letters[0].Body, "10.0.145.39:6443") {
 			t.Errorf("%d notifications, and none or not only the removal's", len(letters))
 		}
 	})

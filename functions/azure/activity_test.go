@@ -15,14 +15,16 @@ func exported(n, padding int) string {
 	for i := range records {
 		records[i] = fmt.Sprintf(`{"time": "2026-03-04T10:15:00Z", "category": "Administrative", "resultType": "Success",
 			"resourceId": "/SUBSCRIPTIONS/%s/RESOURCEGROUPS/PROD/PROVIDERS/MICROSOFT.COMPUTE/VIRTUALMACHINES/VM-%d",
-			"operationName": "MICROSOFT.COMPUTE/VIRTUALMACHINES/DELETE", "properties": {"requestbody": %q}}`, sim.Subscription, i, strings.Repeat(`"`, padding/2))
+			"operationName": "MICROSOFT.COMPUTE/VIRTUALMACHINES/DELETE", "properties": {"requestbody": %q}}`,
+			sim.Subscription, i, strings.Repeat(`"`, padding/2))
 	}
 	return `{"records": [` + strings.Join(records, ",") + `]}`
 }
 
 func TestHubRecordsAreQueuedAndNotHandled(t *testing.T) {
 	a := newApp(t)
-	if status, _ := a.post("ActivityLog", sample(t, "azure-functions-eventhub.json")); status != http.StatusOK || len(a.queue.signals()) == 0 || len(a.Calls) > 0 {
+	if status, _ := a.post("ActivityLog", sample(t, "azure-functions-eventhub.json")); status != http.StatusOK ||
+		len(a.queue.signals()) == 0 || len(a.Calls) > 0 {
 		t.Errorf("it answered %d, queued %v and made %d calls", status, a.queue.messages, len(a.Calls))
 	}
 }
@@ -71,7 +73,8 @@ func TestAnUnreadableHubMessageGoesToThePoisonQueueAndDoesNotHoldUpTheHub(t *tes
 func TestWithoutAQueueAnUnreadableHubMessageIsLoggedAndPassedOver(t *testing.T) {
 	a := newApp(t)
 	a.handler.Queue = nil
-	if status, _ := a.post("ActivityLog", hubInvocation("not JSON")); status != http.StatusOK || len(a.lines("a message was refused")) != 1 {
+	if status, _ := a.post("ActivityLog", hubInvocation("not JSON")); status != http.StatusOK ||
+		len(a.lines("a message was refused")) != 1 {
 		t.Errorf("it answered %d and logged %s", status, a.log)
 	}
 }
@@ -87,8 +90,10 @@ func TestAFailureTooLongForOneMessageDoesNotHoldUpTheHub(t *testing.T) {
 	a := newApp(t)
 	// JSON spells each of these characters in six bytes.
 	causes := batchOf(8, `{"code": "VMExtensionProvisioningError", "message": "`+strings.Repeat("<", 2000)+`"}`)
-	record := fmt.Sprintf(`{"records": [{"time": "2026-03-04T10:15:00Z", "category": "Administrative", "resultType": "Failure", "resourceId": %q,
-		"operationName": "Microsoft.Compute/virtualMachines/write", "properties": {"statusMessage": %q}}]}`, a.Azure.ID("Microsoft.Compute/virtualMachines", "vm"), causes)
+	record := fmt.Sprintf(`{"records": [{"time": "2026-03-04T10:15:00Z", "category": "Administrative", "resultType": "Failure",
+		"resourceId": %q,
+		"operationName": "Microsoft.Compute/virtualMachines/write", "properties": {"statusMessage": %q}}]}`,
+		a.Azure.ID("Microsoft.Compute/virtualMachines", "vm"), causes)
 	if status, _ := a.post("ActivityLog", hubInvocation(record, exported(1, 0))); status != http.StatusOK || len(a.queue.signals()) != 2 {
 		t.Errorf("it answered %d and logged %s", status, a.log)
 	}

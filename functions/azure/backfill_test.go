@@ -90,7 +90,8 @@ func TestABadRequestIsRefusedBeforeItIsQueued(t *testing.T) {
 		`{"command": "scan", "apply": true, "enforce": ["no"]}`: "no",
 	} {
 		a := newApp(t)
-		if got := a.backfill(body); got.StatusCode != http.StatusBadRequest || !strings.Contains(got.Body, want) || len(a.queue.messages) > 0 {
+		got := a.backfill(body)
+		if got.StatusCode != http.StatusBadRequest || !strings.Contains(got.Body, want) || len(a.queue.messages) > 0 {
 			t.Errorf("%q got %v, and queued %v", body, got, a.queue.messages)
 		}
 	}

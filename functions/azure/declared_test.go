@@ -60,9 +60,10 @@ func TestHostJSONAgreesWithTheHandler(t *testing.T) {
 	host := readHostJSON(t)
 	sampling := host.Logging.ApplicationInsights.SamplingSettings.IsEnabled
 	for promise, kept := range map[string]bool{
-		"the deadline of a run is the host's":         time.Duration(host.FunctionTimeout) == functionTimeout,
-		"only this spelling gets the execute bit":     host.CustomHandler.Description.DefaultExecutablePath == "handler",
-		"HTTP requests come in the envelope":          !host.CustomHandler.EnableForwardingHTTPRequest && !host.CustomHandler.EnableProxyingHTTPRequest,
+		"the deadline of a run is the host's":     time.Duration(host.FunctionTimeout) == functionTimeout,
+		"only this spelling gets the execute bit": host.CustomHandler.Description.DefaultExecutablePath == "handler",
+		"HTTP requests come in the envelope": !host.CustomHandler.EnableForwardingHTTPRequest &&
+			!host.CustomHandler.EnableProxyingHTTPRequest,
 		"messages are in the encoding that is sent":   host.Extensions.Queues.MessageEncoding == "base64",
 		"the handler's lines reach the alerts":        host.Logging.LogLevel["Host.Function.Console"] == "Information",
 		"the host's poison warning reaches its alert": host.Logging.LogLevel["default"] == "Warning",
@@ -78,7 +79,8 @@ func TestRetriesOutlastABusySpell(t *testing.T) {
 	// A write to a pool can take minutes, and others can be queued behind it.
 	const busySpell = 15 * time.Minute
 	queues := readHostJSON(t).Extensions.Queues
-	if span := time.Duration(queues.MaxDequeueCount-1) * time.Duration(queues.VisibilityTimeout); queues.MaxDequeueCount != 5 || span <= busySpell {
+	span := time.Duration(queues.MaxDequeueCount-1) * time.Duration(queues.VisibilityTimeout)
+	if queues.MaxDequeueCount != 5 || span <= busySpell {
 		t.Errorf("%d tries fall within %s", queues.MaxDequeueCount, span)
 	}
 }

@@ -67,7 +67,8 @@ func TestWorkThatEndsUnknownOrFailedIsRetriedUntilItIsDone(t *testing.T) {
 		pool, deleted := a.deadScaleSet()
 		a.time.Advance(2 * time.Minute)
 		a.Fail(t, denied, 0, sim.Denied())
-		if status, _ := a.post("Events", queueInvocation(deleted)); status != http.StatusInternalServerError || a.lines("run")[0].Unfinished == 0 {
+		if status, _ := a.post("Events", queueInvocation(deleted)); status != http.StatusInternalServerError ||
+			a.lines("run")[0].Unfinished == 0 {
 			t.Errorf("without %s it answered %d and logged %s", denied, status, a.log)
 		}
 		a.Mend()

@@ -38,7 +38,9 @@ func configFor(subscriptions ...string) string {
 }
 
 func startApp(t *testing.T, changed map[string]string) (*app, error) {
-	settings := map[string]string{"JANITOR_CONFIG": configFor(sim.Subscription), "JANITOR_STATE": t.TempDir(), "JANITOR_ENFORCE": "stale-pool-members"}
+	settings := map[string]string{
+		"JANITOR_CONFIG": configFor(sim.Subscription), "JANITOR_STATE": t.TempDir(), "JANITOR_ENFORCE": "stale-pool-members",
+	}
 	maps.Copy(settings, changed)
 	env := func(name string) (string, bool) {
 		value, set := settings[name]

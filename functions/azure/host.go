@@ -37,7 +37,8 @@ type function func(ctx context.Context, in invocation) (*response, error)
 func (h *handler) routes() http.Handler {
 	mux := http.NewServeMux()
 	for name, f := range map[string]function{
-		"Events": h.events, "Sweep": h.sweep, "ActivityLog": h.activityLog, "Webhook": h.overHTTP(h.webhook), "Backfill": h.overHTTP(h.backfill),
+		"Events": h.events, "Sweep": h.sweep, "ActivityLog": h.activityLog, "Webhook": h.overHTTP(h.webhook),
+		"Backfill": h.overHTTP(h.backfill),
 	} {
 		mux.Handle("POST /"+name, h.invoke(name, f))
 	}
@@ -45,7 +46,8 @@ func (h *handler) routes() http.Handler {
 	return mux
 }
 
-// invoke speaks the custom-handler protocol. An error becomes a status that asks for a retry, and is logged here, since the host drops that reply's body.
+// invoke speaks the custom-handler protocol.
+// An error becomes a status that asks for a retry, and is logged here, since the host drops that reply's body.
 func (h *handler) invoke(name string, f function) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in invocation

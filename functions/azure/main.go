@@ -64,7 +64,9 @@ func serve() error {
 	}
 }
 
-func newHandler(env config.Env, credential azcore.TokenCredential, sdk policy.ClientOptions, c clock.Clock, log io.Writer) (*handler, error) {
+func newHandler(
+	env config.Env, credential azcore.TokenCredential, sdk policy.ClientOptions, c clock.Clock, log io.Writer,
+) (*handler, error) {
 	settings, err := config.Load("", env)
 	if err != nil {
 		return nil, err
@@ -86,8 +88,10 @@ func newHandler(env config.Env, credential azcore.TokenCredential, sdk policy.Cl
 		Clock: c, Clusters: kube.New(settings.Clusters, sources, nil, c),
 	})
 	w := &worker.Worker{
-		Engine: &engine.Engine{Config: settings, Store: store, Clock: c, Clouds: []engine.Cloud{cloud}, Actor: "function app " + env.Get("WEBSITE_SITE_NAME")},
-		Log:    textio.Log(log),
+		Engine: &engine.Engine{
+			Config: settings, Store: store, Clock: c, Clouds: []engine.Cloud{cloud}, Actor: "function app " + env.Get("WEBSITE_SITE_NAME"),
+		},
+		Log: textio.Log(log),
 	}
 	if app := env.Get("JANITOR_APP"); app != "" {
 		w.Engine.Flags = []string{"--app", app}

@@ -119,7 +119,8 @@ func (h *handler) backfill(ctx context.Context, _ request, body []byte) *respons
 	}
 	// One write to a pool can take minutes.
 	scope := h.Engine.Config.Azure
-	long := manual.Apply || manual.Command == worker.Backfill || len(scope.Subscriptions) > fewSubscriptions || len(scope.ManagementGroups) > 0
+	long := manual.Apply || manual.Command == worker.Backfill || len(scope.Subscriptions) > fewSubscriptions ||
+		len(scope.ManagementGroups) > 0
 	if long && h.Queue != nil {
 		if err := h.Defer(ctx, manual); err != nil {
 			return h.refuse(http.StatusServiceUnavailable, err)

@@ -39,24 +39,28 @@ func TestAnEventBesideAHandshakeIsQueuedToo(t *testing.T) {
 
 func TestTheCloudEventsHandshakeAllowsItsOrigin(t *testing.T) {
 	got := newApp(t).call("Webhook", http.MethodOptions, map[string][]string{"webhook-request-origin": {"eventgrid.azure.net"}}, "")
-	if got.StatusCode != http.StatusOK || got.Headers["WebHook-Allowed-Origin"] != "eventgrid.azure.net" || got.Headers["WebHook-Allowed-Rate"] != "*" {
+	if got.StatusCode != http.StatusOK || got.Headers["WebHook-Allowed-Origin"] != "eventgrid.azure.net" ||
+		got.Headers["WebHook-Allowed-Rate"] != "*" {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestACloudEventsHandshakeNeedsAPlainOrigin(t *testing.T) {
 	for _, origin := range [][]string{nil, {""}, {"two\r\nlines"}} {
-		if got := newApp(t).call("Webhook", http.MethodOptions, map[string][]string{"WebHook-Request-Origin": origin}, ""); got.StatusCode != http.StatusBadRequest {
+		got := newApp(t).call("Webhook", http.MethodOptions, map[string][]string{"WebHook-Request-Origin": origin}, "")
+		if got.StatusCode != http.StatusBadRequest {
 			t.Errorf("%q got %v", origin, got)
 		}
 	}
 }
 
 func TestAlertsAndEventsAreQueuedAndNotHandled(t *testing.T) {
-	for _, name := range []string{"alert-common", "alert-legacy", "cloudevent", "cloudevent-batch", "eventgrid-scale-set-deleted", "eventgrid-vm-write-failed"} {
+	for _, name := range []string{"alert-common", "alert-legacy", "cloudevent", "cloudevent-batch", "eventgrid-scale-set-deleted",
+		"eventgrid-vm-write-failed"} {
 		a, body := newApp(t), sample(t, "azure-"+name+".json")
 		got, want := a.webhook(string(body)), event.DecodeBytes(body).Signals
-		if got.StatusCode != http.StatusOK || len(want) == 0 || string(encode(a.queue.signals())) != string(encode(want)) || len(a.Calls) > 0 {
+		if got.StatusCode != http.StatusOK || len(want) == 0 ||
+			string(encode(a.queue.signals())) != string(encode(want)) || len(a.Calls) > 0 {
 			t.Errorf("%s got %v, queued %v and made %d calls", name, got, a.queue.messages, len(a.Calls))
 		}
 	}
@@ -73,7 +77,8 @@ func TestAnAlertAboutSomethingElseIsAcceptedAndDropped(t *testing.T) {
 func TestABigBatchIsSplitAndLosesNothing(t *testing.T) {
 	a := newApp(t)
 	_, deleted := a.deadScaleSet()
-	if got := a.webhook(batchOf(1000, deleted)); got.StatusCode != http.StatusOK || len(a.queue.signals()) != 1000 || len(a.queue.messages) < 2 {
+	got := a.webhook(batchOf(1000, deleted))
+	if got.StatusCode != http.StatusOK || len(a.queue.signals()) != 1000 || len(a.queue.messages) < 2 {
 		t.Errorf("got %v, and queued %d signals in %d messages", got, len(a.queue.signals()), len(a.queue.messages))
 	}
 }

@@ -45,7 +45,8 @@ func TestSAMBuildsTheSameSmallProgramAsThePackagingScript(t *testing.T) {
 	}
 
 	work := filepath.Join(t.TempDir(), "it's a $folder")
-	bin, scratch, artifacts, dist := filepath.Join(work, "bin"), filepath.Join(work, "scratch"), filepath.Join(work, "artifacts"), filepath.Join(work, "dist")
+	bin, scratch, artifacts, dist := filepath.Join(work, "bin"), filepath.Join(work, "scratch"), filepath.Join(work, "artifacts"),
+		filepath.Join(work, "dist")
 	must(t, os.MkdirAll(bin, 0o700))
 	must(t, os.WriteFile(filepath.Join(bin, "go"), []byte(recordingGo), 0o700))
 	must(t, os.WriteFile(filepath.Join(bin, "zip"), []byte("#!/bin/sh\n: >\"$2\"\n"), 0o700))

@@ -73,7 +73,8 @@ func TestEachSupportedEventReachesTheQueueOnceFromAnywhereAndNoIgnoredOneDoes(t 
 		// A schedule's event goes to its own rule's targets, and needs no pattern.
 		for _, file := range slices.DeleteFunc(files, func(f string) bool { return strings.HasSuffix(f, "-schedule.json") }) {
 			event := read(t, file)
-			for _, from := range [][2]string{{sim.Account, sim.RegionName}, {sim.Account, "eu-west-1"}, {member, sim.RegionName}, {member, "eu-west-1"}} {
+			for _, from := range [][2]string{{sim.Account, sim.RegionName}, {sim.Account, "eu-west-1"}, {member, sim.RegionName},
+				{member, "eu-west-1"}} {
 				var got []string
 				if from == [2]string{sim.Account, sim.RegionName} {
 					got = home.route("", event)
@@ -96,7 +97,8 @@ func TestEachSupportedEventReachesTheQueueOnceFromAnywhereAndNoIgnoredOneDoes(t 
 func TestTheForwarderHasTheStacksPattern(t *testing.T) {
 	home := deploy(t, janitorTemplate, nil)
 	forwarder := deploy(t, forwardTemplate, parameters{"InboxArn": home.output("InboxArn")})
-	if diff := cmp.Diff(string(properties[rule](home, "Signals").EventPattern), string(properties[rule](forwarder, "Signals").EventPattern)); diff != "" {
+	diff := cmp.Diff(string(properties[rule](home, "Signals").EventPattern), string(properties[rule](forwarder, "Signals").EventPattern))
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -109,7 +111,11 @@ func TestEveryRuleFeedsTheQueueAndBothQueuesAdmitOnlyTheRules(t *testing.T) {
 				Queues         []string
 				PolicyDocument document
 			}](s, name)
-			send := request{"events.amazonaws.com", "sqs:SendMessage", s.attribute(queue + ".Arn"), parameters{"aws:SourceArn": "arn:aws:events:us-east-2:" + sim.Account + ":rule/" + source}}
+			send := request{
+				"events.amazonaws.com", "sqs:SendMessage", s.attribute(queue + ".Arn"), parameters{
+					"aws:SourceArn": "arn:aws:events:us-east-2:" + sim.Account + ":rule/" + source,
+				},
+			}
 			if slices.Contains(p.Queues, s.attribute(queue)) && s.allows(p.PolicyDocument.Statement, send) {
 				return true
 			}
@@ -121,7 +127,8 @@ func TestEveryRuleFeedsTheQueueAndBothQueuesAdmitOnlyTheRules(t *testing.T) {
 	}
 	for _, name := range s.named("AWS::Events::Rule") {
 		r := properties[rule](s, name)
-		if len(r.Targets) != 1 || r.Targets[0].Arn != s.attribute("Queue.Arn") || r.Targets[0].DeadLetterConfig.Arn != s.attribute("DeadLetters.Arn") {
+		if len(r.Targets) != 1 || r.Targets[0].Arn != s.attribute("Queue.Arn") ||
+			r.Targets[0].DeadLetterConfig.Arn != s.attribute("DeadLetters.Arn") {
 			t.Errorf("%s targets %v", name, r.Targets)
 		}
 		for _, queue := range []string{"Queue", "DeadLetters"} {
@@ -148,7 +155,8 @@ func TestTheInboxAdmitsOnlyTheNamedOrganizationAndAccounts(t *testing.T) {
 		for _, name := range s.named("AWS::Events::EventBusPolicy") {
 			policy = append(policy, properties[struct{ Statement statement }](s, name).Statement)
 		}
-		if got := s.allows(policy, request{member, "events:PutEvents", s.output("InboxArn"), parameters{"aws:PrincipalOrgID": organization}}); got != c.want {
+		got := s.allows(policy, request{member, "events:PutEvents", s.output("InboxArn"), parameters{"aws:PrincipalOrgID": organization}})
+		if got != c.want {
 			t.Errorf("with %v: allowed is %t", c.given, got)
 		}
 	}

@@ -149,7 +149,9 @@ func made(s *stack, l *lambdatest.Lambda, account string) (requests []request) {
 			continue
 		}
 		seen[r] = true
-		keys := map[string]string{"route53:ChangeResourceRecordSetsActions": r.Changes, "route53:ChangeResourceRecordSetsRecordTypes": r.RecordTypes}
+		keys := map[string]string{
+			"route53:ChangeResourceRecordSetsActions": r.Changes, "route53:ChangeResourceRecordSetsRecordTypes": r.RecordTypes,
+		}
 		if keys["aws:ResourceOrgID"] = organization; account == sim.Account {
 			keys["lambda:SourceFunctionArn"] = "the function"
 		}
@@ -157,11 +159,13 @@ func made(s *stack, l *lambdatest.Lambda, account string) (requests []request) {
 		switch r.Action {
 		case "sns:Publish":
 			key := properties[struct{ KmsMasterKeyID string }](s, "Topic").KmsMasterKeyID
-			requests = append(requests, request{action: "kms:GenerateDataKey", resource: key}, request{action: "kms:Decrypt", resource: key})
+			requests = append(requests, request{action: "kms:GenerateDataKey", resource: key},
+				request{action: "kms:Decrypt", resource: key})
 		case "ec2:StartInstances":
-			requests = append(requests, request{action: "kms:CreateGrant", resource: "arn:aws:kms:us-east-2:" + account + ":key/of-its-volumes", keys: map[string]string{
-				"kms:ViaService": "ec2.us-east-2.amazonaws.com", "kms:GrantIsForAWSResource": "true",
-			}})
+			requests = append(requests, request{action: "kms:CreateGrant",
+				resource: "arn:aws:kms:us-east-2:" + account + ":key/of-its-volumes", keys: map[string]string{
+					"kms:ViaService": "ec2.us-east-2.amazonaws.com", "kms:GrantIsForAWSResource": "true",
+				}})
 		case "secretsmanager:GetSecretValue":
 			requests = append(requests, request{action: "kms:Decrypt", resource: "the secret's key", keys: map[string]string{
 				"kms:ViaService": "secretsmanager.us-east-2.amazonaws.com", "kms:EncryptionContext:SecretARN": r.Resource,

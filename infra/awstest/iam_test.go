@@ -66,7 +66,8 @@ type request struct {
 // policy is the statements of the stack's role.
 func (s *stack) policy() (all []statement) {
 	r := properties[role](s, "Role")
-	if len(r.ManagedPolicyArns)+len(s.named("AWS::IAM::Policy"))+len(s.named("AWS::IAM::RolePolicy"))+len(s.named("AWS::IAM::ManagedPolicy")) > 0 {
+	if len(r.ManagedPolicyArns)+len(s.named("AWS::IAM::Policy"))+len(s.named("AWS::IAM::RolePolicy"))+
+		len(s.named("AWS::IAM::ManagedPolicy")) > 0 {
 		s.t.Fatal("the role has policies that the tests do not read")
 	}
 	for _, p := range r.Policies {
@@ -100,7 +101,9 @@ func (s *stack) applies(st statement, r request) bool {
 			case "StringEquals", "Bool":
 				applies = applies && present && slices.Contains(wanted, value)
 			case "ForAllValues:StringEquals":
-				applies = applies && !slices.ContainsFunc(strings.Fields(value), func(one string) bool { return !slices.Contains(wanted, one) })
+				applies = applies && !slices.ContainsFunc(strings.Fields(value), func(one string) bool {
+					return !slices.Contains(wanted, one)
+				})
 			case "StringLike", "ArnEquals":
 				applies = applies && present && wanted.matches(value)
 			default:
@@ -115,7 +118,9 @@ func (s *stack) applies(st statement, r request) bool {
 func (s *stack) spare(policy []statement, requests []request) (unused []string) {
 	for _, st := range policy {
 		for _, action := range st.Action {
-			if st.Effect == "Allow" && !slices.ContainsFunc(requests, func(r request) bool { return r.action == action && s.applies(st, r) }) {
+			if st.Effect == "Allow" && !slices.ContainsFunc(requests, func(r request) bool {
+				return r.action == action && s.applies(st, r)
+			}) {
 				unused = append(unused, st.Sid+": "+action)
 			}
 		}

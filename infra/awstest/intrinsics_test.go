@@ -65,7 +65,9 @@ func (s *stack) call(function, text string, args []*yaml.Node) *yaml.Node {
 		}
 		return scalar(s.attribute(text))
 	case "!Sub":
-		return scalar(regexp.MustCompile(`\$\{.*?}`).ReplaceAllStringFunc(text, func(ref string) string { return s.attribute(ref[2 : len(ref)-1]) }))
+		return scalar(regexp.MustCompile(`\$\{.*?}`).ReplaceAllStringFunc(text, func(ref string) string {
+			return s.attribute(ref[2 : len(ref)-1])
+		}))
 	case "!Join":
 		return scalar(strings.Join(values(args[1].Content), args[0].Value))
 	case "!Split":

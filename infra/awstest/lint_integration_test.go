@@ -13,7 +13,8 @@ import (
 
 func lint(t *testing.T, templates ...string) (string, error) {
 	// The launcher that conda-forge ships does not start, so the module is called directly.
-	cmd := exec.CommandContext(t.Context(), "python", append([]string{"-c", "from cfnlint.runner import main; main()", "--include-checks", "I", "--regions", "us-east-1", "us-gov-west-1", "cn-north-1", "--template"}, templates...)...)
+	cmd := exec.CommandContext(t.Context(), "python", append([]string{"-c", "from cfnlint.runner import main; main()", "--include-checks",
+		"I", "--regions", "us-east-1", "us-gov-west-1", "cn-north-1", "--template"}, templates...)...)
 	cmd.Env = append(cmd.Environ(), "AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing")
 	out, err := cmd.CombinedOutput()
 	return string(out), err

@@ -11,7 +11,9 @@ import (
 
 func TestByDefaultTheRoleCanChangeOnlyTheStacksOwnResources(t *testing.T) {
 	s := deploy(t, janitorTemplate, nil)
-	own := []string{s.attribute("Table.Arn"), s.attribute("Queue.Arn"), s.attribute("Topic"), s.attribute("TopicKey.Arn"), s.attribute("Log.Arn")}
+	own := []string{
+		s.attribute("Table.Arn"), s.attribute("Queue.Arn"), s.attribute("Topic"), s.attribute("TopicKey.Arn"), s.attribute("Log.Arn"),
+	}
 	for _, st := range s.policy() {
 		elsewhere := slices.ContainsFunc(st.Resource, func(arn string) bool { return !slices.Contains(own, arn) })
 		for _, action := range st.Action {
@@ -28,7 +30,8 @@ func TestIAMRefusesToStopOrTerminateAProtectedInstanceOrAnAutoScalingMember(t *t
 		for tag, want := range map[string]bool{"Name": true, engine.ProtectTag: false, "aws:autoscaling:groupName": false} {
 			instance := "arn:aws:ec2:eu-west-1:" + s.values["AWS::AccountId"] + ":instance/i-1"
 			for _, action := range []string{"ec2:StopInstances", "ec2:TerminateInstances"} {
-				if got := s.allows(s.policy(), request{action: action, resource: instance, keys: parameters{"aws:ResourceTag/" + tag: ""}}); got != want {
+				got := s.allows(s.policy(), request{action: action, resource: instance, keys: parameters{"aws:ResourceTag/" + tag: ""}})
+				if got != want {
 					t.Errorf("%s on %s with the tag %s: allowed is %t", action, instance, tag, got)
 				}
 			}
@@ -43,7 +46,8 @@ func TestTheCodeCannotUseWhatLambdaNeedsForAVPC(t *testing.T) {
 			if !strings.HasPrefix(r.action, "ec2:") || strings.Contains(r.action, ":Describe") {
 				continue
 			}
-			r.resource, r.keys = "arn:aws:ec2:us-east-2:"+sim.Account+":network-interface/eni-1", parameters{"lambda:SourceFunctionArn": "the function"}
+			r.resource, r.keys = "arn:aws:ec2:us-east-2:"+sim.Account+":network-interface/eni-1",
+				parameters{"lambda:SourceFunctionArn": "the function"}
 			if got := s.allows(s.policy(), r); got != (enforced == "true" && r.action == "ec2:DeleteNetworkInterface") {
 				t.Errorf("with leaked-interfaces %s, %s: allowed is %t", enforced, r.action, got)
 			}

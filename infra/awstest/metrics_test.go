@@ -10,7 +10,8 @@ import (
 	"testing"
 )
 
-// emitted reads a log as CloudWatch does. It gives the sum of each metric, named as a dashboard names it, and the fields of the other lines.
+// emitted reads a log as CloudWatch does.
+// It gives the sum of each metric, named as a dashboard names it, and the fields of the other lines.
 func emitted(t *testing.T, log []byte) (sums map[string]int, fields map[string]bool) {
 	sums, fields = map[string]int{}, map[string]bool{}
 	for line := range bytes.Lines(log) {
@@ -67,12 +68,14 @@ func TestTheAlarmsAndTheDashboardNameWhatTheCodeEmits(t *testing.T) {
 		if _, emits := sums[metric]; !emits && !strings.HasPrefix(metric, "AWS/") {
 			t.Errorf("%s watches %s, which nothing emits", name, metric)
 		}
-		if !slices.Contains(alarm.AlarmActions, s.attribute("Topic")) || !slices.Equal(alarm.OKActions, alarm.AlarmActions) || (alarm.TreatMissingData == "breaching") != (alarm.MetricName == "Sweeps") {
+		if !slices.Contains(alarm.AlarmActions, s.attribute("Topic")) || !slices.Equal(alarm.OKActions, alarm.AlarmActions) ||
+			(alarm.TreatMissingData == "breaching") != (alarm.MetricName == "Sweeps") {
 			t.Errorf("%s: %+v", name, alarm)
 		}
 		alarmed = append(alarmed, alarm.MetricName)
 	}
-	if slices.Sort(alarmed); !slices.Equal(alarmed, []string{"ApproximateNumberOfMessagesVisible", "Errors", "OverBudget", "Sweeps", "Unfinished"}) {
+	if slices.Sort(alarmed); !slices.Equal(alarmed,
+		[]string{"ApproximateNumberOfMessagesVisible", "Errors", "OverBudget", "Sweeps", "Unfinished"}) {
 		t.Errorf("the alarms watch %v", alarmed)
 	}
 

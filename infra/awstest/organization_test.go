@@ -20,8 +20,10 @@ const (
 func TestOneParameterCoversTheOrganizationAndBothRolesFitItsCalls(t *testing.T) {
 	for _, units := range []string{"", unit} {
 		s := deploy(t, janitorTemplate, parameters{
-			"Organization": organization, "OrganizationUnits": units, "Regions": "all", "EnforceDeadTargets": "true", "NotifySecrets": secret,
-			"Config": "{notify: [{type: slack, url: " + secret + "}], clusters: [{id: theirs, kubeconfig: eks:" + memberCluster + "}]}",
+			"Organization": organization, "OrganizationUnits": units, "Regions": "all", "EnforceDeadTargets": "true",
+			"NotifySecrets": secret,
+			"Config": "{notify: [{type: slack, url: " + secret +
+				"}], clusters: [{id: theirs, kubeconfig: eks:" + memberCluster + "}]}",
 		})
 		l := s.lambda()
 		l.Secrets[secret], l.Organization.Parents[unit] = sim.Endpoint+sim.ReceiverPath+"slack\n", ""
@@ -47,7 +49,8 @@ func TestTrustEndsAtTheOrganizationInBothDirections(t *testing.T) {
 	theirs := deployMember(t, parameters{"Organization": organization})
 	for id, want := range map[string]bool{organization: true, "o-another1234": false} {
 		assume := request{s.output("RoleArn"), "sts:AssumeRole", memberRole, parameters{"aws:ResourceOrgID": id, "aws:PrincipalOrgID": id}}
-		if s.allows(s.policy(), assume) != want || theirs.allows(properties[role](theirs, "Role").AssumeRolePolicyDocument.Statement, assume) != want {
+		if s.allows(s.policy(), assume) != want ||
+			theirs.allows(properties[role](theirs, "Role").AssumeRolePolicyDocument.Statement, assume) != want {
 			t.Errorf("with %s, allowed should be %t", id, want)
 		}
 	}
@@ -60,7 +63,10 @@ func TestTheTopicsMessagesNameTheirPlaceAndCanBeFilteredOrPostedToChat(t *testin
 		return l.Letters[slices.IndexFunc(l.Letters, func(m lambdatest.Letter) bool { return strings.Contains(m.Subject, "1 removed") })]
 	}
 	mail := removal("text")
-	want := map[string]string{"stack": `["janitor"]`, "outcome": `["removed"]`, "rule": `["dead-targets"]`, "account": `["` + sim.Account + `"]`, "region": `["us-east-2"]`}
+	want := map[string]string{
+		"stack": `["janitor"]`, "outcome": `["removed"]`, "rule": `["dead-targets"]`, "account": `["` + sim.Account + `"]`,
+		"region": `["us-east-2"]`,
+	}
 	if diff := cmp.Diff(want, mail.Attributes); diff != "" || !strings.Contains(mail.Subject, sim.Account+", us-east-2") {
 		t.Errorf("the subject is %q, and the attributes (-want +got):\n%s", mail.Subject, diff)
 	}
@@ -69,7 +75,8 @@ func TestTheTopicsMessagesNameTheirPlaceAndCanBeFilteredOrPostedToChat(t *testin
 		Content         struct{ Title, Description string }
 	}
 	must(t, json.Unmarshal([]byte(removal("chat").Body), &chat))
-	if chat.Version != "1.0" || chat.Source != "custom" || !strings.Contains(chat.Content.Title, sim.Account) || !strings.Contains(chat.Content.Description, "janitor undo") {
+	if chat.Version != "1.0" || chat.Source != "custom" || !strings.Contains(chat.Content.Title, sim.Account) ||
+		!strings.Contains(chat.Content.Description, "janitor undo") {
 		t.Errorf("for chat: %+v", chat)
 	}
 }

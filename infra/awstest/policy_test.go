@@ -33,7 +33,9 @@ func everyOption() parameters {
 }
 
 func deployMember(t *testing.T, given parameters) *stack {
-	return deploy(t, memberTemplate, with(given, parameters{"AWS::AccountId": member, "DnsZones": zonesOf(member), "JanitorRoleArn": deploy(t, janitorTemplate, nil).output("RoleArn")}))
+	return deploy(t, memberTemplate, with(given, parameters{
+		"AWS::AccountId": member, "DnsZones": zonesOf(member), "JanitorRoleArn": deploy(t, janitorTemplate, nil).output("RoleArn"),
+	}))
 }
 
 // fits compares the role with the requests in both directions.
@@ -91,7 +93,8 @@ func TestTheOperatorGainsWhatUndoAndDoctorCallAndNothingElse(t *testing.T) {
 }
 
 func TestTheRulesParameterGrantsTheStopThatComesFirstByDefault(t *testing.T) {
-	for config, stopped := range map[string]time.Duration{plainConfig: 24 * time.Hour, "{podCIDRs: [10.128.0.0/14], duplicates: {stopFirst: 3d}}": 72 * time.Hour} {
+	for config, stopped := range map[string]time.Duration{plainConfig: 24 * time.Hour,
+		"{podCIDRs: [10.128.0.0/14], duplicates: {stopFirst: 3d}}": 72 * time.Hour} {
 		s := deploy(t, janitorTemplate, parameters{"EnforceDuplicateInstances": "true", "Config": config})
 		l := s.lambda()
 		exercise(t, l, l.AWS)
@@ -152,12 +155,14 @@ func TestBothRolesGrantTheActionsThatTheCatalogueNames(t *testing.T) {
 		for _, rule := range enforced {
 			needed = append(needed, rule.AWS.Write.Permissions()...)
 		}
-		own := properties[role](deploy(t, janitorTemplate, with(given, parameters{"AWS::AccountId": member, "DnsZones": zonesOf(member)})), "Role").Policies[0].PolicyDocument.Statement
+		own := properties[role](deploy(t, janitorTemplate, with(given, parameters{"AWS::AccountId": member, "DnsZones": zonesOf(member)})),
+			"Role").Policies[0].PolicyDocument.Statement
 		operated := deployMember(t, with(given, parameters{"OperatorArn": operatorRole})).policy()
 		for what, diff := range map[string]string{
-			"the function's role":           cmp.Diff(granted([]statement{{Effect: "Allow", Action: needed}}), granted(own)),
-			"the member's copy of it":       cmp.Diff(own, deployMember(t, given).policy()),
-			"the member's with an operator": cmp.Diff(granted([]statement{{Effect: "Allow", Action: slices.Concat(needed, operating)}}), granted(operated)),
+			"the function's role":     cmp.Diff(granted([]statement{{Effect: "Allow", Action: needed}}), granted(own)),
+			"the member's copy of it": cmp.Diff(own, deployMember(t, given).policy()),
+			"the member's with an operator": cmp.Diff(granted([]statement{{Effect: "Allow", Action: slices.Concat(needed, operating)}}),
+				granted(operated)),
 		} {
 			if diff != "" {
 				t.Errorf("%s (-want +got):\n%s", what, diff)

@@ -49,8 +49,10 @@ func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string,
 		"describe-organizations-access": `{"Status": "ENABLED"}`, "list-roots": `{"Roots": [{"Id": "r-ab12"}]}`,
 		"describe-regions": `{"Regions": [{"RegionName": "us-east-2"}, {"RegionName": "eu-west-1"}]}`,
 		"list-stack-sets":  `{"Summaries": []}`, "create-stack-set": "{}", "deploy": "",
-		"update-stack-set": `{"OperationId": "1"}`, "create-stack-instances": `{"OperationId": "2"}`, "delete-stack-instances": `{"OperationId": "3"}`,
-		"describe-stack-set-operation": `{"StackSetOperation": {"Status": "SUCCEEDED"}}`, "list-stack-set-operation-results": `{"Summaries": []}`,
+		"update-stack-set": `{"OperationId": "1"}`, "create-stack-instances": `{"OperationId": "2"}`,
+		"delete-stack-instances":           `{"OperationId": "3"}`,
+		"describe-stack-set-operation":     `{"StackSetOperation": {"Status": "SUCCEEDED"}}`,
+		"list-stack-set-operation-results": `{"Summaries": []}`,
 	}
 	maps.Copy(files, replies)
 	for name, text := range files {
@@ -68,7 +70,9 @@ func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string,
 }
 
 func callsOf(calls []string, operation string) []string {
-	return slices.DeleteFunc(slices.Clone(calls), func(call string) bool { return !strings.HasPrefix(call, "cloudformation "+operation+" ") })
+	return slices.DeleteFunc(slices.Clone(calls), func(call string) bool {
+		return !strings.HasPrefix(call, "cloudformation "+operation+" ")
+	})
 }
 
 func wantWords(t *testing.T, said string, words ...string) {
@@ -81,7 +85,9 @@ func wantWords(t *testing.T, said string, words ...string) {
 }
 
 func TestFromTheManagementAccountBothStackSetsFollowTheWholeOrganization(t *testing.T) {
-	s := deploy(t, janitorTemplate, parameters{"Organization": organization, "Regions": "all", "EnforceStaleDnsRecords": "true", "DnsZones": zonesOf(sim.Account, member)})
+	s := deploy(t, janitorTemplate, parameters{
+		"Organization": organization, "Regions": "all", "EnforceStaleDnsRecords": "true", "DnsZones": zonesOf(sim.Account, member),
+	})
 	calls, said, err := rollOut(t, s, nil)
 	sets, instances, own := callsOf(calls, "create-stack-set"), callsOf(calls, "create-stack-instances"), callsOf(calls, "deploy")
 	if err != nil || len(sets) != 2 || len(instances) != 2 || len(own) != 1 {
@@ -113,7 +119,8 @@ func TestADelegatedAdministratorUpdatesTheSetsOfItsUnits(t *testing.T) {
 		"describe-organization": `{"Organization": {"Id": "` + organization + `", "MasterAccountId": "999999999999"}}`,
 		"list-stack-sets":       `{"Summaries": [{"StackSetName": "janitor-role"}, {"StackSetName": "janitor-events"}]}`,
 	})
-	if err != nil || len(callsOf(calls, "update-stack-set")) != 2 || len(callsOf(calls, "create-stack-set"))+len(callsOf(calls, "deploy")) > 0 {
+	if err != nil || len(callsOf(calls, "update-stack-set")) != 2 ||
+		len(callsOf(calls, "create-stack-set"))+len(callsOf(calls, "deploy")) > 0 {
 		t.Fatalf("%v: %s\n%q", err, said, calls)
 	}
 	for _, call := range calls {
@@ -134,7 +141,8 @@ func TestTheRollOutNamesWhatIsWrong(t *testing.T) {
 		"is not the one":                {organization: "o-another1234"},
 		"activate-organizations-access": {organization, map[string]string{"describe-organizations-access": `{"Status": "DISABLED"}`}, 0},
 		"janitor-role in " + member: {organization, map[string]string{
-			"list-stack-set-operation-results": `{"Summaries": [{"Account": "` + member + `", "Region": "us-east-2", "Status": "FAILED", "StatusReason": "It exists"}]}`,
+			"list-stack-set-operation-results": `{"Summaries": [{"Account": "` + member +
+				`", "Region": "us-east-2", "Status": "FAILED", "StatusReason": "It exists"}]}`,
 		}, 2},
 	} {
 		calls, said, err := rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": c.organization}), c.replies)
@@ -147,7 +155,8 @@ func TestTheRollOutNamesWhatIsWrong(t *testing.T) {
 func TestARegionThatAPolicyDeniesIsOutsideAllAndAFailureWhenItIsNamed(t *testing.T) {
 	results := map[string]string{"results-janitor-events": `{"Summaries": [
 		{"Account": "` + member + `", "Region": "us-east-2", "Status": "SUCCEEDED"},
-		{"Account": "` + member + `", "Region": "eu-west-1", "Status": "FAILED", "StatusReason": "an explicit deny in a service control policy"}]}`}
+		{"Account": "` + member + `", "Region": "eu-west-1", "Status": "FAILED",
+			"StatusReason": "an explicit deny in a service control policy"}]}`}
 	calls, said, err := rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": organization, "Regions": "all"}), results)
 	dropped := callsOf(calls, "delete-stack-instances")
 	if err != nil || len(dropped) != 1 {
@@ -156,7 +165,9 @@ func TestARegionThatAPolicyDeniesIsOutsideAllAndAFailureWhenItIsNamed(t *testing
 	wantWords(t, said, "eu-west-1 is left out in "+member)
 	wantWords(t, dropped[0], `--regions ["eu-west-1"]`, "--retain-stacks")
 
-	calls, said, err = rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": organization, "Regions": "us-east-2,eu-west-1"}), results)
+	calls, said, err = rollOut(t, deploy(t, janitorTemplate, parameters{
+		"Organization": organization, "Regions": "us-east-2,eu-west-1",
+	}), results)
 	if err == nil || len(callsOf(calls, "delete-stack-instances")) > 0 {
 		t.Errorf("a region that is named was left out: %s", said)
 	}

@@ -18,7 +18,9 @@ import (
 func TestWithEveryDefaultTheJanitorReportsAndChangesNothing(t *testing.T) {
 	l := deploy(t, janitorTemplate, nil).lambda()
 	exercise(t, l, l.AWS)
-	if len(l.Changes) > 0 || !slices.ContainsFunc(l.Letters, func(m lambdatest.Letter) bool { return strings.Contains(m.Subject, "would-remove") }) {
+	if len(l.Changes) > 0 || !slices.ContainsFunc(l.Letters, func(m lambdatest.Letter) bool {
+		return strings.Contains(m.Subject, "would-remove")
+	}) {
 		t.Errorf("changes %v, letters %v", l.Changes, l.Letters)
 	}
 }
@@ -40,7 +42,9 @@ func TestTheParametersAloneSayWhatIsEnforced(t *testing.T) {
 }
 
 func TestTheFunctionIsGivenTheVariablesThatItReadsAndNoOthers(t *testing.T) {
-	l := deploy(t, janitorTemplate, with(everyOption(), parameters{"Organization": organization, "OrganizationUnits": unit, "Regions": "all"})).lambda()
+	l := deploy(t, janitorTemplate, with(everyOption(), parameters{
+		"Organization": organization, "OrganizationUnits": unit, "Regions": "all",
+	})).lambda()
 	_, err := l.Invoke(l.AWS.Schedule())
 	must(t, err)
 	for name := range l.Env {
@@ -64,14 +68,15 @@ func TestTheQueueFeedsTheFunctionAsTheCodeExpects(t *testing.T) {
 		RedrivePolicy     struct{ DeadLetterTargetArn string }
 	}](s, "Queue")
 	for promise, kept := range map[string]bool{
-		"follow-ups go to the queue that feeds it": source.Queue == s.attribute("Queue.Arn") && env["JANITOR_QUEUE_URL"] == s.attribute("Queue"),
-		"Lambda does not take them for a loop":     f.RecursiveLoop == "Allow",
-		"a bad message fails alone":                slices.Contains(source.FunctionResponseTypes, "ReportBatchItemFailures"),
-		"what keeps failing is kept":               queue.RedrivePolicy.DeadLetterTargetArn == s.attribute("DeadLetters.Arn"),
-		"the rate is shared by the cap":            source.ScalingConfig.MaximumConcurrency == "7" && env["JANITOR_CONCURRENCY"] == "7",
-		"a message is hidden for six time-outs":    queue.VisibilityTimeout >= 6*f.Timeout+source.MaximumBatchingWindowInSeconds,
-		"the tests have its time-out":              time.Duration(f.Timeout)*time.Second == lambdatest.Timeout,
-		"the tests have its batching window":       time.Duration(source.MaximumBatchingWindowInSeconds)*time.Second == lambdatest.Window,
+		"follow-ups go to the queue that feeds it": source.Queue == s.attribute("Queue.Arn") &&
+			env["JANITOR_QUEUE_URL"] == s.attribute("Queue"),
+		"Lambda does not take them for a loop":  f.RecursiveLoop == "Allow",
+		"a bad message fails alone":             slices.Contains(source.FunctionResponseTypes, "ReportBatchItemFailures"),
+		"what keeps failing is kept":            queue.RedrivePolicy.DeadLetterTargetArn == s.attribute("DeadLetters.Arn"),
+		"the rate is shared by the cap":         source.ScalingConfig.MaximumConcurrency == "7" && env["JANITOR_CONCURRENCY"] == "7",
+		"a message is hidden for six time-outs": queue.VisibilityTimeout >= 6*f.Timeout+source.MaximumBatchingWindowInSeconds,
+		"the tests have its time-out":           time.Duration(f.Timeout)*time.Second == lambdatest.Timeout,
+		"the tests have its batching window":    time.Duration(source.MaximumBatchingWindowInSeconds)*time.Second == lambdatest.Window,
 	} {
 		if !kept {
 			t.Errorf("not so: %s", promise)
@@ -90,7 +95,8 @@ func TestTheTableHasTheStoresKeysAndOutlivesTheStack(t *testing.T) {
 		}
 	}](s, "Table")
 	ttl, deletion := table.TimeToLiveSpecification, s.source.Resources["Table"].DeletionPolicy
-	if !slices.Equal(table.KeySchema, []key{{"pk", "HASH"}, {"sk", "RANGE"}}) || !ttl.Enabled || ttl.AttributeName != "expires" || !strings.HasPrefix(deletion, "Retain") {
+	if !slices.Equal(table.KeySchema, []key{{"pk", "HASH"}, {"sk", "RANGE"}}) || !ttl.Enabled || ttl.AttributeName != "expires" ||
+		!strings.HasPrefix(deletion, "Retain") {
 		t.Errorf("the table is %+v, and on deletion: %s", table, deletion)
 	}
 }
@@ -112,7 +118,9 @@ func TestTheLongestConfigThatIsAllowedFitsLambdasEnvironment(t *testing.T) {
 		for allowed(given + filler) {
 			given += filler
 		}
-		s := deploy(t, janitorTemplate, with(everyOption(), parameters{"Config": given, "Organization": organization, "OrganizationUnits": unit}))
+		s := deploy(t, janitorTemplate, with(everyOption(), parameters{
+			"Config": given, "Organization": organization, "OrganizationUnits": unit,
+		}))
 		env, err := json.Marshal(properties[function](s, "Function").Environment.Variables)
 		must(t, err)
 		if len(env) > 4096 || len(given) < 1600 {
@@ -123,10 +131,13 @@ func TestTheLongestConfigThatIsAllowedFitsLambdasEnvironment(t *testing.T) {
 
 func TestAConfigThatWasCutAtItsFirstSpaceIsRefusedAndAWholeOneIsNot(t *testing.T) {
 	allowed := configCheck(t)
-	for _, whole := range []string{"aws: {vpcs: [vpc-0abc]}", "{aws: {vpcs: [vpc-0abc]}}", `{"aws": {"vpcs": ["vpc-0abc"]}}`, "aws:\n  vpcs: [vpc-0abc]"} {
+	for _, whole := range []string{"aws: {vpcs: [vpc-0abc]}", "{aws: {vpcs: [vpc-0abc]}}", `{"aws": {"vpcs": ["vpc-0abc"]}}`,
+		"aws:\n  vpcs: [vpc-0abc]"} {
 		encoded := "base64:" + base64.StdEncoding.EncodeToString([]byte(whole))
 		for _, given := range []string{whole, encoded} {
-			loaded, err := config.Load("", func(name string) (string, bool) { return map[string]string{"JANITOR_CONFIG": given}[name], false })
+			loaded, err := config.Load("", func(name string) (string, bool) {
+				return map[string]string{"JANITOR_CONFIG": given}[name], false
+			})
 			if !allowed(given) || err != nil || loaded.AWS == nil || len(loaded.AWS.VPCs) != 1 {
 				t.Errorf("%q is allowed: %t, and gives %+v, %v", given, allowed(given), loaded.AWS, err)
 			}
@@ -143,8 +154,10 @@ func TestAConfigThatWasCutAtItsFirstSpaceIsRefusedAndAWholeOneIsNot(t *testing.T
 }
 
 func TestTheDashboardsLinkLeadsToThePartitionsOwnConsole(t *testing.T) {
-	for partition, console := range map[string]string{"aws": "console.aws.amazon.com", "aws-cn": "console.amazonaws.cn", "aws-us-gov": "console.amazonaws-us-gov.com"} {
-		if got := deploy(t, janitorTemplate, parameters{"AWS::Partition": partition}).output("DashboardUrl"); !strings.HasPrefix(got, "https://"+console+"/cloudwatch/") {
+	for partition, console := range map[string]string{"aws": "console.aws.amazon.com", "aws-cn": "console.amazonaws.cn",
+		"aws-us-gov": "console.amazonaws-us-gov.com"} {
+		got := deploy(t, janitorTemplate, parameters{"AWS::Partition": partition}).output("DashboardUrl")
+		if !strings.HasPrefix(got, "https://"+console+"/cloudwatch/") {
 			t.Errorf("in %s it is %s", partition, got)
 		}
 	}

@@ -48,7 +48,11 @@ type stack struct {
 // deploy takes AWS::Partition, AWS::AccountId and AWS::Region as parameters too.
 func deploy(t testing.TB, path string, given parameters) *stack {
 	t.Helper()
-	s := &stack{t: t, values: parameters{"AWS::Partition": "aws", "AWS::AccountId": sim.Account, "AWS::Region": sim.RegionName, "AWS::StackName": stackName}}
+	s := &stack{
+		t: t, values: parameters{
+			"AWS::Partition": "aws", "AWS::AccountId": sim.Account, "AWS::Region": sim.RegionName, "AWS::StackName": stackName,
+		},
+	}
 	must(t, yaml.Unmarshal(read(t, path), &s.source))
 	for name, p := range s.source.Parameters {
 		if _, set := given[name]; !set && p.Default == nil {
@@ -132,7 +136,8 @@ func (s *stack) attribute(ref string) string {
 		"SQS::Queue.": sim.Endpoint + "/" + name, "SQS::Queue.Arn": arn("sqs", name), "SQS::Queue.QueueName": name,
 		"Logs::LogGroup.": name, "Logs::LogGroup.Arn": arn("logs", "log-group:"+name+":*"),
 		"Events::EventBus.": name, "Events::EventBus.Arn": arn("events", "event-bus/"+name),
-		"SNS::Topic.": arn("sns", name), "KMS::Key.Arn": arn("kms", "key/"+name), "IAM::Role.Arn": "arn:aws:iam::" + account + ":role/" + name,
+		"SNS::Topic.": arn("sns", name), "KMS::Key.Arn": arn("kms", "key/"+name),
+		"IAM::Role.Arn":         "arn:aws:iam::" + account + ":role/" + name,
 		"Serverless::Function.": name, "CloudWatch::Dashboard.": name, "CloudWatch::Alarm.Arn": arn("cloudwatch", "alarm:"+name),
 	}[kind+"."+attribute]
 	if !known {

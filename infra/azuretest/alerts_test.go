@@ -64,7 +64,8 @@ func TestTheSweepAlertNamesSubscriptionsAsTheLogDoes(t *testing.T) {
 func TestTheTemplateTheTriggerAndThePoisonAlertNameOneQueue(t *testing.T) {
 	trigger := captures(`"queueName": "(.+)"`, read(t, root, "functions/azure/Events/function.json"))
 	made := captures(`var queueName = '(.+)'`, module(t, "names.bicep"))
-	if watched := captures(`'(\w+)-poison'`, queries(t)["poison"]); len(made) != 1 || !slices.Equal(made, trigger) || !slices.Equal(made, watched) {
+	watched := captures(`'(\w+)-poison'`, queries(t)["poison"])
+	if len(made) != 1 || !slices.Equal(made, trigger) || !slices.Equal(made, watched) {
 		t.Errorf("the template makes %v, the trigger reads %v and the alert watches %v", made, trigger, watched)
 	}
 }

@@ -85,7 +85,8 @@ func TestForEverySettingARuleIsEnforcedExactlyWhenItHasItsRole(t *testing.T) {
 		for _, refresh := range []bool{false, true} {
 			wanted = append(wanted, setting{on, refresh})
 			expressions = append(expressions, fmt.Sprintf(
-				"{ enforce: enforceSetting({ %[1]s }), roles: grantedRoles({ %[1]s }, %[2]t), config: string(janitorConfig(%[3]s, ['%[4]s'], ['platform'], '%[5]s/', %[2]t)) }",
+				"{ enforce: enforceSetting({ %[1]s }), roles: grantedRoles({ %[1]s }, %[2]t), config: string(janitorConfig(%[3]s, "+
+					"['%[4]s'], ['platform'], '%[5]s/', %[2]t)) }",
 				strings.Join(switches, ", "), refresh, given, sim.Subscription, sim.Endpoint))
 		}
 	}
@@ -106,7 +107,10 @@ func TestForEverySettingARuleIsEnforcedExactlyWhenItHasItsRole(t *testing.T) {
 		}
 		same(t, fmt.Sprintf("with %v on, JANITOR_ENFORCE", wanted[i].on), settings.Enforce, wanted[i].on)
 		same(t, fmt.Sprintf("with %v on, the list of roles", wanted[i].on), c.Roles, needed)
-		scope := config.Azure{Subscriptions: []string{sim.Subscription}, ResourceGroups: []string{"nodes"}, ManagementGroups: []string{"platform"}, Endpoint: sim.Endpoint, Refresh: wanted[i].refresh}
+		scope := config.Azure{
+			Subscriptions: []string{sim.Subscription}, ResourceGroups: []string{"nodes"}, ManagementGroups: []string{"platform"},
+			Endpoint: sim.Endpoint, Refresh: wanted[i].refresh,
+		}
 		if encode(settings.Azure) != encode(scope) || settings.Settle.Minutes() != 2 {
 			t.Errorf("JANITOR_CONFIG is %s", c.Config)
 		}

@@ -13,7 +13,8 @@ func TestTheTopicHasEachRoleOnAWholeAccountAndNoBlobRoleOnTheApps(t *testing.T) 
 	var grants []string
 	for _, name := range sender.keys("resources") {
 		if r := sender.part("resources." + name); r["type"] == "Microsoft.Authorization/roleAssignments" {
-			grants = append(grants, fmt.Sprint(captures(`\.(\w+)\)\]$`, fmt.Sprint(r.at("properties.roleDefinitionId"))), " on ", r["scope"]))
+			grants = append(grants, fmt.Sprint(captures(`\.(\w+)\)\]$`, fmt.Sprint(r.at("properties.roleDefinitionId"))), " on ",
+				r["scope"]))
 		}
 	}
 	same(t, "the topic", grants, []string{
@@ -51,7 +52,8 @@ func TestTheTwoAccountsHaveValidNamesOfTheirOwn(t *testing.T) {
 	main := built(t)
 	var prefixes []string
 	for _, name := range []string{"storage", "deadLetters"} {
-		prefixes = append(prefixes, captures(`^\[format\('([a-z0-9]+)\{0\}', uniqueString\(`, fmt.Sprint(main.module(name).at("resources.account.name")))...)
+		prefixes = append(prefixes, captures(`^\[format\('([a-z0-9]+)\{0\}', uniqueString\(`,
+			fmt.Sprint(main.module(name).at("resources.account.name")))...)
 	}
 	if len(set(prefixes)) != 2 || max(len(prefixes[0]), len(prefixes[1]))+unique > longest {
 		t.Errorf("the names start with %s", strings.Join(prefixes, " and "))

@@ -24,7 +24,9 @@ type delivery struct {
 
 // passes judges as Event Grid does: every condition must hold, with any of its values, in any letter case.
 func (d delivery) passes(t *testing.T, eventType, operation string) bool {
-	operators := map[string]func(string, string) bool{"StringIn": strings.EqualFold, "StringBeginsWith": strings.HasPrefix, "StringEndsWith": strings.HasSuffix}
+	operators := map[string]func(string, string) bool{
+		"StringIn": strings.EqualFold, "StringBeginsWith": strings.HasPrefix, "StringEndsWith": strings.HasSuffix,
+	}
 	for _, f := range d.Filter.AdvancedFilters {
 		holds := operators[f.OperatorType]
 		if holds == nil || f.Key != "data.operationName" {
@@ -50,7 +52,8 @@ func checkDelivery(t *testing.T, payload string) (delivered int) {
 		}
 	}
 	if decoded := event.DecodeBytes([]byte(payload)); decoded.Err() != nil || delivered != len(decoded.Signals) {
-		t.Errorf("%s of %s is delivered %d times, and gives %d signals (%v)", e.EventType+e.Type, e.Data.OperationName, delivered, len(decoded.Signals), decoded.Err())
+		t.Errorf("%s of %s is delivered %d times, and gives %d signals (%v)", e.EventType+e.Type, e.Data.OperationName, delivered,
+			len(decoded.Signals), decoded.Err())
 	}
 	return delivered
 }
@@ -85,17 +88,21 @@ func TestTheFiltersPassExactlyTheSamplesThatGiveASignal(t *testing.T) {
 
 func TestTheFiltersAndTheDecoderAgreeOnEveryOutcomeOfEveryOperation(t *testing.T) {
 	kinds := []string{
-		"Microsoft.Compute/virtualMachineScaleSets", "Microsoft.Compute/virtualMachineScaleSets/virtualMachines", "Microsoft.Compute/virtualMachines",
-		"Microsoft.Compute/virtualMachines/extensions", "Microsoft.Compute/disks", "Microsoft.Network/routeTables", "Microsoft.Network/loadBalancers/backendAddressPools",
+		"Microsoft.Compute/virtualMachineScaleSets", "Microsoft.Compute/virtualMachineScaleSets/virtualMachines",
+		"Microsoft.Compute/virtualMachines",
+		"Microsoft.Compute/virtualMachines/extensions", "Microsoft.Compute/disks", "Microsoft.Network/routeTables",
+		"Microsoft.Network/loadBalancers/backendAddressPools",
 		"Microsoft.NetworkCloud/clusters", "Microsoft.ComputeSchedule/actions", "Microsoft.Storage/storageAccounts",
 	}
 	verbs := map[string]string{"write": "Write", "delete": "Delete", "delete/action": "Action", "restart/action": "Action"}
 	for _, kind := range kinds {
 		provider, path, _ := strings.Cut(kind, "/")
-		id := "/subscriptions/" + sim.Subscription + "/resourceGroups/prod/providers/" + provider + "/" + strings.ReplaceAll(path, "/", "/1/") + "/1"
+		id := "/subscriptions/" + sim.Subscription + "/resourceGroups/prod/providers/" + provider + "/" +
+			strings.ReplaceAll(path, "/", "/1/") + "/1"
 		for verb, class := range verbs {
 			for _, outcome := range []string{"Success", "Failure", "Cancel"} {
-				checkDelivery(t, fmt.Sprintf(`{"specversion": "1.0", "id": "1", "source": "s", "type": "Microsoft.Resources.Resource%s%s", "subject": %q, "data": {"operationName": "%s/%s"}}`,
+				checkDelivery(t, fmt.Sprintf(`{"specversion": "1.0", "id": "1", "source": "s", "type": `+
+					`"Microsoft.Resources.Resource%s%s", "subject": %q, "data": {"operationName": "%s/%s"}}`,
 					class, outcome, id, kind, verb))
 			}
 		}

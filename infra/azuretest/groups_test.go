@@ -18,8 +18,9 @@ const groupScript = "scripts/deploy-management-groups.sh"
 func withGroup(t *testing.T) *checkout {
 	c := newCheckout(t)
 	settings := map[string]string{
-		"appName": `"app"`, "managementGroups": `["platform"]`, "subscriptions": `["` + sim.Subscription + `"]`, "roleNames": `["read", "stale-dns-records"]`,
-		"zones": `["/subscriptions/SECOND/resourceGroups/dns/providers/Microsoft.Network/privateDnsZones/internal.example"]`,
+		"appName": `"app"`, "managementGroups": `["platform"]`, "subscriptions": `["` + sim.Subscription + `"]`,
+		"roleNames": `["read", "stale-dns-records"]`,
+		"zones":     `["/subscriptions/SECOND/resourceGroups/dns/providers/Microsoft.Network/privateDnsZones/internal.example"]`,
 	}
 	var members []string
 	for _, name := range captures(`(?m)^  (\w+):`, captures(`(?s)output forGroups object = \{(.*?)\n\}`, mainBicep(t))[0]) {
@@ -32,8 +33,12 @@ func withGroup(t *testing.T) *checkout {
 	c.write("reply-group", `["READ"]`)
 	c.write("reply-member", `[]`)
 	c.write("reply-accounts", `[{"id": "closed", "state": "Disabled"}, {"id": "first", "state": "Enabled"}]`)
-	c.write("reply-descendants", `{"value": [{"id": "/subscriptions/SECOND"}, {"id": "/subscriptions/closed"}, {"id": "/subscriptions/`+sim.Subscription+`"}]}`)
-	firstPage := turn{out: `{"value": [{"id": "/providers/Microsoft.Management/managementGroups/below"}, {"id": "/subscriptions/first"}], "nextLink": "descendants?more"}`}
+	c.write("reply-descendants", `{"value": [{"id": "/subscriptions/SECOND"}, {"id": "/subscriptions/closed"}, {"id": "/subscriptions/`+
+		sim.Subscription+`"}]}`)
+	firstPage := turn{
+		out: `{"value": [{"id": "/providers/Microsoft.Management/managementGroups/below"}, {"id": "/subscriptions/first"}], "nextLink": ` +
+			`"descendants?more"}`,
+	}
 	c.write("turn-descendants-1", firstPage.script())
 	c.write("turn-descendants-3", firstPage.script())
 	return c
@@ -77,7 +82,8 @@ func TestRunAgainItAsksForTheSameAndRevokesOnlyWhatIsNoLongerWanted(t *testing.T
 	first := c.calls("az deployment")
 	c.write("calls", "")
 	c.write("turn-role-4", turn{out: `[{"id": "/kept", "name": "read", "description": "Granted through a management group to app"},
-		{"id": "/spare", "name": "pools", "description": "Granted through a management group to app"}, {"id": "/theirs", "name": "x", "description": null}]`}.script())
+		{"id": "/spare", "name": "pools", "description": "Granted through a management group to app"},
+		{"id": "/theirs", "name": "x", "description": null}]`}.script())
 	c.coverGroups()
 	if !slices.Equal(c.calls("az deployment"), first) {
 		t.Errorf("first %q, and then %q", first, c.calls("az deployment"))
@@ -90,7 +96,8 @@ func TestASubscriptionThatFailsIsNamedAndSpoilsNoOther(t *testing.T) {
 		c := withGroup(t)
 		c.failAt = step
 		said, err := c.runScript(groupScript, "--location", "westeurope")
-		if err == nil || !strings.Contains(said, "cover them: first\n") || len(c.calls("az deployment sub create --subscription second")) != 1 {
+		if err == nil || !strings.Contains(said, "cover them: first\n") ||
+			len(c.calls("az deployment sub create --subscription second")) != 1 {
 			t.Errorf("after %s failed it gave %v and said %s", step, err, said)
 		}
 	}

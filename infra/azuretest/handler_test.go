@@ -51,7 +51,8 @@ func webhookToJournal(t *testing.T, s *site) {
 	}
 	entries, err := s.records.Journal(t.Context(), time.Time{})
 	must(t, err)
-	if len(entries) != 1 || entries[0].Result != journal.Done || entries[0].Address.IP.String() != "10.240.0.4" || entries[0].Actor != "function app under-test" {
+	if len(entries) != 1 || entries[0].Result != journal.Done || entries[0].Address.IP.String() != "10.240.0.4" ||
+		entries[0].Actor != "function app under-test" {
 		t.Errorf("the journal is %s", encode(entries))
 	}
 }
@@ -76,7 +77,8 @@ func timerSweep(t *testing.T, s *site) {
 	if !h.deliver() || len(s.addresses(pool)) != 1 {
 		t.Errorf("the pool holds %v", s.addresses(pool))
 	}
-	if got := h.post("Backfill", `{"command": "scan"}`); got.StatusCode != http.StatusOK || len(decode[engine.Report](t, got.Body).Findings) > 0 {
+	got := h.post("Backfill", `{"command": "scan"}`)
+	if got.StatusCode != http.StatusOK || len(decode[engine.Report](t, got.Body).Findings) > 0 {
 		t.Errorf("a scan afterwards gave %v", got)
 	}
 }

@@ -79,7 +79,8 @@ func (h *host) post(function, body string) httpReply {
 	if !slices.Contains(h.trigger(function).Methods, "post") {
 		h.t.Fatalf("%s takes no POST", function)
 	}
-	_, outputs := h.invoke(function, "httpTrigger", `{"Url": "`+h.url+`/api/`+function+`", "Method": "POST", "Headers": {}, "Body": `+encode(body)+`}`)
+	_, outputs := h.invoke(function, "httpTrigger",
+		`{"Url": "`+h.url+`/api/`+function+`", "Method": "POST", "Headers": {}, "Body": `+encode(body)+`}`)
 	return outputs[h.bindings(function)[1].Name]
 }
 

@@ -32,7 +32,8 @@ func TestWithNoHubTheTriggerIsOffAndItsSettingsResolveToNowhere(t *testing.T) {
 	const off = "AzureWebJobs.ActivityLog.Disabled"
 	main := built(t)
 	main.holds(t, map[string]string{
-		"resources.app.properties.parameters.settings.value": "if(empty(parameters('eventHub')), variables('noHub'), reference('hub').outputs.settings.value)",
+		"resources.app.properties.parameters.settings.value": "if(empty(parameters('eventHub')), variables('noHub'), " +
+			"reference('hub').outputs.settings.value)",
 	})
 	with, idle := main.module("hub").keys("outputs.settings.value"), main.part("variables.noHub")
 	same(t, "the settings with no hub", main.keys("variables.noHub"), append(without(with, []string{"ActivityLogHub__clientId"}), off))

@@ -59,7 +59,8 @@ func TestAListThatCannotBeReadIsNeitherASuccessNorAMissingFunction(t *testing.T)
 	c.first("rest", turn{out: listing("Events")})
 	c.always("rest", turn{err: "ERROR: Service Unavailable\n"})
 	said, err := c.run("--location", "westeurope")
-	if err == nil || !strings.Contains(said, "Service Unavailable") || !strings.Contains(said, "cannot be read") || strings.Contains(said, "does not list these") {
+	if err == nil || !strings.Contains(said, "Service Unavailable") || !strings.Contains(said, "cannot be read") ||
+		strings.Contains(said, "does not list these") {
 		t.Errorf("it gave %v: %s", err, said)
 	}
 }

@@ -18,7 +18,8 @@ func TestCoreToolsGetsTheTargetSubscriptionsTokenOnItsInputAlone(t *testing.T) {
 	c.write("scripts/deploy-azure.sh", "set -x\n"+read(t, root, "scripts/deploy-azure.sh"))
 	said, err := c.run("--location", "westeurope", "--subscription", "By Name")
 	must(t, err)
-	same(t, "the token's subscription", captures(`--subscription (\S+)`, strings.Join(c.calls("az account get-access-token"), "\n")), []string{"in-another-tenant"})
+	same(t, "the token's subscription", captures(`--subscription (\S+)`, strings.Join(c.calls("az account get-access-token"), "\n")),
+		[]string{"in-another-tenant"})
 	if got := read(t, c.dir, "input"); got != token+"\n" || !strings.Contains(c.calls("func")[0], " --access-token-stdin ") {
 		t.Errorf("%q got %q", c.calls("func"), got)
 	}
@@ -32,7 +33,8 @@ func TestPublishingWaitsForANewAppWithAFreshTokenEachTime(t *testing.T) {
 	c.first("publish", turn{err: appNotFound}, turn{err: appNotFound})
 	c.first("token", turn{out: "a\n"}, turn{out: "b\n"}, turn{out: "c\n"})
 	c.deploy()
-	if got := strings.Fields(read(t, c.dir, "input")); !slices.Equal(got, []string{"a", "b", "c"}) || len(c.calls("az deployment")) != 1 || c.elapsed() == 0 {
+	got := strings.Fields(read(t, c.dir, "input"))
+	if !slices.Equal(got, []string{"a", "b", "c"}) || len(c.calls("az deployment")) != 1 || c.elapsed() == 0 {
 		t.Errorf("it published with %q in %s, having called %q", got, c.elapsed(), c.calls(""))
 	}
 }
@@ -41,7 +43,8 @@ func TestAnAppThatStaysUnlistedIsNotCalledMissing(t *testing.T) {
 	c := newCheckout(t)
 	c.always("publish", turn{err: appNotFound})
 	said, err := c.run("--location", "westeurope")
-	if err == nil || !strings.Contains(said, "the-appId exists") || !strings.Contains(said, "Resource Graph") || c.elapsed() < 10*time.Minute || c.elapsed() > 11*time.Minute {
+	if err == nil || !strings.Contains(said, "the-appId exists") || !strings.Contains(said, "Resource Graph") ||
+		c.elapsed() < 10*time.Minute || c.elapsed() > 11*time.Minute {
 		t.Errorf("it gave %v after %s: %s", err, c.elapsed(), said)
 	}
 }
@@ -57,7 +60,8 @@ func TestPublishingWaitsForAHostWhoseRoleIsStillSpreading(t *testing.T) {
 
 	c = newCheckout(t)
 	c.always("publish", unhealthy)
-	if said, err := c.run("--location", "westeurope"); err == nil || !strings.Contains(said, "still fails its health check") || strings.Contains(said, "Resource Graph") {
+	if said, err := c.run("--location", "westeurope"); err == nil || !strings.Contains(said, "still fails its health check") ||
+		strings.Contains(said, "Resource Graph") {
 		t.Errorf("it gave %v: %s", err, said)
 	}
 }

@@ -25,11 +25,17 @@ func within(causes ...armError) armError {
 
 // asText is the other way: a status, with the error as indented JSON in its message.
 func asText(e armError) armError {
-	return armError{Code: "Conflict", Message: strings.NewReplacer(`":`, `": `, `,"`, ",\r\n  \"", `{"`, "{\r\n  \"").Replace(encode(map[string]armError{"error": e}))}
+	return armError{
+		Code: "Conflict", Message: strings.NewReplacer(`":`, `": `, `,"`, ",\r\n  \"", `{"`,
+			"{\r\n  \"").Replace(encode(map[string]armError{"error": e})),
+	}
 }
 
 func refusal(causes ...armError) turn {
-	return turn{err: "WARNING: A new Bicep release is available.\n" + `ERROR: {"status":"Failed","error":` + encode(within(within(causes...))) + "}\n"}
+	return turn{
+		err: "WARNING: A new Bicep release is available.\n" + `ERROR: {"status":"Failed","error":` +
+			encode(within(within(causes...))) + "}\n",
+	}
 }
 
 func TestTheDeploymentIsRetriedWhileARoleSpreads(t *testing.T) {
@@ -42,7 +48,8 @@ func TestTheDeploymentIsRetriedWhileARoleSpreads(t *testing.T) {
 		c := newCheckout(t)
 		c.first("deployment", refused, refused)
 		said, err := c.run("--location", "westeurope")
-		if calls := c.calls("az deployment"); err != nil || len(calls) != 3 || len(set(calls)) != 1 || c.elapsed() == 0 || !strings.Contains(said, "APP=the-appId") {
+		calls := c.calls("az deployment")
+		if err != nil || len(calls) != 3 || len(set(calls)) != 1 || c.elapsed() == 0 || !strings.Contains(said, "APP=the-appId") {
 			t.Errorf("%s: it gave %v after %d tries in %s: %s", name, err, len(calls), c.elapsed(), said)
 		}
 	}

@@ -92,7 +92,8 @@ func TestTheReadingRolesAreExactlyWhatTheRulesRead(t *testing.T) {
 func TestWithNothingEnforcedTheReadingRoleSuffices(t *testing.T) {
 	for name := range scenes() {
 		for _, c := range play(t, name, false) {
-			if missing := without(append(c.Linked, c.Action), set(roles(t)[reader].Actions, roles(t)[readerFor(name)].Actions)); len(missing) > 0 {
+			missing := without(append(c.Linked, c.Action), set(roles(t)[reader].Actions, roles(t)[readerFor(name)].Actions))
+			if len(missing) > 0 {
 				t.Errorf("%s needs %v only to report", name, missing)
 			}
 		}
@@ -103,7 +104,9 @@ func TestWithNothingEnforcedTheReadingRoleSuffices(t *testing.T) {
 func TestNoRoleHasAWildcardOrWritesOutsideTheNetwork(t *testing.T) {
 	for name, r := range roles(t) {
 		for _, action := range set(r.Actions, r.Linked) {
-			if writes := !strings.HasSuffix(action, "/read"); strings.Contains(action, "*") || writes && (strings.HasPrefix(name, reader) || !strings.HasPrefix(action, "Microsoft.Network/")) {
+			writes := !strings.HasSuffix(action, "/read")
+			if strings.Contains(action, "*") ||
+				writes && (strings.HasPrefix(name, reader) || !strings.HasPrefix(action, "Microsoft.Network/")) {
 				t.Errorf("the role %s has %s", name, action)
 			}
 		}

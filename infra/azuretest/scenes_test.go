@@ -39,7 +39,9 @@ func scenes() map[string]scene {
 		refresh: func(s *stage.Stage) []sim.Operation {
 			s.Config.Azure.Refresh = true
 			gone := s.Azure.AddScaleSet("gone", "10.240.0.4")
-			s.Azure.AddBalancer("public").AddPool("nodes").References = []string{s.Azure.Members(gone)[0].NIC.ID + "/ipConfigurations/ipconfig1"}
+			s.Azure.AddBalancer("public").AddPool("nodes").References = []string{
+				s.Azure.Members(gone)[0].NIC.ID + "/ipConfigurations/ipconfig1",
+			}
 			return []sim.Operation{s.Azure.DeleteScaleSet(gone)}
 		},
 		"leaked-interfaces": func(s *stage.Stage) []sim.Operation {
@@ -49,7 +51,8 @@ func scenes() map[string]scene {
 		"stale-routes": func(s *stage.Stage) []sim.Operation {
 			s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
 			nodes := s.Azure.AddScaleSet("nodes", "10.240.0.4", "10.240.0.5")
-			s.Azure.AddRouteTable("routes", sim.Route{Name: "a", Prefix: "10.244.0.0/24", Hop: "10.240.0.4"}, sim.Route{Name: "b", Prefix: "10.244.1.0/24", Hop: "10.240.0.5"})
+			s.Azure.AddRouteTable("routes", sim.Route{Name: "a", Prefix: "10.244.0.0/24", Hop: "10.240.0.4"},
+				sim.Route{Name: "b", Prefix: "10.244.1.0/24", Hop: "10.240.0.5"})
 			return []sim.Operation{s.Azure.DeleteVM(s.Azure.Members(nodes)[0])}
 		},
 		"stale-dns-records": func(s *stage.Stage) []sim.Operation {
@@ -91,14 +94,18 @@ func scenes() map[string]scene {
 		"orphan-nodes": func(s *stage.Stage) []sim.Operation {
 			s.WithCluster()
 			var deletions []sim.Operation
-			for _, vm := range []*sim.VM{s.Azure.ScaleOut(s.Azure.AddScaleSet("nodes"), "10.240.0.4"), s.Azure.AddVM("alone", "10.240.0.5")} {
+			for _, vm := range []*sim.VM{s.Azure.ScaleOut(s.Azure.AddScaleSet("nodes"), "10.240.0.4"),
+				s.Azure.AddVM("alone", "10.240.0.5")} {
 				s.Cluster.AddNode(vm.Node, "azure://"+vm.ID, false)
 				deletions = append(deletions, s.Azure.DeleteVM(vm))
 			}
 			return deletions
 		},
 		"failed-operations": func(s *stage.Stage) []sim.Operation {
-			return []sim.Operation{s.Azure.Log(s.Azure.ID("Microsoft.Compute/virtualMachines", "spot"), "write", "OperationNotAllowed", "Spot is not supported in Availability Set.")}
+			return []sim.Operation{
+				s.Azure.Log(s.Azure.ID("Microsoft.Compute/virtualMachines", "spot"), "write", "OperationNotAllowed",
+					"Spot is not supported in Availability Set."),
+			}
 		},
 	}
 }
@@ -128,7 +135,9 @@ func play(t *testing.T, name string, enforced bool) []sim.Call {
 	e := s.Engine()
 	learnt, _ := e.Backfill(t.Context(), s.Time.Now().Add(-24*time.Hour), engine.Request{Signals: e.Everything(), Apply: true})
 	all.Add(learnt)
-	worked := slices.ContainsFunc(all.Findings, func(f engine.Finding) bool { return f.Rule == ruleOf(name) && slices.Contains(want, f.Outcome) })
+	worked := slices.ContainsFunc(all.Findings, func(f engine.Finding) bool {
+		return f.Rule == ruleOf(name) && slices.Contains(want, f.Outcome)
+	})
 	if !worked || all.ExitStatus() == engine.ExitTrouble {
 		t.Fatalf("the scene of %s should end %v: %s", name, want, encode(all))
 	}

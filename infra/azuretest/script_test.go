@@ -32,7 +32,8 @@ func TestTheScriptBuildsDeploysRevokesPublishesAndThenChecks(t *testing.T) {
 	if calls := c.calls(""); !slices.EqualFunc(calls, append(steps(), "az rest"), strings.HasPrefix) {
 		t.Errorf("the calls were %q", calls)
 	}
-	publish := "func azure functionapp publish the-appName --custom --subscription " + sim.Subscription + " --access-token-stdin in dist/azure"
+	publish := "func azure functionapp publish the-appName --custom --subscription " + sim.Subscription +
+		" --access-token-stdin in dist/azure"
 	if got := c.calls("func"); !slices.Equal(got, []string{publish}) || !strings.Contains(said, "APP=the-appId") {
 		t.Errorf("it ran %q and said %s", got, said)
 	}
@@ -65,7 +66,8 @@ func TestAnUpgradeRevokesTheTopicsRoleOnTheOldContainerAndNoOtherThere(t *testin
 	c.write("reply-role", `[{"id": "/dead-letters/topic", "name": "retired", "description": null},
 		{"id": "/dead-letters/reader", "name": "by-hand", "description": null}]`)
 	said := c.deploy()
-	same(t, "what was revoked", captures(`--ids (\S+)`, strings.Join(c.calls("az role assignment delete"), "\n")), []string{"/dead-letters/topic"})
+	same(t, "what was revoked", captures(`--ids (\S+)`, strings.Join(c.calls("az role assignment delete"), "\n")),
+		[]string{"/dead-letters/topic"})
 	if !strings.Contains(said, " ACCOUNT=the-storageAccount\n") || !strings.Contains(said, " DEAD_LETTERS=the-deadLetterAccount\n") {
 		t.Errorf("it does not name both accounts: %s", said)
 	}
@@ -82,7 +84,8 @@ func TestTheScriptRevokesNothingWhenTheDeploymentNamesNoAssignment(t *testing.T)
 
 func TestTheScriptVisitsEverySubscriptionThatTheParametersName(t *testing.T) {
 	c := newCheckout(t)
-	c.parameters(`"furtherSubscriptions": {"value": ["further"]}, "eventHub": {"value": "/subscriptions/hubs/x"}, "kubeconfigSecrets": {"value": ["/subscriptions/vaults/x"]}`)
+	c.parameters(`"furtherSubscriptions": {"value": ["further"]}, "eventHub": {"value": "/subscriptions/hubs/x"}, "kubeconfigSecrets": ` +
+		`{"value": ["/subscriptions/vaults/x"]}`)
 	c.deploy()
 	visited := func(step string) []string { return captures(`--subscription (\S+)`, strings.Join(c.calls(step), "\n")) }
 	same(t, "the search for topics", visited("az eventgrid"), []string{sim.Subscription, "further"})
@@ -90,7 +93,8 @@ func TestTheScriptVisitsEverySubscriptionThatTheParametersName(t *testing.T) {
 }
 
 func TestActivityLogIsPackagedOnOnlyWithAHub(t *testing.T) {
-	for members, want := range map[string]string{``: "false", `"eventHub": {"value": ""}`: "false", `"eventHub": {"value": "/subscriptions/s/x"}`: "true"} {
+	for members, want := range map[string]string{``: "false", `"eventHub": {"value": ""}`: "false",
+		`"eventHub": {"value": "/subscriptions/s/x"}`: "true"} {
 		c := newCheckout(t)
 		c.parameters(members)
 		c.deploy()
@@ -123,7 +127,9 @@ func TestTheScriptNamesWhatIsWrongBeforeItChangesAnything(t *testing.T) {
 		"none.json does not exist": {args: []string{"--location", "westeurope", "--parameters", "none.json"}},
 		"not installed: func":      {region, func(c *checkout) { must(t, os.Remove(filepath.Join(c.dir, "bin/func"))) }},
 		"not a JSON parameter":     {region, func(c *checkout) { c.parameters("oops") }},
-		"enforce, azure.refresh":   {region, func(c *checkout) { c.parameters(`"config": {"value": {"enforce": [], "azure": {"refresh": true}}}`) }},
+		"enforce, azure.refresh": {
+			region, func(c *checkout) { c.parameters(`"config": {"value": {"enforce": [], "azure": {"refresh": true}}}`) },
+		},
 		"system-assigned identity": {region, func(c *checkout) {
 			c.write("reply-eventgrid", `[{"id": "/theirs", "topicType": "Microsoft.Resources.Subscriptions", "identity": null}]`)
 		}},

@@ -85,7 +85,10 @@ func (s *site) start() *host {
 	cmd := exec.Command(filepath.Join(s.app, declared.CustomHandler.Description.DefaultExecutablePath))
 	cmd.Dir, cmd.Env = s.app, append([]string{fmt.Sprint("FUNCTIONS_CUSTOMHANDLER_PORT=", port)}, s.env...)
 	rig.Start(s.t, cmd, rig.Listening(port))
-	return &host{site: s, url: fmt.Sprint("http://127.0.0.1:", port), base64: strings.EqualFold(declared.Extensions.Queues.MessageEncoding, "base64")}
+	return &host{
+		site: s, url: fmt.Sprint("http://127.0.0.1:", port),
+		base64: strings.EqualFold(declared.Extensions.Queues.MessageEncoding, "base64"),
+	}
 }
 
 // deadScaleSet makes a load balancer whose pool has a dead entry and a live one, and returns the event of the deletion.

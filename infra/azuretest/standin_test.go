@@ -13,7 +13,8 @@ import (
 const standIn = `#!/usr/bin/env bash
 call="${0##*/} $*" key=$1
 case ${0##*/} in
-package.sh) call+=" ACTIVITY_LOG=$ACTIVITY_LOG" key=package && mkdir -p "$CHECKOUT/dist" && cp -R "$CHECKOUT/functions/azure" "$CHECKOUT/dist/" ;;
+package.sh) call+=" ACTIVITY_LOG=$ACTIVITY_LOG" key=package && mkdir -p "$CHECKOUT/dist" &&
+  cp -R "$CHECKOUT/functions/azure" "$CHECKOUT/dist/" ;;
 func) call+=" in ${PWD#"$CHECKOUT"/}" key=publish && cat >>"$CHECKOUT/input" && echo */function.json >"$CHECKOUT/published" ;;
 az)
   case $* in
@@ -54,7 +55,8 @@ type turn struct {
 
 func (u turn) script() string {
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	return fmt.Sprintf("sleep %.0f; printf %%s %s; printf %%s %s >&2; exit %d\n", u.takes.Seconds(), quote(u.out), quote(u.err), min(len(u.err), 1))
+	return fmt.Sprintf("sleep %.0f; printf %%s %s; printf %%s %s >&2; exit %d\n", u.takes.Seconds(), quote(u.out),
+		quote(u.err), min(len(u.err), 1))
 }
 
 // first sets the first calls under a key.

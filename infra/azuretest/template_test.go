@@ -30,11 +30,14 @@ func TestEnforcementAndRolesFollowTheSameParameters(t *testing.T) {
 		want = append(want, "'"+rule+"': "+switchOf(rule))
 	}
 	same(t, "switches", captures(`(?m)^  (.+)$`, strings.Join(captures(`(?s)var switches = \{(.*?)\}`, main), "")), want)
-	same(t, "roleNames", captures(`(?m)^var roleNames = (.+)$`, main), []string{"concat(grantedRoles(switches, refreshLoadBalancers), readingRoles(included))"})
+	same(t, "roleNames", captures(`(?m)^var roleNames = (.+)$`, main), []string{
+		"concat(grantedRoles(switches, refreshLoadBalancers), readingRoles(included))",
+	})
 	for use, value := range map[string]string{
 		"JANITOR_ENFORCE": "enforceSetting(switches)",
 		"JANITOR_INCLUDE": "enforceSetting(included)",
-		"JANITOR_CONFIG":  "string(janitorConfig(config, subscriptions, managementGroups, environment().resourceManager, refreshLoadBalancers))",
+		"JANITOR_CONFIG": "string(janitorConfig(config, subscriptions, managementGroups, environment().resourceManager, " +
+			"refreshLoadBalancers))",
 	} {
 		if got := captures(`(?m)^ +`+use+`: (.+)$`, main); !slices.Equal(got, []string{value}) {
 			t.Errorf("%s is %v, want %s", use, got, value)
@@ -96,11 +99,13 @@ func TestTheTemplateUsesTheDataThatTheseTestsCheck(t *testing.T) {
 }
 
 func TestStorageHasNoKeysAndNothingAsksForOne(t *testing.T) {
-	if shared := captures(`(?s)var keylessStorage = \{(.*?)\}`, module(t, "names.bicep")); len(shared) != 1 || !strings.Contains(shared[0], "allowSharedKeyAccess: false") {
+	shared := captures(`(?s)var keylessStorage = \{(.*?)\}`, module(t, "names.bicep"))
+	if len(shared) != 1 || !strings.Contains(shared[0], "allowSharedKeyAccess: false") {
 		t.Error("shared keys are on")
 	}
 	for _, file := range bicepFiles(t) {
-		if made := captures(`(storageAccounts)@[\d-]+' =`, read(t, file)); len(made) != strings.Count(read(t, file), "properties: keylessStorage\n") {
+		made := captures(`(storageAccounts)@[\d-]+' =`, read(t, file))
+		if len(made) != strings.Count(read(t, file), "properties: keylessStorage\n") {
 			t.Errorf("%s makes an account with settings of its own", file)
 		}
 		if strings.Contains(read(t, file), "listKeys(") {
@@ -110,6 +115,7 @@ func TestStorageHasNoKeysAndNothingAsksForOne(t *testing.T) {
 }
 
 func TestEveryParameterIsDocumented(t *testing.T) {
-	documented := captures("(?m)^\\| `([a-z]+[A-Za-z]*)` \\|", strings.Join(captures(`(?s)## (?:Parameters|Enforce one rule)(.*?)\n## `, read(t, root, "docs/deploy-azure.md")), ""))
+	documented := captures("(?m)^\\| `([a-z]+[A-Za-z]*)` \\|",
+		strings.Join(captures(`(?s)## (?:Parameters|Enforce one rule)(.*?)\n## `, read(t, root, "docs/deploy-azure.md")), ""))
 	same(t, "the table of parameters", documented, captures(`(?m)^param (\w+)`, mainBicep(t)))
 }

@@ -15,7 +15,10 @@ func TestAReleasedParameterFileAndWhatReadsTheOutputsKeepWorking(t *testing.T) {
 		{"parameters", "string", "name location eventHub eventHubConsumerGroup subnet"},
 		{"parameters", "bool", "enforceStalePoolMembers enforceLeakedInterfaces enforceStaleRoutes refreshLoadBalancers"},
 		{"parameters", "object", "config"},
-		{"parameters", "array", "furtherSubscriptions networkGroups systemTopics kubeconfigSecrets operators alertEmails alertActionGroups"},
+		{
+			"parameters", "array", "furtherSubscriptions networkGroups systemTopics kubeconfigSecrets operators alertEmails " +
+				"alertActionGroups",
+		},
 		{"outputs", "string", "appId appName storageAccount marker"},
 		{"outputs", "array", "grantsToOperators grantsOnHub grantsOnSecrets grantsInSubscriptions"},
 	} {
@@ -34,15 +37,19 @@ func TestAReleasedParameterFileAndWhatReadsTheOutputsKeepWorking(t *testing.T) {
 func TestAnUpgradeKeepsTheAppsAccountAndWhatIsInIt(t *testing.T) {
 	main := built(t)
 	main.holds(t, map[string]string{
-		"variables.appName":                 "[format('{0}-{1}', toLower(parameters('name')), uniqueString(subscription().id, toLower(parameters('name'))))]",
+		"variables.appName": "[format('{0}-{1}', toLower(parameters('name')), uniqueString(subscription().id, " +
+			"toLower(parameters('name'))))]",
 		"resources.storage.properties.mode": "Incremental",
 	})
-	main.module("storage").holds(t, map[string]string{"resources.account.name": "[format('janitor{0}', uniqueString(parameters('appName')))]"})
+	main.module("storage").holds(t, map[string]string{
+		"resources.account.name": "[format('janitor{0}', uniqueString(parameters('appName')))]",
+	})
 }
 
 // Azure refuses to move an assignment to another scope, and to repeat one under another name.
 func TestAnUpgradeKeepsTheQueuesAssignmentAndRetiresTheContainers(t *testing.T) {
-	const released = "[guid(resourceId('Microsoft.Storage/storageAccounts', parameters('accountName')), parameters('principalId'), variables('builtInRoles').%s)]"
+	const released = "[guid(resourceId('Microsoft.Storage/storageAccounts', parameters('accountName')), parameters('principalId'), " +
+		"variables('builtInRoles').%s)]"
 	main, old := built(t), fmt.Sprintf(released, "blobContributor")
 	sender := main.module("watched", "events", "sender")
 	sender.holds(t, map[string]string{"resources.send.name": fmt.Sprintf(released, "queueSender"), "outputs.retiredGrant.value": old})

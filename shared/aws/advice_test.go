@@ -34,7 +34,9 @@ func TestAClaimIsAdvisedOnlyWhereItEndsTheTwin(t *testing.T) {
 	} {
 		d := doubleLaunch(false)
 		change(d)
-		advised := slices.ContainsFunc(d.Scan().Findings, func(f engine.Finding) bool { return strings.Contains(f.Advice, "then "+d.spare.ID+" is terminated") })
+		advised := slices.ContainsFunc(d.Scan().Findings, func(f engine.Finding) bool {
+			return strings.Contains(f.Advice, "then "+d.spare.ID+" is terminated")
+		})
 		d.keeper.Tags["janitor:claimed"] = "true"
 		d.SweepPastGrace()
 		if ended := len(d.Changes) > 0; advised != ended || ended != (name == "a plain pair") {

@@ -40,7 +40,8 @@ func retryer() sdk.Retryer {
 
 // paced makes every attempt of every call, retries included, wait for the limiter. A removal gets one attempt.
 func paced(cfg sdk.Config, limiter *pace.Limiter) sdk.Config {
-	wait := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	wait := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput,
+		next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		action := iamAction(middleware.GetServiceID(ctx), middleware.GetOperationName(ctx))
 		if err := limiter.Wait(ctx, catalog.IsWrite(action)); err != nil {
 			return middleware.FinalizeOutput{}, middleware.Metadata{}, err

@@ -95,7 +95,8 @@ func New(options Options) (*Cloud, error) {
 	options.SDK = awscall.Guard(options.SDK)
 	c := &Cloud{options: options, members: map[string]*member{}}
 	c.organizations = sync.OnceValue(func() *organizations.Client {
-		return organizations.NewFromConfig(paced(options.SDK, pace.Even(options.Clock, min(options.CallsPerSecond, organizationsPerSecond))))
+		return organizations.NewFromConfig(paced(options.SDK,
+			pace.Even(options.Clock, min(options.CallsPerSecond, organizationsPerSecond))))
 	})
 	return c, nil
 }
@@ -106,7 +107,8 @@ func (c *Cloud) Name() event.Cloud { return event.AWS }
 // Home returns the region of the SDK's own configuration.
 func (c *Cloud) Home() string { return c.options.SDK.Region }
 
-// PlacesIn implements engine.Cloud. The caller's own account comes first. A role that cannot be assumed fails only its own account, at its first read.
+// PlacesIn implements engine.Cloud. The caller's own account comes first.
+// A role that cannot be assumed fails only its own account, at its first read.
 func (c *Cloud) PlacesIn(d engine.Directory) (places []engine.Place, _ error) {
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(d.Accounts)), func(id string) bool { return id == c.own.ID })
 	for _, id := range append([]string{c.own.ID}, others...) {

@@ -26,9 +26,12 @@ type trailQuery struct {
 
 // lookUp hands over each page's signals, newest first, with the oldest time so far, for as long as take wants more.
 // It reports whether pages were left, and tells note of each record that it cannot use.
-func (p *place) lookUp(ctx context.Context, q trailQuery, note func(string), take func([]event.Signal, time.Time) (bool, error)) (more bool, err error) {
+func (p *place) lookUp(
+	ctx context.Context, q trailQuery, note func(string), take func([]event.Signal, time.Time) (bool, error),
+) (more bool, err error) {
 	pages := cloudtrail.NewLookupEventsPaginator(p.cloudTrail(), &cloudtrail.LookupEventsInput{
-		LookupAttributes: []types.LookupAttribute{{AttributeKey: q.key, AttributeValue: &q.value}}, StartTime: &q.from, EndTime: &q.to, MaxResults: sdk.Int32(50),
+		LookupAttributes: []types.LookupAttribute{{AttributeKey: q.key, AttributeValue: &q.value}}, StartTime: &q.from, EndTime: &q.to,
+		MaxResults: sdk.Int32(50),
 	})
 	for oldest, wanted := q.to, true; wanted && pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
@@ -56,7 +59,8 @@ func signalsIn(e types.Event, note func(string)) []event.Signal {
 		note(fmt.Sprintf("CloudTrail's event %s was passed over: %v", sdk.ToString(e.EventId), err))
 	}
 	if sdk.ToString(e.EventName) == "RunInstances" && decoded.Ignored > 0 && !strings.Contains(record, `"errorCode"`) {
-		note("CloudTrail's record " + sdk.ToString(e.EventId) + " of a launch is too large to name its instances, so their addresses are not known")
+		note("CloudTrail's record " + sdk.ToString(e.EventId) +
+			" of a launch is too large to name its instances, so their addresses are not known")
 	}
 	return decoded.Signals
 }

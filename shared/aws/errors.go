@@ -70,18 +70,24 @@ func Explain(err error) error {
 	api, answered := errors.AsType[smithy.APIError](err)
 	switch {
 	case answered && signedAtWrongTime(err, api):
-		return text.Reword(fmt.Sprintf("AWS refused %s because this machine's clock is wrong (%s): set it, and run again", action(err), api.ErrorCode()), err)
+		return text.Reword(fmt.Sprintf("AWS refused %s because this machine's clock is wrong (%s): set it, and run again",
+			action(err), api.ErrorCode()), err)
 	case isCode(err, "RequestExpired"):
 		// EC2 says the same of a session that has ended.
-		return text.Reword(fmt.Sprintf("AWS refused %s as expired (RequestExpired): check this machine's clock, and if that is right sign in again", action(err)), err)
+		return text.Reword(fmt.Sprintf("AWS refused %s as expired (RequestExpired): check this machine's clock, "+
+			"and if that is right sign in again", action(err)), err)
 	case deniedByPolicy(err):
-		return text.Reword(fmt.Sprintf("a service control policy denies %s (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
+		return text.Reword(fmt.Sprintf("a service control policy denies %s (%s: %s)", action(err), api.ErrorCode(),
+			text.Clip(api.ErrorMessage(), 300)), err)
 	case Denied(err):
-		return text.Reword(fmt.Sprintf("the permission %s is missing (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
+		return text.Reword(fmt.Sprintf("the permission %s is missing (%s: %s)", action(err), api.ErrorCode(),
+			text.Clip(api.ErrorMessage(), 300)), err)
 	case isCode(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "AuthFailure", "SignatureDoesNotMatch"):
-		return text.Reword(fmt.Sprintf("AWS refused the credentials for %s (%s): sign in again, or pass another --profile", action(err), api.ErrorCode()), err)
+		return text.Reword(fmt.Sprintf("AWS refused the credentials for %s (%s): sign in again, or pass another --profile",
+			action(err), api.ErrorCode()), err)
 	case answered && code(err) == notAnAPIError:
-		return text.Reword(fmt.Sprintf("%s failed: the reply is not AWS's answer (HTTP %d, with no error code in it)", action(err), status(err)), err)
+		return text.Reword(fmt.Sprintf("%s failed: the reply is not AWS's answer (HTTP %d, with no error code in it)",
+			action(err), status(err)), err)
 	case answered:
 		return text.Reword(fmt.Sprintf("%s failed (%s: %s)", action(err), api.ErrorCode(), text.Clip(api.ErrorMessage(), 300)), err)
 	}
@@ -96,11 +102,13 @@ func Explain(err error) error {
 func signedAtWrongTime(err error, api smithy.APIError) bool {
 	const allowed = 5 * time.Minute
 	said := strings.ToLower(api.ErrorMessage())
-	if isCode(err, "RequestTimeTooSkewed", "RequestInTheFuture") || strings.Contains(said, "signature expired") || strings.Contains(said, "not yet current") {
+	if isCode(err, "RequestTimeTooSkewed", "RequestInTheFuture") || strings.Contains(said, "signature expired") ||
+		strings.Contains(said, "not yet current") {
 		return true
 	}
 	reply, replied := errors.AsType[*smithyhttp.ResponseError](err)
-	if !isCode(err, "AuthFailure", "RequestExpired", "SignatureDoesNotMatch", "InvalidSignatureException") || !replied || reply.Response.Request == nil {
+	if !isCode(err, "AuthFailure", "RequestExpired", "SignatureDoesNotMatch", "InvalidSignatureException") || !replied ||
+		reply.Response.Request == nil {
 		return false
 	}
 	signed, unsigned := time.Parse("20060102T150405Z", reply.Response.Request.Header.Get("X-Amz-Date"))
@@ -133,12 +141,14 @@ func refusal(err error) error {
 		r.Kind = engine.Barred
 		r.Advice = "The janitor never lifts a protection. Lift it yourself if this should go."
 	case throttled, isCode(err, "TargetGroupNotFound", "InvalidTarget", "InvalidInstanceID.NotFound", "IncorrectInstanceState",
-		"InvalidNetworkInterfaceID.NotFound", "InvalidNetworkInterface.InUse", "InvalidRoute.NotFound", "InvalidRouteTableID.NotFound", "NoSuchHostedZone"):
+		"InvalidNetworkInterfaceID.NotFound", "InvalidNetworkInterface.InUse", "InvalidRoute.NotFound",
+		"InvalidRouteTableID.NotFound", "NoSuchHostedZone"):
 		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."
 	case isCode(err, "InvalidParameterValue") && strings.Contains(err.Error(), "currently in use"):
 		// EC2 has two ways to say that an interface is attached.
 		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."
-	case !isCode(err, "", notAnAPIError, "RequestTimeout") && status(err) >= http.StatusBadRequest && status(err) < http.StatusInternalServerError:
+	case !isCode(err, "", notAnAPIError, "RequestTimeout") && status(err) >= http.StatusBadRequest &&
+		status(err) < http.StatusInternalServerError:
 		r.Kind, r.Advice = engine.Denied, "Fix what AWS objects to, and run again."
 	default:
 		return r.Err

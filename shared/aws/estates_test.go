@@ -106,13 +106,15 @@ func TestAReplyThatIsNotAWSsOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
 		return d.Stage
 	}
 	scenes := map[string][]func() *stage.Stage{
-		"GetCallerIdentity": {targets}, "DescribeInstances": {targets, twins}, "DescribeNetworkInterfaces": {targets, twins}, "DescribeSubnets": {targets},
+		"GetCallerIdentity": {targets}, "DescribeInstances": {targets, twins}, "DescribeNetworkInterfaces": {targets, twins},
+		"DescribeSubnets":      {targets},
 		"DescribeTargetGroups": {targets, twins}, "DescribeTargetHealth": {targets, twins}, "DescribeTags": {targets},
 		"DescribeRouteTables": {twins}, "DescribeInstanceAttribute": {twins}, "DescribeSpotInstanceRequests": {twins},
 		"DescribeLoadBalancers": {twins},
 	}
 	for call, builders := range scenes {
-		faults := append(sim.ForeignReplies(), sim.Garbled(200, "<"+call+"Response/>"), sim.Garbled(200, "<DescribeVpcsResponse></DescribeVpcsResponse>"))
+		faults := append(sim.ForeignReplies(), sim.Garbled(200, "<"+call+"Response/>"),
+			sim.Garbled(200, "<DescribeVpcsResponse></DescribeVpcsResponse>"))
 		for _, build := range builders {
 			for _, fault := range faults {
 				t.Run(fmt.Sprintf("%s %d %.20s", call, fault.Status, fault.Body), func(t *testing.T) {

@@ -85,7 +85,9 @@ func (t target) description() types.TargetDescription {
 func groupsOf(page *elb.DescribeTargetGroupsOutput) []group {
 	return lists.Pick(page.TargetGroups, func(g types.TargetGroup) (group, bool) {
 		ofMachines := g.TargetType == types.TargetTypeEnumIp || g.TargetType == types.TargetTypeEnumInstance
-		return group{arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), port: sdk.ToInt32(g.Port), balancers: g.LoadBalancerArns}, ofMachines
+		return group{
+			arn: sdk.ToString(g.TargetGroupArn), vpc: sdk.ToString(g.VpcId), port: sdk.ToInt32(g.Port), balancers: g.LoadBalancerArns,
+		}, ofMachines
 	})
 }
 
@@ -93,7 +95,8 @@ func (p *place) inScope(groups []group) []group {
 	return lists.Where(groups, func(g group) bool { return p.Scope.HasVPC(g.vpc) })
 }
 
-// listGroups returns the region's groups, in scope or not, in the order of their ARNs. It stops early, with whole false, once enough says so.
+// listGroups returns the region's groups, in scope or not, in the order of their ARNs.
+// It stops early, with whole false, once enough says so.
 func (p *place) listGroups(ctx context.Context, enough func([]group) bool) (groups []group, whole bool, err error) {
 	pages := elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{PageSize: sdk.Int32(groupPage)})
 	for pages.HasMorePages() && (enough == nil || !enough(groups)) {
@@ -109,11 +112,14 @@ func (p *place) listGroups(ctx context.Context, enough func([]group) bool) (grou
 
 // groupsByARN leaves out the groups that are deleted, out of scope or not of this place.
 func (p *place) groupsByARN(ctx context.Context, arns []string) ([]group, error) {
-	arns = lists.Where(lists.SortedSet(arns), func(a string) bool { return strings.HasPrefix(a, p.arn("elasticloadbalancing", "targetgroup/")) })
+	arns = lists.Where(lists.SortedSet(arns), func(a string) bool {
+		return strings.HasPrefix(a, p.arn("elasticloadbalancing", "targetgroup/"))
+	})
 	var groups []group
 	for pending := slices.Collect(slices.Chunk(arns, maxARNs)); len(pending) > 0; pending = pending[1:] {
 		chunk := pending[0]
-		found, err := everyPage(ctx, elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{TargetGroupArns: chunk}), groupsOf)
+		found, err := everyPage(ctx, elb.NewDescribeTargetGroupsPaginator(p.elb(), &elb.DescribeTargetGroupsInput{TargetGroupArns: chunk}),
+			groupsOf)
 		switch {
 		case err == nil:
 			groups = append(groups, found...)
@@ -145,11 +151,16 @@ func (p *place) readTargets(ctx context.Context, arn string) ([]target, error) {
 	var targets []target
 	for _, d := range out.TargetHealthDescriptions {
 		if d.Target == nil || d.TargetHealth == nil {
-			return nil, fmt.Errorf("elasticloadbalancing:DescribeTargetHealth gave a row without a target or its health for %s", shortName(arn))
+			return nil, fmt.Errorf("elasticloadbalancing:DescribeTargetHealth gave a row without a target or its health for %s",
+				shortName(arn))
 		}
-		t := target{ID: sdk.ToString(d.Target.Id), Port: d.Target.Port, Zone: d.Target.AvailabilityZone, QuicServerID: d.Target.QuicServerId, health: d.TargetHealth.State}
+		t := target{
+			ID: sdk.ToString(d.Target.Id), Port: d.Target.Port, Zone: d.Target.AvailabilityZone, QuicServerID: d.Target.QuicServerId,
+			health: d.TargetHealth.State,
+		}
 		t.leaving = t.health == types.TargetHealthStateEnumDraining ||
-			d.TargetHealth.Reason == types.TargetHealthReasonEnumDeregistrationInProgress || d.TargetHealth.Reason == types.TargetHealthReasonEnumNotRegistered
+			d.TargetHealth.Reason == types.TargetHealthReasonEnumDeregistrationInProgress ||
+			d.TargetHealth.Reason == types.TargetHealthReasonEnumNotRegistered
 		t.ip, _ = netip.ParseAddr(t.ID)
 		targets = append(targets, t)
 	}

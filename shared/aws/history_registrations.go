@@ -42,7 +42,8 @@ func (v *view) lookUpRegistrations(ctx context.Context, targets []*foundTarget) 
 	}
 	err := s.run(ctx)
 	if len(s.sought) > 0 && !v.pass.HasTimeFor(0) {
-		v.pass.Note("the run had no time to find every target's registration in CloudTrail, so some may lack an owner; the command line has no such limit")
+		v.pass.Note("the run had no time to find every target's registration in CloudTrail, so some may lack an owner; " +
+			"the command line has no such limit")
 	}
 	return s.found, err
 }

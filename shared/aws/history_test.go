@@ -51,7 +51,8 @@ func TestAnInterruptedBackfillGoesOnAndKeepsToCloudTrailsRate(t *testing.T) {
 	w.Wait(time.Minute)
 	r, _ = backfill(t.Context(), w)
 	expect.Find(t, r, engine.Removed, w.Doomed.ID)
-	// Nine pages of launches and one each of terminations and registrations, and the one that overlaps where it stopped. A throttled call would add a retry.
+	// Nine pages of launches and one each of terminations and registrations, and the one that overlaps where it stopped.
+	// A throttled call would add a retry.
 	if calls := w.Count("LookupEvents"); calls > 12 {
 		t.Errorf("%d look-ups", calls)
 	}

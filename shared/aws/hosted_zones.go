@@ -29,12 +29,15 @@ type hostedZones struct{ *view }
 func (h hostedZones) Lists(key string) bool { return !strings.HasPrefix(key, "/") }
 
 func (h hostedZones) Zones(ctx context.Context) ([]dns.Zone, error) {
-	zones, err := everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}), func(page *route53.ListHostedZonesOutput) []dns.Zone {
-		return lists.Map(page.HostedZones, func(z types.HostedZone) dns.Zone {
-			id := path.Base(sdk.ToString(z.Id))
-			return dns.Zone{Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone)}
+	zones, err := everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}),
+		func(page *route53.ListHostedZonesOutput) []dns.Zone {
+			return lists.Map(page.HostedZones, func(z types.HostedZone) dns.Zone {
+				id := path.Base(sdk.ToString(z.Id))
+				return dns.Zone{
+					Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone),
+				}
+			})
 		})
-	})
 	h.zoneUnread = cmp.Or(h.zoneUnread, err)
 	return zones, err
 }
@@ -116,14 +119,17 @@ func (h hostedZones) Record(ctx context.Context, resource string) (dns.Record, e
 // HasClaim takes a claim on any of a name's sets as one on all of them.
 func (h hostedZones) HasClaim(ctx context.Context, zone dns.Zone, name string) (bool, error) {
 	name = asListed(name)
-	input := &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.Key, StartRecordName: &name, StartRecordType: types.RRTypeTxt, MaxItems: sdk.Int32(10)}
+	input := &route53.ListResourceRecordSetsInput{
+		HostedZoneId: &zone.Key, StartRecordName: &name, StartRecordType: types.RRTypeTxt, MaxItems: sdk.Int32(10),
+	}
 	for pages := route53.NewListResourceRecordSetsPaginator(h.route53(), input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return false, Explain(err)
 		}
 		for _, set := range page.ResourceRecordSets {
-			if same := keyOf(zone.Key, set).name == name && set.Type == types.RRTypeTxt; !same || h.newRecord(zone.Key, &set).ByExternalDNS {
+			same := keyOf(zone.Key, set).name == name && set.Type == types.RRTypeTxt
+			if !same || h.newRecord(zone.Key, &set).ByExternalDNS {
 				return same, nil
 			}
 		}

@@ -45,7 +45,8 @@ func (d *duplicates) protectIfSet(proof *engine.Proof, i *instance, disabled *ty
 	if sdk.ToBool(disabled.Value) {
 		proof.Protected = "it has " + what + " protection"
 		proof.Unprotect = "The janitor never lifts that. If it should go, run " +
-			text.Command("aws", "ec2", "modify-instance-attribute", "--region", d.region, "--instance-id", i.id, "--no-disable-api-"+what) + "."
+			text.Command("aws", "ec2", "modify-instance-attribute", "--region", d.region, "--instance-id", i.id, "--no-disable-api-"+what) +
+			"."
 	}
 	return nil
 }
@@ -75,7 +76,9 @@ func (d *duplicates) cannotStop(ctx context.Context, i *instance) (string, error
 		return "an instance with an instance-store root", nil
 	}
 	hasStore, err := d.hasStore.Get(i.shape.Type, func() (bool, error) {
-		out, err := d.ec2().DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(i.shape.Type)}})
+		out, err := d.ec2().DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{
+			InstanceTypes: []types.InstanceType{types.InstanceType(i.shape.Type)},
+		})
 		if err != nil {
 			return false, Explain(err)
 		}

@@ -111,7 +111,8 @@ func newInstance(r types.Reservation, in types.Instance) *instance {
 	i.holdings = slices.Clone(i.holdings) // without the room that append has left
 	for _, b := range in.BlockDeviceMappings {
 		i.devices = append(i.devices, unique.Make(sdk.ToString(b.DeviceName)).Value())
-		if b.Ebs != nil && sdk.ToString(b.DeviceName) != sdk.ToString(in.RootDeviceName) && sdk.ToTime(b.Ebs.AttachTime).After(i.launched.Add(launchVolumes)) {
+		if b.Ebs != nil && sdk.ToString(b.DeviceName) != sdk.ToString(in.RootDeviceName) &&
+			sdk.ToTime(b.Ebs.AttachTime).After(i.launched.Add(launchVolumes)) {
 			i.lateVolume = sdk.ToString(b.Ebs.VolumeId)
 		}
 		if b.Ebs != nil && !sdk.ToBool(b.Ebs.DeleteOnTermination) {

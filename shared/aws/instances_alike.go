@@ -24,7 +24,9 @@ type lookAlikes struct {
 }
 
 func newLookAlikes(v *view) lookAlikes {
-	l := lookAlikes{from: v, byIdentity: map[judge.Identity][]*instance{}, byShape: map[judge.Shape][]*instance{}, inBatch: map[string]bool{}}
+	l := lookAlikes{
+		from: v, byIdentity: map[judge.Identity][]*instance{}, byShape: map[judge.Shape][]*instance{}, inBatch: map[string]bool{},
+	}
 	for _, i := range v.everyInstance {
 		if !i.present() {
 			continue
@@ -82,7 +84,8 @@ func (l *lookAlikes) subjects(ctx context.Context) ([]*instance, error) {
 		return subjects, err
 	}
 	// The earlier of two twins may be the unwanted one, so a launch has those judged too. Of two reads of one instance, the later counts.
-	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.withIdentityOf)...), func(i *instance) (string, *instance) { return i.id, i })
+	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.withIdentityOf)...),
+		func(i *instance) (string, *instance) { return i.id, i })
 	return slices.SortedFunc(maps.Values(byID), byLaunch), nil
 }
 
@@ -119,7 +122,8 @@ func (l *lookAlikes) lookAlikesOf(ctx context.Context, i *instance) ([]*instance
 // launchedNear returns the others of the instance's shape that could be twins of it, or of its keeper.
 func (l *lookAlikes) launchedNear(ctx context.Context, i *instance) ([]*instance, error) {
 	if _, read := l.byShape[i.shape]; !read && !l.from.pass.Sweep {
-		found, err := l.list(ctx, filter("subnet-id", i.shape.Subnet), filter("image-id", i.shape.Image), filter("instance-type", i.shape.Type))
+		found, err := l.list(ctx, filter("subnet-id", i.shape.Subnet), filter("image-id", i.shape.Image),
+			filter("instance-type", i.shape.Type))
 		if err != nil {
 			return nil, err
 		}
@@ -155,7 +159,8 @@ func (l *lookAlikes) readSameIdentity(ctx context.Context, instances []*instance
 		}
 		for _, i := range found {
 			who := l.identityOf(i)
-			if sameIdentity, asked := wanted[who]; asked && !slices.ContainsFunc(sameIdentity, func(other *instance) bool { return other.id == i.id }) {
+			if sameIdentity, asked := wanted[who]; asked &&
+				!slices.ContainsFunc(sameIdentity, func(other *instance) bool { return other.id == i.id }) {
 				wanted[who] = append(sameIdentity, i)
 			}
 		}

@@ -23,7 +23,10 @@ const manyGroups = 100
 
 // work has the signs that EC2's own record of the instance shows.
 func (i *instance) work() judge.Work {
-	return judge.Work{ElasticIP: i.elasticIP, LateVolume: i.lateVolume, SecondInterface: i.secondInterface, StartedAgain: i.startedAgain(), Forwards: i.forwards}
+	return judge.Work{
+		ElasticIP: i.elasticIP, LateVolume: i.lateVolume, SecondInterface: i.secondInterface,
+		StartedAgain: i.startedAgain(), Forwards: i.forwards,
+	}
 }
 
 func (t target) asWork(group string) judge.Target {
@@ -146,7 +149,8 @@ func (d *duplicates) registrations(ctx context.Context, i *instance) (found []ju
 	return found, true, nil
 }
 
-// pointsAt reports whether a target reaches the instance. A group of a peered VPC does so by address too, unless that VPC has the address itself.
+// pointsAt reports whether a target reaches the instance.
+// A group of a peered VPC does so by address too, unless that VPC has the address itself.
 func (d *duplicates) pointsAt(ctx context.Context, g group, t target, i *instance) (bool, error) {
 	at := slices.IndexFunc(i.holdings, func(h ledger.Holding) bool { return h.Prefix.Contains(t.ip) })
 	if at < 0 {

@@ -44,7 +44,8 @@ func changeTo(action string, i, keeper *instance, targets []judge.Target) (journ
 	failing := lists.Map(targets, func(t judge.Target) string { return t.Name })
 	prior, err := json.Marshal(duplicate{
 		Image: i.shape.Image, Type: i.shape.Type, Subnet: i.shape.Subnet, Groups: i.shape.SecurityGroups, Profile: i.shape.Profile,
-		Launched: i.launched, Started: i.started, Running: i.running(), Tags: i.tags, Keeper: keeper.id, KeeperTags: keeper.tags, Failing: failing,
+		Launched: i.launched, Started: i.started, Running: i.running(), Tags: i.tags, Keeper: keeper.id,
+		KeeperTags: keeper.tags, Failing: failing,
 	})
 	return journal.Change{Action: action, Address: ledger.Address{Network: i.vpc}, Prior: prior}, err
 }
@@ -128,7 +129,8 @@ func (p *place) awaitRunning(ctx context.Context, c journal.Change) error {
 		case !i.present():
 			return errors.New("the instance has been terminated")
 		case i.stopped() && (wasPending || waited > readLag):
-			return errors.New("it did not start, and is stopped. If its volumes use a KMS key of your own, whoever starts it needs kms:CreateGrant " +
+			return errors.New("it did not start, and is stopped. If its volumes use a KMS key of your own, " +
+				"whoever starts it needs kms:CreateGrant " +
 				"on that key. The janitor will not terminate it now")
 		case waited > longest:
 			return fmt.Errorf("it is still %s after %s; run undo again to go on waiting", i.state, text.Duration(longest))
@@ -143,7 +145,9 @@ func (p *place) awaitRunning(ctx context.Context, c journal.Change) error {
 func (p *place) startAgain(ctx context.Context, c journal.Change) error {
 	_, err := p.ec2().StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{c.Item}})
 	if isCode(err, "IncorrectInstanceState") {
-		return &engine.Refusal{Err: Explain(err), Advice: "The janitor will not terminate it now. Run undo again once it has finished stopping."}
+		return &engine.Refusal{
+			Err: Explain(err), Advice: "The janitor will not terminate it now. Run undo again once it has finished stopping.",
+		}
 	}
 	return refusal(err)
 }

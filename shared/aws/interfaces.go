@@ -71,9 +71,13 @@ func inVPCs(vpcs []string, name string, values ...string) (calls interfaceQuery)
 
 // interfacesBy keeps only what keep makes of each interface that matches, since there can be very many.
 // It includes those that AWS manages, which an account setting can hide.
-func interfacesBy[Item any](ctx context.Context, p *place, calls interfaceQuery, keep func(types.NetworkInterface) []Item) (all []Item, err error) {
+func interfacesBy[Item any](
+	ctx context.Context, p *place, calls interfaceQuery, keep func(types.NetworkInterface) []Item,
+) (all []Item, err error) {
 	for _, filters := range calls {
-		input := &ec2.DescribeNetworkInterfacesInput{Filters: filters, IncludeManagedResources: sdk.Bool(true), MaxResults: sdk.Int32(pageSize)}
+		input := &ec2.DescribeNetworkInterfacesInput{
+			Filters: filters, IncludeManagedResources: sdk.Bool(true), MaxResults: sdk.Int32(pageSize),
+		}
 		err := eachPage(ctx, ec2.NewDescribeNetworkInterfacesPaginator(p.ec2(), input), func(page *ec2.DescribeNetworkInterfacesOutput) {
 			all = append(all, lists.FlatMap(page.NetworkInterfaces, keep)...)
 		})
@@ -121,7 +125,8 @@ func holdingsOf(n types.NetworkInterface) holdings {
 	})
 }
 
-// holdersNear reads who holds these addresses of a VPC. EC2 has no filter for delegated prefixes, so it goes through the addresses' subnets.
+// holdersNear reads who holds these addresses of a VPC.
+// EC2 has no filter for delegated prefixes, so it goes through the addresses' subnets.
 func (p *place) holdersNear(ctx context.Context, network vpc, addresses ...ledger.Address) (index, error) {
 	addresses = lists.Where(addresses, func(a ledger.Address) bool { return network.contains(a.IP) })
 	wanted := lists.Set(addresses, func(a ledger.Address) netip.Prefix { return ledger.Single(a.IP) })

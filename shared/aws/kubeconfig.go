@@ -57,7 +57,8 @@ func EKS(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
 		cfg.Region, name = region, rest
 	}
 	if name == "" || cfg.Region == "" {
-		return kube.Access{}, fmt.Errorf("%q needs a cluster's name and a region: give eks:NAME with a region in scope, or eks:REGION/NAME", ref)
+		return kube.Access{}, fmt.Errorf("%q needs a cluster's name and a region: give eks:NAME with a region in scope, or eks:REGION/NAME",
+			ref)
 	}
 	out, err := eks.NewFromConfig(cfg).DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
 	if err != nil {
@@ -72,9 +73,12 @@ func EKS(ctx context.Context, cfg sdk.Config, ref string) (kube.Access, error) {
 	}
 	// The token is a presigned GetCallerIdentity that is bound to the cluster's name. EKS makes the call to learn who we are.
 	signed, err := sts.NewPresignClient(sts.NewFromConfig(cfg)).PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{},
-		sts.WithPresignClientFromClientOptions(sts.WithAPIOptions(smithyhttp.SetHeaderValue("x-k8s-aws-id", name), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))))
+		sts.WithPresignClientFromClientOptions(sts.WithAPIOptions(smithyhttp.SetHeaderValue("x-k8s-aws-id", name),
+			smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))))
 	if err != nil {
 		return kube.Access{}, Explain(err)
 	}
-	return kube.Access{Server: *out.Cluster.Endpoint, CA: ca, Token: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL))}, nil
+	return kube.Access{
+		Server: *out.Cluster.Endpoint, CA: ca, Token: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)),
+	}, nil
 }

@@ -60,7 +60,8 @@ func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
 	}
 	launch := signal.Launch
 	seen := ledger.Seen{
-		ID: signal.Resource, Name: launch.Name, Born: signal.Time, Primary: launch.Primary, Requested: launch.Requested, Node: launch.Node, InFleet: launch.InFleet,
+		ID: signal.Resource, Name: launch.Name, Born: signal.Time, Primary: launch.Primary, Requested: launch.Requested, Node: launch.Node,
+		InFleet: launch.InFleet,
 	}
 	for _, h := range launch.Holdings {
 		seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
@@ -74,7 +75,8 @@ func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
 }
 
 func (v *view) listAll(ctx context.Context) (err error) {
-	if v.everyInstance, err = v.describeInstances(ctx, &ec2.DescribeInstancesInput{MaxResults: sdk.Int32(pageSize)}, v.shareHoldings); err != nil {
+	if v.everyInstance, err = v.describeInstances(ctx, &ec2.DescribeInstancesInput{MaxResults: sdk.Int32(pageSize)},
+		v.shareHoldings); err != nil {
 		return err
 	}
 	v.pass.Count("instances", len(lists.Where(v.everyInstance, func(i *instance) bool { return v.Scope.HasVPC(i.vpc) })))

@@ -39,7 +39,8 @@ func blackholes() (*stage.Stage, *sim.RouteTable, *sim.Instance) {
 	gone, stopped, alive := s.AWS.Launch("a", "10.0.1.1"), s.AWS.Launch("b", "10.0.1.2"), s.AWS.Launch("c", "10.0.1.3")
 	hop := gone.Interfaces[0].ID
 	table := s.AWS.AddRouteTable(map[string]string{
-		"10.244.0.0/24": hop, "10.244.1.0/24": stopped.Interfaces[0].ID, "10.244.2.0/24": "nat-0c0ffee0", "0.0.0.0/0": hop, "10.244.0.0/15": hop,
+		"10.244.0.0/24": hop, "10.244.1.0/24": stopped.Interfaces[0].ID, "10.244.2.0/24": "nat-0c0ffee0",
+		"0.0.0.0/0": hop, "10.244.0.0/15": hop,
 	})
 	stopped.State = "stopped"
 	s.AWS.Terminate(gone)
@@ -49,7 +50,9 @@ func blackholes() (*stage.Stage, *sim.RouteTable, *sim.Instance) {
 func TestOnlyAPodRouteToSomethingGoneIsDeleted(t *testing.T) {
 	s, table, _ := blackholes()
 	f := expect.Find(t, s.SweepPastGrace(), engine.Removed, "10.244.0.0/24")
-	expect.Equal(t, "routes", slices.Sorted(maps.Keys(table.Routes)), []string{"0.0.0.0/0", "10.244.0.0/15", "10.244.1.0/24", "10.244.2.0/24"})
+	expect.Equal(t, "routes", slices.Sorted(maps.Keys(table.Routes)), []string{
+		"0.0.0.0/0", "10.244.0.0/15", "10.244.1.0/24", "10.244.2.0/24",
+	})
 	_, err := s.Engine().Undo(context.Background(), f.ID, false)
 	if err == nil {
 		t.Fatal("a route to an interface that is gone was called restored")

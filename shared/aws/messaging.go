@@ -30,13 +30,17 @@ func (*Queue) MaxBytes() int { return 63 << 10 }
 
 // Send enqueues a message.
 func (q *Queue) Send(ctx context.Context, body []byte, delay time.Duration) error {
-	_, err := q.client().SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &q.url, MessageBody: sdk.String(string(body)), DelaySeconds: int32(delay / time.Second)})
+	_, err := q.client().SendMessage(ctx, &sqs.SendMessageInput{
+		QueueUrl: &q.url, MessageBody: sdk.String(string(body)), DelaySeconds: int32(delay / time.Second),
+	})
 	return Explain(err)
 }
 
 // Publish sends a message to an SNS topic. Each attribute is a list, which a subscription's filter policy can match.
 func Publish(ctx context.Context, cfg sdk.Config, topic, subject, body string, attributes map[string][]string) error {
-	input := &sns.PublishInput{TopicArn: &topic, Subject: &subject, Message: &body, MessageAttributes: map[string]types.MessageAttributeValue{}}
+	input := &sns.PublishInput{
+		TopicArn: &topic, Subject: &subject, Message: &body, MessageAttributes: map[string]types.MessageAttributeValue{},
+	}
 	for name, values := range attributes {
 		list, _ := json.Marshal(values) // strings always encode
 		input.MessageAttributes[name] = types.MessageAttributeValue{DataType: new("String.Array"), StringValue: new(string(list))}

@@ -76,7 +76,9 @@ func TestANarrowScanLeavesAnotherSweepsPlaceAndOpenWritesAlone(t *testing.T) {
 	}
 	leg := func() engine.Report {
 		e := s.Engine()
-		return e.Run(t.Context(), engine.Request{Signals: e.Everything(), Apply: true, Resume: true, Deadline: s.Time.Now().Add(3 * time.Minute)})
+		return e.Run(t.Context(), engine.Request{
+			Signals: e.Everything(), Apply: true, Resume: true, Deadline: s.Time.Now().Add(3 * time.Minute),
+		})
 	}
 	s.Config.Enforce = nil
 	expect.Equal(t, "sweeps to go on with", len(leg().Again), 1)

@@ -87,7 +87,9 @@ func (h *holders) askVPC(ctx context.Context, a ledger.Address) (ifUnheld entrie
 		return entries.Answer{Outside: true}, nil, err
 	case a.IP.IsValid():
 		near, err = h.near.Get(a.Network, func() (index, error) {
-			all, err := there.holdersNear(ctx, network, lists.Where(h.addresses, func(b ledger.Address) bool { return b.Network == a.Network })...)
+			all, err := there.holdersNear(ctx, network, lists.Where(h.addresses, func(b ledger.Address) bool {
+				return b.Network == a.Network
+			})...)
 			return h.shown(all), err
 		})
 	}

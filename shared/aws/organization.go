@@ -92,15 +92,18 @@ func (c *Cloud) activeAccounts(ctx context.Context) (ids []string, err error) {
 		}
 	}
 	if len(o.Units) == 0 {
-		err = eachPage(ctx, organizations.NewListAccountsPaginator(client, &organizations.ListAccountsInput{}), func(page *organizations.ListAccountsOutput) { take(page.Accounts) })
+		err = eachPage(ctx, organizations.NewListAccountsPaginator(client, &organizations.ListAccountsInput{}),
+			func(page *organizations.ListAccountsOutput) { take(page.Accounts) })
 	}
 	units := slices.Clone(o.Units)
 	for n := 0; n < len(units); n++ {
 		unit := units[n]
-		unread := eachPage(ctx, organizations.NewListAccountsForParentPaginator(client, &organizations.ListAccountsForParentInput{ParentId: &unit}),
+		unread := eachPage(ctx, organizations.NewListAccountsForParentPaginator(client,
+			&organizations.ListAccountsForParentInput{ParentId: &unit}),
 			func(page *organizations.ListAccountsForParentOutput) { take(page.Accounts) })
 		if unread == nil {
-			below := organizations.NewListOrganizationalUnitsForParentPaginator(client, &organizations.ListOrganizationalUnitsForParentInput{ParentId: &unit})
+			below := organizations.NewListOrganizationalUnitsForParentPaginator(client,
+				&organizations.ListOrganizationalUnitsForParentInput{ParentId: &unit})
 			unread = eachPage(ctx, below, func(page *organizations.ListOrganizationalUnitsForParentOutput) {
 				for _, child := range page.OrganizationalUnits {
 					if id := sdk.ToString(child.Id); !slices.Contains(units, id) {

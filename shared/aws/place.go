@@ -31,7 +31,8 @@ type rule[Facts any] = engine.Rule[*view, *place, Facts]
 // rules run in this order. duplicate-instances follows those whose reads can show an instance at work: its targets, Nodes and DNS records.
 func rules() engine.Rules[*view, *place] {
 	return engine.Rules[*view, *place]{
-		deadTargets(), leakedInterfaces(), staleRoutes(), orphanNodes(), staleDNSRecords(), duplicateInstances(), orphanDisks(), idleAddresses(),
+		deadTargets(), leakedInterfaces(), staleRoutes(), orphanNodes(), staleDNSRecords(), duplicateInstances(),
+		orphanDisks(), idleAddresses(),
 	}
 }
 
@@ -61,7 +62,8 @@ type member struct {
 func newMember(options *Options, account Account, partition string) *member {
 	m, places := &member{Account: account, partition: partition}, map[string]*place{}
 	m.route53 = sync.OnceValue(func() *route53.Client {
-		return route53.NewFromConfig(paced(account.SDK, pace.New(options.Clock, min(options.CallsPerSecond, route53PerSecond/float64(max(options.Invocations, 1))))))
+		return route53.NewFromConfig(paced(account.SDK,
+			pace.New(options.Clock, min(options.CallsPerSecond, route53PerSecond/float64(max(options.Invocations, 1))))))
 	})
 	var mu sync.Mutex
 	m.inRegion = func(region string) *place {
@@ -106,7 +108,9 @@ func (p *place) InScope(c journal.Change) bool { return p.Scope.HasVPC(c.Address
 
 // hasInScope reports whether a machine was in one of the configured VPCs. With none configured, even nil was.
 func (p *place) hasInScope(m *ledger.Machine) bool {
-	return len(p.Scope.VPCs) == 0 || m != nil && slices.ContainsFunc(m.Holdings, func(h ledger.Holding) bool { return p.Scope.HasVPC(h.Network) })
+	return len(p.Scope.VPCs) == 0 || m != nil && slices.ContainsFunc(m.Holdings, func(h ledger.Holding) bool {
+		return p.Scope.HasVPC(h.Network)
+	})
 }
 
 func (p *place) Remedy(name string) (engine.Remedy, bool) { return rules().Remedy(name, p) }

@@ -41,7 +41,8 @@ func (p *place) zoneARN(id string) string {
 	return "arn:" + p.partition + ":route53:::hostedzone/" + id
 }
 
-// resourceOf extends the zone's ARN, since a record set has none. Capitals are escaped too: two identifiers may differ only in case, and resources may not.
+// resourceOf extends the zone's ARN, since a record set has none.
+// Capitals are escaped too: two identifiers may differ only in case, and resources may not.
 func (p *place) resourceOf(k recordKey) string {
 	resource := p.zoneARN(k.zone) + "/" + strings.ReplaceAll(k.name, `\052`, "*") + "/" + k.kind
 	if k.identifier == "" {
@@ -81,7 +82,10 @@ func (p *place) newRecord(zone string, set *types.ResourceRecordSet) dns.Record 
 	}
 	switch {
 	case set.HealthCheckId != nil:
-		r.KeptBy = judge.Obstacle{Why: "the record has a health check, which decides whether it is served", Advice: "Change the record and its health check together, by hand."}
+		r.KeptBy = judge.Obstacle{
+			Why:    "the record has a health check, which decides whether it is served",
+			Advice: "Change the record and its health check together, by hand.",
+		}
 	case set.TrafficPolicyInstanceId != nil:
 		r.KeptBy = judge.Obstacle{Why: "the record belongs to a traffic policy", Advice: "Take the address out of that policy."}
 	}
@@ -93,7 +97,9 @@ func (p *place) newRecord(zone string, set *types.ResourceRecordSet) dns.Record 
 
 // readSet returns nil for one that is not there. Route 53 takes a name as where to start, and so answers with the next if need be.
 func (p *place) readSet(ctx context.Context, key recordKey) (*types.ResourceRecordSet, error) {
-	input := &route53.ListResourceRecordSetsInput{HostedZoneId: &key.zone, StartRecordName: &key.name, StartRecordType: types.RRType(key.kind), MaxItems: sdk.Int32(1)}
+	input := &route53.ListResourceRecordSetsInput{
+		HostedZoneId: &key.zone, StartRecordName: &key.name, StartRecordType: types.RRType(key.kind), MaxItems: sdk.Int32(1),
+	}
 	if key.identifier != "" {
 		input.StartRecordIdentifier = &key.identifier
 	}
@@ -121,12 +127,16 @@ func (p *place) readRecord(ctx context.Context, resource string) (dns.Record, er
 }
 
 func (p *place) zoneTags(ctx context.Context, id string) (map[string]string, error) {
-	out, err := p.route53().ListTagsForResource(ctx, &route53.ListTagsForResourceInput{ResourceType: types.TagResourceTypeHostedzone, ResourceId: &id})
+	out, err := p.route53().ListTagsForResource(ctx, &route53.ListTagsForResourceInput{
+		ResourceType: types.TagResourceTypeHostedzone, ResourceId: &id,
+	})
 	if err != nil {
 		return nil, Explain(err)
 	}
 	if out.ResourceTagSet == nil {
 		return nil, fmt.Errorf("route53:ListTagsForResource left out the zone %s", id)
 	}
-	return lists.ToMap(out.ResourceTagSet.Tags, func(t types.Tag) (string, string) { return sdk.ToString(t.Key), sdk.ToString(t.Value) }), nil
+	return lists.ToMap(out.ResourceTagSet.Tags, func(t types.Tag) (string, string) {
+		return sdk.ToString(t.Key), sdk.ToString(t.Value)
+	}), nil
 }

@@ -18,7 +18,8 @@ func changeCommand(zone string, value dns.Value) string {
 		return ""
 	}
 	batch, _ := json.Marshal(swapBatch(read, rest)) // strings and numbers always encode
-	return text.Command("aws", "route53", "change-resource-record-sets", "--hosted-zone-id", zone, "--change-batch", string(withoutUnset(batch)))
+	return text.Command("aws", "route53", "change-resource-record-sets", "--hosted-zone-id", zone, "--change-batch",
+		string(withoutUnset(batch)))
 }
 
 // withoutUnset drops the members that the SDK's types spell as null or "", which the AWS CLI refuses.

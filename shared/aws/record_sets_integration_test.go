@@ -57,19 +57,23 @@ func TestMotoTakesTheRemovalOfAValueAndItsUndo(t *testing.T) {
 	})
 	must(nil, err)
 	zone := path.Base(*made.HostedZone.Id)
-	must(client.ChangeResourceRecordSets(t.Context(), &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: &types.ChangeBatch{Changes: []types.Change{{
-		Action: types.ChangeActionCreate, ResourceRecordSet: &types.ResourceRecordSet{
-			Name: new("web.internal.example."), Type: types.RRTypeA, TTL: new(int64(45)), SetIdentifier: new("Blue"), Weight: new(int64(7)),
-			ResourceRecords: []types.ResourceRecord{{Value: new(simtest.Dead)}, {Value: new(simtest.Live)}},
-		},
-	}}}}))
+	must(client.ChangeResourceRecordSets(t.Context(),
+		&route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: &types.ChangeBatch{Changes: []types.Change{{
+			Action: types.ChangeActionCreate, ResourceRecordSet: &types.ResourceRecordSet{
+				Name: new("web.internal.example."), Type: types.RRTypeA, TTL: new(int64(45)),
+				SetIdentifier: new("Blue"), Weight: new(int64(7)),
+				ResourceRecords: []types.ResourceRecord{{Value: new(simtest.Dead)}, {Value: new(simtest.Live)}},
+			},
+		}}}}))
 	type weighted struct {
 		Values      []string
 		Identifier  string
 		TTL, Weight int64
 	}
 	record := func() weighted {
-		out, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone, StartRecordName: new("web.internal.example.")})
+		out, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{
+			HostedZoneId: &zone, StartRecordName: new("web.internal.example."),
+		})
 		must(nil, err)
 		set := out.ResourceRecordSets[0]
 		values := lists.Map(set.ResourceRecords, func(r types.ResourceRecord) string { return *r.Value })

@@ -31,7 +31,9 @@ func (h hostedZones) Prior(value dns.Value, freeIn []string) (json.RawMessage, e
 	if err := json.Unmarshal(value.Record.Text, &removed.Set); err != nil {
 		return nil, err
 	}
-	removed.Set.ResourceRecords = lists.Where(removed.Set.ResourceRecords, func(r types.ResourceRecord) bool { return value.Is(sdk.ToString(r.Value)) })
+	removed.Set.ResourceRecords = lists.Where(removed.Set.ResourceRecords, func(r types.ResourceRecord) bool {
+		return value.Is(sdk.ToString(r.Value))
+	})
 	return json.Marshal(removed)
 }
 
@@ -39,7 +41,8 @@ func removingValues(p *place) engine.Remedy {
 	const mostValues = 400
 	return engine.Remedy{
 		// One record to a batch: a batch is all or nothing, and one that Route 53 protects would fail the rest.
-		ResourcesPerRecheck: 20, MaxChangesPerWrite: mostValues, Lag: readLag, LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Restore: p.restoreValue,
+		ResourcesPerRecheck: 20, MaxChangesPerWrite: mostValues, Lag: readLag, LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues,
+		Restore: p.restoreValue,
 		ItemsLeft: func(changes []journal.Change) int {
 			_, rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
 			return len(rest.ResourceRecords)
@@ -91,7 +94,9 @@ func (p *place) whoHoldsInLinkedVPCs(ctx context.Context, changes []journal.Chan
 func withoutValues(changes []journal.Change) (read, rest types.ResourceRecordSet, err error) {
 	err = json.Unmarshal(changes[0].Snapshot, &read)
 	rest = read
-	rest.ResourceRecords = lists.Where(read.ResourceRecords, func(r types.ResourceRecord) bool { return !dns.Removes(changes, sdk.ToString(r.Value)) })
+	rest.ResourceRecords = lists.Where(read.ResourceRecords, func(r types.ResourceRecord) bool {
+		return !dns.Removes(changes, sdk.ToString(r.Value))
+	})
 	return read, rest, err
 }
 
@@ -105,15 +110,20 @@ func (p *place) removeValues(ctx context.Context, proven []engine.Proven) error 
 	return p.swapSet(ctx, key.zone, read, rest)
 }
 
-// swapBatch is a compare-and-swap: a batch is all or nothing, and its DELETE fails unless it repeats the set exactly. An UPSERT would overwrite another's edit.
+// swapBatch is a compare-and-swap: a batch is all or nothing, and its DELETE fails unless it repeats the set exactly.
+// An UPSERT would overwrite another's edit.
 func swapBatch(read, wanted types.ResourceRecordSet) *types.ChangeBatch {
-	batch := []types.Change{{Action: types.ChangeActionDelete, ResourceRecordSet: &read}, {Action: types.ChangeActionCreate, ResourceRecordSet: &wanted}}
+	batch := []types.Change{
+		{Action: types.ChangeActionDelete, ResourceRecordSet: &read}, {Action: types.ChangeActionCreate, ResourceRecordSet: &wanted},
+	}
 	batch = slices.DeleteFunc(batch, func(c types.Change) bool { return len(c.ResourceRecordSet.ResourceRecords) == 0 })
 	return &types.ChangeBatch{Changes: batch}
 }
 
 func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.ResourceRecordSet) error {
-	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted)})
+	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
+		HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted),
+	})
 	// AWS does not say which code a guardrail's refusal has, only that it names the guardrail.
 	if err != nil && regexp.MustCompile(`[A-Z]_CHECK\b`).MatchString(err.Error()) {
 		return &engine.Refusal{Kind: engine.Barred, Err: Explain(err), Advice: "The janitor never lifts a zone's guardrail."}
@@ -123,9 +133,14 @@ func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.Res
 		return refusal(err)
 	}
 	said := strings.Join(append(invalid.Messages, invalid.ErrorMessage()), " ")
-	r := &engine.Refusal{Kind: engine.Barred, Err: errors.New("the change was refused: " + strings.TrimSpace(said)), Advice: "The janitor never lifts a record's protection."}
+	r := &engine.Refusal{
+		Kind: engine.Barred, Err: errors.New("the change was refused: " + strings.TrimSpace(said)),
+		Advice: "The janitor never lifts a record's protection.",
+	}
 	// Only the message tells a set that has changed from one that is protected.
-	if slices.ContainsFunc([]string{"do not match", "not found", "already exists"}, func(words string) bool { return strings.Contains(said, words) }) {
+	if slices.ContainsFunc([]string{"do not match", "not found", "already exists"}, func(words string) bool {
+		return strings.Contains(said, words)
+	}) {
 		r.Kind, r.Advice = engine.Conflict, "Look at it again, and retry."
 	}
 	return r

@@ -56,7 +56,9 @@ type routeTable struct {
 func (p *place) routeTables(ctx context.Context, by types.Filter) ([]routeTable, error) {
 	tables, err := p.describeRouteTables(ctx, by)
 	return lists.Pick(tables, func(t types.RouteTable) (routeTable, bool) {
-		table := routeTable{id: sdk.ToString(t.RouteTableId), vpc: sdk.ToString(t.VpcId), owner: sdk.ToString(t.OwnerId), tags: tagsOf(t.Tags)}
+		table := routeTable{
+			id: sdk.ToString(t.RouteTableId), vpc: sdk.ToString(t.VpcId), owner: sdk.ToString(t.OwnerId), tags: tagsOf(t.Tags),
+		}
 		table.routes = lists.Map(t.Routes, p.newRoute)
 		return table, p.Scope.HasVPC(table.vpc)
 	}), err
@@ -108,7 +110,10 @@ func (p *place) createRoute(ctx context.Context, c journal.Change) error {
 	input.DestinationCidrBlock, input.DestinationIpv6CidrBlock = byFamily(c.Item)
 	_, err = p.ec2().CreateRoute(ctx, input)
 	if isCode(err, "InvalidNetworkInterfaceID.NotFound", "InvalidInstanceID.NotFound") {
-		return &engine.Refusal{Err: fmt.Errorf("EC2 accepts no route to %s, which no longer exists", was.hop()), Advice: "Create the route to the node that now serves " + c.Item + "."}
+		return &engine.Refusal{
+			Err:    fmt.Errorf("EC2 accepts no route to %s, which no longer exists", was.hop()),
+			Advice: "Create the route to the node that now serves " + c.Item + ".",
+		}
 	}
 	return refusal(err)
 }

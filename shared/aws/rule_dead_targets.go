@@ -45,7 +45,8 @@ func listTargets(ctx context.Context, v *view, add func(addressCandidate)) error
 			return judge.Work{Targets: []judge.Target{e.Data.asWork(c.Resource)}}.Lasting()
 		},
 		Savings: entries.Savings[group]{LeavesToRecheck: true, PrefetchTags: g.prefetchTags, OneByOne: &entries.OneByOne[group]{
-			Noun: "target group", SkippedAs: "skippedTargetGroups", UnplacedDeath: v.unplacedDeath, Near: g.near, RecentlyDead: v.recentlyDead,
+			Noun: "target group", SkippedAs: "skippedTargetGroups", UnplacedDeath: v.unplacedDeath, Near: g.near,
+			RecentlyDead: v.recentlyDead,
 		}},
 	}, add)
 }
@@ -111,7 +112,10 @@ func (g targetGroups) prefetchTags(ctx context.Context, forRemoval, forReport []
 }
 
 func (g targetGroups) tagsOf(ctx context.Context, c *groupContainer) ([]engine.Tags, error) {
-	if slices.ContainsFunc(append([]string{c.Resource}, c.Data.balancers...), func(arn string) bool { _, read := g.tags[arn]; return !read }) {
+	if slices.ContainsFunc(append([]string{c.Resource}, c.Data.balancers...), func(arn string) bool {
+		_, read := g.tags[arn]
+		return !read
+	}) {
 		g.prefetchTags(ctx, []*groupContainer{c}, nil)
 	}
 	return c.Data.tagsIn(g.tags)

@@ -63,7 +63,8 @@ func listDuplicates(ctx context.Context, v *view, add func(duplicateCandidate)) 
 	return nil
 }
 
-// subjectsInFocus makes a recheck's slowest reads first, so that tags and claims are the freshest. Their answers, or their errors, are remembered.
+// subjectsInFocus makes a recheck's slowest reads first, so that tags and claims are the freshest.
+// Their answers, or their errors, are remembered.
 func (d *duplicates) subjectsInFocus(ctx context.Context) ([]*instance, error) {
 	if d.pass.Recheck {
 		_, _, _ = d.everyGroup(ctx)
@@ -133,7 +134,8 @@ func (d *duplicates) addProof(ctx context.Context, c *duplicateCandidate, i, kee
 	case c.Facts.NotCompared != "":
 		return nil
 	case !whole && d.pass.Recheck:
-		c.Proof.BusyReason = "every target group of the region must be read first, and this run has too little time left; the command line has no such limit"
+		c.Proof.BusyReason = "every target group of the region must be read first, and this run has too little time left; " +
+			"the command line has no such limit"
 	case i.state == types.InstanceStateNameStopping:
 		c.Proof.BusyReason = "it is still stopping"
 	}
@@ -152,7 +154,9 @@ func (d *duplicates) nodeOf(ctx context.Context, i *instance) string {
 
 // twinFacts spends a cluster's read, or one of user data, only where the answer can matter.
 func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instance) (judge.Twins, error) {
-	t := judge.Twins{Subject: d.factsOf(i), ClaimTag: d.pass.Config.Duplicates.ClaimTag, Now: d.Clock.Now(), Terminate: d.terminateCommand(i)}
+	t := judge.Twins{
+		Subject: d.factsOf(i), ClaimTag: d.pass.Config.Duplicates.ClaimTag, Now: d.Clock.Now(), Terminate: d.terminateCommand(i),
+	}
 	if len(alike) == 0 {
 		return t, nil
 	}
@@ -161,7 +165,8 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instan
 		t.NotCompared = "that may hold secrets, so a function reads it only while this rule is enforced"
 	} else if err := d.addUserData(ctx, &t); Denied(err) && !d.pass.Config.Enforces(duplicateRule) {
 		// A member role that only reports is not granted the read.
-		t.NotCompared, t.Others, t.Subject.UserData = "this role may not read it (ec2:DescribeInstanceAttribute)", lists.Map(alike, d.factsOf), ""
+		t.NotCompared, t.Others, t.Subject.UserData = "this role may not read it (ec2:DescribeInstanceAttribute)",
+			lists.Map(alike, d.factsOf), ""
 	} else if err != nil {
 		return t, err
 	}
@@ -221,7 +226,8 @@ func (d *duplicates) claimOn(i *instance, census kube.Census) judge.Claim {
 	return judge.Claim{By: m.String(), Machine: m.Name, FromFile: m.FromFile}
 }
 
-// addDisowned looks for a cluster's instance that has outlived its Machine. A cluster that cannot be read is one finding, not one for each instance.
+// addDisowned looks for a cluster's instance that has outlived its Machine.
+// A cluster that cannot be read is one finding, not one for each instance.
 func (d *duplicates) addDisowned(ctx context.Context, facts *judge.Duplicate, i *instance) error {
 	own := lists.Where(judge.ClustersOf(i.tags), d.clusters.Has)
 	if len(own) == 0 || len(facts.SameIdentity()) > 0 || !d.pass.Sweep || d.Clock.Now().Sub(i.started) < d.pass.Config.Grace {

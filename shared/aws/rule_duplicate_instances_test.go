@@ -101,36 +101,56 @@ func TestADoubtfulTwinIsLeftToAPerson(t *testing.T) {
 		outcome engine.Outcome
 		change  func(double)
 	}{
-		"none of them is claimed":   {engine.Reported, func(d double) { delete(d.keeper.Tags, "janitor:claimed") }},
-		"more than one":             {engine.Reported, func(d double) { d.spare.Tags["Janitor:Claimed"] = "" }},
-		"restored backup":           {engine.Reported, func(d double) { d.spare.Image = "ami-0other" }},
-		"other user data":           {engine.Reported, func(d double) { d.spare.UserData = "run as the standby" }},
-		"another subnet":            {engine.Reported, func(d double) { d.spare.Subnet = "subnet-0b" }},
-		"other security groups":     {engine.Reported, func(d double) { d.spare.SecurityGroup = "sg-0b" }},
-		"launched 1h":               {engine.Reported, func(d double) { d.spare.Interfaces[0].Created = d.Time.Now().Add(2 * time.Second); d.Wait(time.Minute) }},
-		"not the only one":          {engine.Reported, func(d double) { d.AWS.Launch("worker-a", "10.0.1.12").Subnet = "subnet-0b" }},
-		"in by-id":                  {engine.Reported, func(d double) { d.AWS.AddGroup("by-id", 443, d.spare.ID) }},
-		"in by-ip":                  {engine.Reported, func(d double) { d.AWS.AddGroup("by-ip", 443, d.spare.Address()) }},
-		"where it is unhealthy":     {engine.Reported, func(d double) { d.AWS.AddGroup("leader", 5432).Register(d.spare.Address(), 5432).Health = "unhealthy" }},
-		"where it is draining":      {engine.Reported, func(d double) { d.AWS.AddGroup("web", 443).Register(d.spare.Address(), 443).Health = "draining" }},
-		"route to 0.0.0.0/0":        {engine.Reported, func(d double) { d.AWS.AddRouteTable(map[string]string{"0.0.0.0/0": d.spare.Interfaces[0].ID}) }},
-		"route to pl-0abc":          {engine.Reported, func(d double) { d.AWS.AddRouteTable(map[string]string{"pl-0abc": d.spare.Interfaces[0].ID}) }},
-		"Elastic IP 203.0.113.7":    {engine.Reported, func(d double) { d.spare.Interfaces[0].PublicIP, d.spare.Interfaces[0].Elastic = "203.0.113.7", true }},
-		"source/destination check":  {engine.Reported, func(d double) { d.spare.Forwards = true }},
-		"attached after":            {engine.Reported, func(d double) { d.spare.LateVolume, d.keeper.LateVolume = true, true }},
-		"persistent Spot":           {engine.Reported, func(d double) { d.spare.Spot = "persistent" }},
-		"the Node not-ready":        {engine.Reported, func(d double) { d.WithCluster().Cluster.AddNode("not-ready", d.spare.ProviderID(), false) }},
-		"the Node by-address":       {engine.Reported, func(d double) { d.WithCluster().Cluster.AddNode("by-address", "", true).Address = d.spare.Address() }},
-		"the Node elsewhere":        {engine.Reported, func(d double) { d.WithAnotherCluster("other").AddNode("elsewhere", d.spare.ProviderID(), true) }},
-		"cannot read cluster other": {engine.Unknown, func(d double) { d.WithAnotherCluster("other"); d.Fail(t, "kube:nodes", 0, sim.Fault{Cut: true}) }},
-		"DescribeRouteTables":       {engine.Unknown, func(d double) { d.Fail(t, "DescribeRouteTables", 0, sim.Denied()) }},
-		"termination protection":    {engine.Blocked, func(d double) { d.spare.Protected = true }},
-		"the instance has":          {engine.Blocked, func(d double) { d.spare.Tags["JANITOR:PROTECT"] = "no" }},
-		"its interface":             {engine.Blocked, func(d double) { d.spare.Interfaces[0].Tags["janitor:protect"] = "" }},
-		"list machines":             {engine.Unknown, func(d double) { d.WithCluster().Fail(t, "kube:machines", 0, sim.Denied()) }},
-		"list nodes":                {engine.Unknown, func(d double) { d.WithCluster().Fail(t, "kube:nodes", 0, sim.Denied()) }},
-		"DescribeInstanceAttr":      {engine.Unknown, func(d double) { d.Fail(t, "DescribeInstanceAttribute", 0, sim.Denied()) }},
-		"DescribeTargetGroups":      {engine.Unknown, func(d double) { d.Fail(t, "DescribeTargetGroups", 0, sim.Denied()) }},
+		"none of them is claimed": {engine.Reported, func(d double) { delete(d.keeper.Tags, "janitor:claimed") }},
+		"more than one":           {engine.Reported, func(d double) { d.spare.Tags["Janitor:Claimed"] = "" }},
+		"restored backup":         {engine.Reported, func(d double) { d.spare.Image = "ami-0other" }},
+		"other user data":         {engine.Reported, func(d double) { d.spare.UserData = "run as the standby" }},
+		"another subnet":          {engine.Reported, func(d double) { d.spare.Subnet = "subnet-0b" }},
+		"other security groups":   {engine.Reported, func(d double) { d.spare.SecurityGroup = "sg-0b" }},
+		"launched 1h": {
+			engine.Reported, func(d double) { d.spare.Interfaces[0].Created = d.Time.Now().Add(2 * time.Second); d.Wait(time.Minute) },
+		},
+		"not the only one": {engine.Reported, func(d double) { d.AWS.Launch("worker-a", "10.0.1.12").Subnet = "subnet-0b" }},
+		"in by-id":         {engine.Reported, func(d double) { d.AWS.AddGroup("by-id", 443, d.spare.ID) }},
+		"in by-ip":         {engine.Reported, func(d double) { d.AWS.AddGroup("by-ip", 443, d.spare.Address()) }},
+		"where it is unhealthy": {
+			engine.Reported, func(d double) { d.AWS.AddGroup("leader", 5432).Register(d.spare.Address(), 5432).Health = "unhealthy" },
+		},
+		"where it is draining": {
+			engine.Reported, func(d double) { d.AWS.AddGroup("web", 443).Register(d.spare.Address(), 443).Health = "draining" },
+		},
+		"route to 0.0.0.0/0": {
+			engine.Reported, func(d double) { d.AWS.AddRouteTable(map[string]string{"0.0.0.0/0": d.spare.Interfaces[0].ID}) },
+		},
+		"route to pl-0abc": {
+			engine.Reported, func(d double) { d.AWS.AddRouteTable(map[string]string{"pl-0abc": d.spare.Interfaces[0].ID}) },
+		},
+		"Elastic IP 203.0.113.7": {
+			engine.Reported, func(d double) { d.spare.Interfaces[0].PublicIP, d.spare.Interfaces[0].Elastic = "203.0.113.7", true },
+		},
+		"source/destination check": {engine.Reported, func(d double) { d.spare.Forwards = true }},
+		"attached after":           {engine.Reported, func(d double) { d.spare.LateVolume, d.keeper.LateVolume = true, true }},
+		"persistent Spot":          {engine.Reported, func(d double) { d.spare.Spot = "persistent" }},
+		"the Node not-ready": {
+			engine.Reported, func(d double) { d.WithCluster().Cluster.AddNode("not-ready", d.spare.ProviderID(), false) },
+		},
+		"the Node by-address": {
+			engine.Reported, func(d double) { d.WithCluster().Cluster.AddNode("by-address", "", true).Address = d.spare.Address() },
+		},
+		"the Node elsewhere": {
+			engine.Reported, func(d double) { d.WithAnotherCluster("other").AddNode("elsewhere", d.spare.ProviderID(), true) },
+		},
+		"cannot read cluster other": {
+			engine.Unknown, func(d double) { d.WithAnotherCluster("other"); d.Fail(t, "kube:nodes", 0, sim.Fault{Cut: true}) },
+		},
+		"DescribeRouteTables":    {engine.Unknown, func(d double) { d.Fail(t, "DescribeRouteTables", 0, sim.Denied()) }},
+		"termination protection": {engine.Blocked, func(d double) { d.spare.Protected = true }},
+		"the instance has":       {engine.Blocked, func(d double) { d.spare.Tags["JANITOR:PROTECT"] = "no" }},
+		"its interface":          {engine.Blocked, func(d double) { d.spare.Interfaces[0].Tags["janitor:protect"] = "" }},
+		"list machines":          {engine.Unknown, func(d double) { d.WithCluster().Fail(t, "kube:machines", 0, sim.Denied()) }},
+		"list nodes":             {engine.Unknown, func(d double) { d.WithCluster().Fail(t, "kube:nodes", 0, sim.Denied()) }},
+		"DescribeInstanceAttr":   {engine.Unknown, func(d double) { d.Fail(t, "DescribeInstanceAttribute", 0, sim.Denied()) }},
+		"DescribeTargetGroups":   {engine.Unknown, func(d double) { d.Fail(t, "DescribeTargetGroups", 0, sim.Denied()) }},
 	} {
 		t.Run(word, func(t *testing.T) {
 			d := doubleLaunch(true)
@@ -188,7 +208,9 @@ func TestIdentityTagsNeedEveryValue(t *testing.T) {
 	for slot, terminations := range map[string]int{"1": 1, "": 0} {
 		d := doubleLaunch(false)
 		d.Config.Duplicates.IdentityTags = []string{"service", "slot"}
-		d.spare.Tags, d.keeper.Tags = sim.Tags{"service": "billing", "slot": slot}, sim.Tags{"service": "billing", "slot": slot, "janitor:claimed": ""}
+		d.spare.Tags, d.keeper.Tags = sim.Tags{"service": "billing", "slot": slot}, sim.Tags{
+			"service": "billing", "slot": slot, "janitor:claimed": "",
+		}
 		d.SweepPastGrace()
 		expect.Equal(t, "terminations with slot "+slot, len(d.Changes), terminations)
 	}

@@ -37,7 +37,9 @@ func listElasticIPs(ctx context.Context, v *view, add func(unusedCandidate)) err
 		if a.PublicIp != nil && cmp.Or(sdk.ToString(a.PublicIpv4Pool), "amazon") == "amazon" {
 			facts.MonthlyCost = judge.PublicIPv4Cost
 		}
-		v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "elastic-ip/"+id), Name: ledger.Label(id, tagsOf(a.Tags)["Name"]), Item: ip}, facts)
+		v.addUnused(ctx, add, engine.Thing{
+			Resource: v.arn("ec2", "elastic-ip/"+id), Name: ledger.Label(id, tagsOf(a.Tags)["Name"]), Item: ip,
+		}, facts)
 	}
 	return nil
 }

@@ -88,7 +88,9 @@ func (v *view) readLoose(ctx context.Context, keep func(types.NetworkInterface) 
 	refs, vpcs := v.pass.RuleRefs(), []string{}
 	if !v.pass.Sweep && len(v.deaths) == 0 && len(refs) == 1 {
 		found, err := v.interfaceByID(ctx, refs[0].Item)
-		return lists.FlatMap(lists.Where(found, func(n types.NetworkInterface) bool { return n.Status == types.NetworkInterfaceStatusAvailable }), keep), err
+		return lists.FlatMap(lists.Where(found, func(n types.NetworkInterface) bool {
+			return n.Status == types.NetworkInterfaceStatusAvailable
+		}), keep), err
 	}
 	known := !v.pass.Sweep && len(refs) == 0
 	for id := range v.deaths {
@@ -123,7 +125,8 @@ func (v *view) addTrunkFacts(ctx context.Context, loose []interfaceCandidate) er
 func (v *view) usersOf(isLoose map[string]bool) map[string][]*ledger.Machine {
 	users := map[string][]*ledger.Machine{}
 	for _, m := range v.ledger.Machines() {
-		for _, id := range lists.Distinct(append(lists.Map(m.Holdings, func(h ledger.Holding) string { return h.Interface }), m.Interfaces...)) {
+		for _, id := range lists.Distinct(append(lists.Map(m.Holdings, func(h ledger.Holding) string { return h.Interface }),
+			m.Interfaces...)) {
 			if isLoose[id] {
 				users[id] = append(users[id], m)
 			}
@@ -161,7 +164,10 @@ func describeInterface(v *view, n types.NetworkInterface, makers judge.Makers, l
 	}
 	if made := makers.Of(false, sdk.ToString(n.Description), tags); made.Machine != "" {
 		c.Owner, c.Facts = made.Machine, made.Interface(v.pass.Config.Interfaces.Makers)
-		c.Evidence = []string{"it is available, and its description is " + sdk.ToString(n.Description), "the marks of " + made.Words + " on it name " + made.Machine}
+		c.Evidence = []string{
+			"it is available, and its description is " + sdk.ToString(n.Description),
+			"the marks of " + made.Words + " on it name " + made.Machine,
+		}
 	}
 	c.Facts.Delete = text.Command("aws", "ec2", "delete-network-interface", "--region", v.region, "--network-interface-id", id)
 	c.Proof.ByHand = c.Facts.Delete

@@ -25,7 +25,9 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 	if v.unreadable != nil {
 		return v.unreadable
 	}
-	input := &ec2.DescribeVolumesInput{Filters: []types.Filter{filter("status", string(types.VolumeStateAvailable))}, MaxResults: sdk.Int32(largestPage)}
+	input := &ec2.DescribeVolumesInput{
+		Filters: []types.Filter{filter("status", string(types.VolumeStateAvailable))}, MaxResults: sdk.Int32(largestPage),
+	}
 	return v.pass.EachPage(ctx, func(token string) (string, error) {
 		if input.NextToken = nil; token != "" {
 			input.NextToken = &token
@@ -42,12 +44,15 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 			if volume.Operator != nil && sdk.ToBool(volume.Operator.Managed) {
 				continue
 			}
-			v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id}, judge.Unused{
-				What: fmt.Sprintf("the %d GiB %s volume", gib, volume.VolumeType), OfClaim: judge.OfClaim(tags),
-				New:         v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
-				MonthlyCost: judge.VolumeCost(string(volume.VolumeType), gib, int(sdk.ToInt32(volume.Iops)), int(sdk.ToInt32(volume.Throughput))),
-				Caution:     "Its data cannot be had back without a snapshot.", Delete: text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
-			})
+			v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id},
+				judge.Unused{
+					What: fmt.Sprintf("the %d GiB %s volume", gib, volume.VolumeType), OfClaim: judge.OfClaim(tags),
+					New: v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
+					MonthlyCost: judge.VolumeCost(string(volume.VolumeType), gib, int(sdk.ToInt32(volume.Iops)),
+						int(sdk.ToInt32(volume.Throughput))),
+					Caution: "Its data cannot be had back without a snapshot.",
+					Delete:  text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
+				})
 		}
 		return sdk.ToString(page.NextToken), nil
 	})

@@ -37,7 +37,9 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	lastOn := v.interfacesOfTheDead()
 	for i, t := range tables {
 		tables[i].blackholes = lists.Where(t.routes, func(r route) bool {
-			thing := engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Item: r.item(), Owner: cmp.Or(r.Instance, lastOn[r.Interface])}
+			thing := engine.Thing{
+				Resource: v.arn("ec2", "route-table/"+t.id), Item: r.item(), Owner: cmp.Or(r.Instance, lastOn[r.Interface]),
+			}
 			return r.blackhole && v.focus.Concerns(thing)
 		})
 	}
@@ -69,7 +71,9 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 			prior, _ := json.Marshal(r) // strings always encode
 			add(engine.Candidate[judge.Route]{
 				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.item(), Owner: r.hop()},
-				Facts: facts, Unread: err, Tags: t.protection(), Evidence: []string{"the table holds " + text.Count(len(t.routes), "route")},
+				Facts: facts, Unread: err, Tags: t.protection(), Evidence: []string{
+					"the table holds " + text.Count(len(t.routes), "route"),
+				},
 				Proof: engine.Proof{
 					ByHand: facts.Delete, TargetName: r.hop(), OwnerLastAliveAt: v.ledger.Machine(r.Instance).LastAliveAt(ledger.Address{}),
 					Change: journal.Change{Address: ledger.Address{Network: t.vpc}, Prior: prior},

@@ -42,7 +42,8 @@ func (p *place) readVPCs(ctx context.Context) (map[string]vpc, error) {
 }
 
 func (p *place) describeSubnets(ctx context.Context, input *ec2.DescribeSubnetsInput) (map[string]vpc, error) {
-	subnets, err := everyPage(ctx, ec2.NewDescribeSubnetsPaginator(p.ec2(), input), func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets })
+	subnets, err := everyPage(ctx, ec2.NewDescribeSubnetsPaginator(p.ec2(), input),
+		func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets })
 	networks := map[string]vpc{}
 	for _, subnet := range subnets {
 		id := sdk.ToString(subnet.VpcId)

@@ -53,7 +53,10 @@ func (b balancer) holdsAddresses() bool {
 
 func newBalancer(id armid.ID, lb *armnetwork.LoadBalancer) balancer {
 	props, sku := value(lb.Properties), value(lb.SKU)
-	b := balancer{id: id, tags: lb.Tags, sku: string(value(sku.Name)), tier: string(value(sku.Tier)), busy: busy("the load balancer", props.ProvisioningState)}
+	b := balancer{
+		id: id, tags: lb.Tags, sku: string(value(sku.Name)), tier: string(value(sku.Tier)),
+		busy: busy("the load balancer", props.ProvisioningState),
+	}
 	used := map[string]bool{}
 	for _, r := range props.LoadBalancingRules {
 		rule := value(value(r).Properties)
@@ -92,7 +95,8 @@ func newPool(id armid.ID, from *armnetwork.BackendAddressPool) pool {
 			continue
 		}
 		ip, err := netip.ParseAddr(value(m.IPAddress))
-		network, named := armid.Parse(cmp.Or(value(value(m.VirtualNetwork).ID), value(value(m.Subnet).ID), value(value(props.VirtualNetwork).ID)))
+		network, named := armid.Parse(cmp.Or(value(value(m.VirtualNetwork).ID), value(value(m.Subnet).ID),
+			value(value(props.VirtualNetwork).ID)))
 		// An entry that points at another load balancer's front end is never judged by its address.
 		if err == nil && named && m.LoadBalancerFrontendIPConfiguration == nil {
 			p.entries = append(p.entries, entry{value(member.Name), ledger.Address{Network: network.Top().Key(), IP: ip}})

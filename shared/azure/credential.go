@@ -15,7 +15,9 @@ import (
 
 // DefaultCredential is the SDK's default chain, built at first use, with its failure put in one sentence.
 func DefaultCredential() azcore.TokenCredential {
-	options := &azidentity.DefaultAzureCredentialOptions{ClientOptions: policy.ClientOptions{PerRetryPolicies: []policy.Policy{limitWait("sign-in")}}}
+	options := &azidentity.DefaultAzureCredentialOptions{
+		ClientOptions: policy.ClientOptions{PerRetryPolicies: []policy.Policy{limitWait("sign-in")}},
+	}
 	return chain(sync.OnceValues(func() (*azidentity.DefaultAzureCredential, error) {
 		return azidentity.NewDefaultAzureCredential(options)
 	}))

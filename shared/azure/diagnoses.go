@@ -33,7 +33,8 @@ func diagnose(signal event.Signal) (diagnosis, bool) {
 		if c.Code != "" || c.Message != "" {
 			return diagnosis{
 				cause: c.Code, reason: c.Code + " (" + c.Message + ")", said: c.Code + ": " + c.Message,
-				advice: "For the whole entry, run " + text.Command("az", "monitor", "activity-log", "list", "--resource-id", signal.Resource, "--status", "Failed") + ".",
+				advice: "For the whole entry, run " +
+					text.Command("az", "monitor", "activity-log", "list", "--resource-id", signal.Resource, "--status", "Failed") + ".",
 			}, true
 		}
 	}
@@ -55,8 +56,10 @@ func firstDiagnosis(id armid.ID, causes []event.Cause, explainers ...func(armid.
 
 func tryAgainCodes() []string {
 	return []string{
-		"RetryableError", "RetryableErrorDueToAnotherOperation", "AnotherOperationInProgress", "CanceledAndSupersededDueToAnotherOperation", "Canceled",
-		"OperationPreempted", "PreconditionFailed", "PreconditionFailedEtagMismatch", "NicReservedForAnotherVm", "ReferencedResourceNotProvisioned",
+		"RetryableError", "RetryableErrorDueToAnotherOperation", "AnotherOperationInProgress",
+		"CanceledAndSupersededDueToAnotherOperation", "Canceled",
+		"OperationPreempted", "PreconditionFailed", "PreconditionFailedEtagMismatch", "NicReservedForAnotherVm",
+		"ReferencedResourceNotProvisioned",
 		"TooManyRequests", "SubscriptionRequestsThrottled", "ServiceUnavailable", "GatewayTimeout", "InternalServerError", "ServerTimeout",
 	}
 }
@@ -69,7 +72,8 @@ func mentions(c event.Cause, words ...string) bool {
 func spotInAvailabilitySet(_ armid.ID, c event.Cause) (diagnosis, bool) {
 	return diagnosis{
 		cause: "Spot in an availability set", reason: "a Spot VM cannot be in an availability set",
-		advice: "In a region without zones, older machine controllers put every VM in one. Upgrade the cluster, use a region with zones, or take spotVMOptions out of the machine set. " +
+		advice: "In a region without zones, older machine controllers put every VM in one. Upgrade the cluster, use a region with zones, " +
+			"or take spotVMOptions out of the machine set. " +
 			"leaked-interfaces removes the NICs that the attempts leave.",
 	}, mentions(c, "spot", "availability set")
 }
@@ -84,7 +88,9 @@ func missingPermission(_ armid.ID, c event.Cause) (diagnosis, bool) {
 	for i, action := range d.actions {
 		scope := d.scopes[min(i, len(d.scopes)-1)]
 		lacks = append(lacks, action+" on "+scope)
-		commands = append(commands, []string{"az", "role", "assignment", "create", "--assignee-object-id", d.principal, "--role", roleFor(action), "--scope", scope})
+		commands = append(commands, []string{
+			"az", "role", "assignment", "create", "--assignee-object-id", d.principal, "--role", roleFor(action), "--scope", scope,
+		})
 	}
 	return diagnosis{
 		cause: "missing " + strings.Join(d.actions, ", "), reason: "the identity " + d.principal + " lacks " + strings.Join(lacks, " and "),
@@ -139,12 +145,19 @@ func quota(id armid.ID, c event.Cause) (diagnosis, bool) {
 func byCode(_ armid.ID, c event.Cause) (diagnosis, bool) {
 	const overconstrained = "Ask for less: another size, another zone or none, no Spot, or no proximity placement group."
 	known := map[string]struct{ reason, advice string }{
-		"allocationfailed":                      {"the region has no capacity for that size", "Take another size, or try again later."},
-		"zonalallocationfailed":                 {"the zone has no capacity for that size", "Take another zone or another size, or try again later."},
+		"allocationfailed": {"the region has no capacity for that size", "Take another size, or try again later."},
+		"zonalallocationfailed": {
+			"the zone has no capacity for that size", "Take another zone or another size, or try again later.",
+		},
 		"overconstrainedallocationrequest":      {"no hardware in the region meets all that was asked for", overconstrained},
 		"overconstrainedzonalallocationrequest": {"no hardware in the zone meets all that was asked for", overconstrained},
-		"skunotavailable":                       {"the size is not offered there, or its Spot capacity has run out", "Take another size, zone or region, or no Spot."},
-		"subnetisfull":                          {"the subnet has no free address", "Free addresses in the subnet, or use a larger one. Leaked NICs hold them, and leaked-interfaces finds those."},
+		"skunotavailable": {
+			"the size is not offered there, or its Spot capacity has run out", "Take another size, zone or region, or no Spot.",
+		},
+		"subnetisfull": {
+			"the subnet has no free address",
+			"Free addresses in the subnet, or use a larger one. Leaked NICs hold them, and leaked-interfaces finds those.",
+		},
 	}[strings.ToLower(c.Code)]
 	if mentions(c, "marked for deletion") {
 		known.reason = "the VM is marked for deletion"
@@ -156,14 +169,16 @@ func byCode(_ armid.ID, c event.Cause) (diagnosis, bool) {
 func denyAssignment(_ armid.ID, c event.Cause) (diagnosis, bool) {
 	return diagnosis{
 		cause: "deny assignment", reason: "a deny assignment forbids it, whatever the caller's role",
-		advice: "No role helps. Make the change through the cluster (AKS or Azure Red Hat OpenShift) or the deployment stack that manages the resource group.",
+		advice: "No role helps. Make the change through the cluster (AKS or Azure Red Hat OpenShift) or the deployment stack that " +
+			"manages the resource group.",
 	}, mentions(c, "denyassignment") || mentions(c, "deny assignment")
 }
 
 func lock(id armid.ID, c event.Cause) (diagnosis, bool) {
 	return diagnosis{
 		cause: "lock", reason: "a lock forbids it",
-		advice: "To see whose it is, run " + text.Command("az", "lock", "list", "--subscription", id.Subscription, "--resource-group", id.Group) + ".",
+		advice: "To see whose it is, run " +
+			text.Command("az", "lock", "list", "--subscription", id.Subscription, "--resource-group", id.Group) + ".",
 	}, strings.EqualFold(c.Code, "ScopeLocked")
 }
 
@@ -171,6 +186,7 @@ func policyDenial(id armid.ID, c event.Cause) (diagnosis, bool) {
 	return diagnosis{
 		cause: "policy", reason: "a policy forbids it",
 		advice: "Meet the policy that Azure's message names, or ask for an exemption. To list them, run " +
-			text.Command("az", "policy", "assignment", "list", "--subscription", id.Subscription, "--resource-group", id.Group, "--disable-scope-strict-match") + ".",
+			text.Command("az", "policy", "assignment", "list", "--subscription", id.Subscription, "--resource-group", id.Group,
+				"--disable-scope-strict-match") + ".",
 	}, strings.EqualFold(c.Code, "RequestDisallowedByPolicy")
 }

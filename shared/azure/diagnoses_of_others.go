@@ -32,7 +32,9 @@ func waitsForFailedResource(id armid.ID, c event.Cause) (diagnosis, bool) {
 	const cure = "Waiting does not help. Writing it back unchanged clears that state"
 	other, named := firstOtherResource(id, c.Message)
 	if !named {
-		return diagnosis{cause: c.Code, reason: "a resource that it uses is in the state Failed (" + c.Message + ")", advice: cure + "."}, true
+		return diagnosis{
+			cause: c.Code, reason: "a resource that it uses is in the state Failed (" + c.Message + ")", advice: cure + ".",
+		}, true
 	}
 	failed := other.Top()
 	command := []string{"az", "resource", "update", "--ids", failed.String()}
@@ -57,9 +59,12 @@ func stillInUse(id armid.ID, c event.Cause) (diagnosis, bool) {
 		"publicipaddresscannotbedeleted": {
 			"the public IP is still in use", "Take it off the NIC, load balancer or gateway that has it, and then delete it again.",
 		},
-		"inusesubnetcannotbedeleted": {"the subnet is still in use", "Delete what is in it, or move that to another subnet, and then delete it again."},
+		"inusesubnetcannotbedeleted": {
+			"the subnet is still in use", "Delete what is in it, or move that to another subnet, and then delete it again.",
+		},
 		"loadbalancerinusebyvirtualmachinescaleset": {
-			"a scale set still names the load balancer", "Take its pools out of that scale set's model, update the instances, and then delete it again.",
+			"a scale set still names the load balancer",
+			"Take its pools out of that scale set's model, update the instances, and then delete it again.",
 		},
 	}[strings.ToLower(c.Code)]
 	if known.reason == "" || mentions(c, "marked for deletion") {
@@ -70,12 +75,14 @@ func stillInUse(id armid.ID, c event.Cause) (diagnosis, bool) {
 	switch {
 	case mentions(c, "serviceassociationlink") || mentions(c, "resourcenavigationlink"):
 		d.reason = strings.TrimSpace("the subnet is held by the service link "+holder.Name()) + " (" + c.Code + ")"
-		d.advice = "Only the service that made the link can remove it. Disconnect the app, container group or other service from the subnet. " +
+		d.advice = "Only the service that made the link can remove it. Disconnect the app, " +
+			"container group or other service from the subnet. " +
 			"If that is deleted already, make one again under its name, connect it and disconnect it, or open a support case."
 	case !named:
 	case holder.Top().Type() == armid.Interface && strings.EqualFold(c.Code, "InUseSubnetCannotBeDeleted"):
 		d.reason += ": it holds the NIC " + holder.Top().Name()
-		d.advice = "Delete that NIC, or whatever has it, and then delete the subnet again. leaked-interfaces finds the NICs that nothing has."
+		d.advice = "Delete that NIC, or whatever has it, and then delete the subnet again. " +
+			"leaked-interfaces finds the NICs that nothing has."
 	default:
 		d.reason += ": Azure names " + holder.Top().Path[0] + "/" + holder.Top().Name()
 	}

@@ -32,9 +32,12 @@ func TestEachKnownFailureIsExplainedWithItsFix(t *testing.T) {
 		{"InUseSubnetCannotBeDeleted", "Subnet nodes is in use by /nic and cannot be deleted.", "still in use", "Delete what is in it"},
 		{"NeverSeenBefore", "Something new.", "NeverSeenBefore (Something new.)", "az monitor activity-log list"},
 		{
-			"LinkedAuthorizationFailed", "The client 'c' with object id 'o' has permission to perform action 'Microsoft.Compute/virtualMachines/write' on scope '/vm'; " +
-				"however, it does not have permission to perform action(s) 'Microsoft.Network/networkInterfaces/join/action' on the linked scope(s) '/nic$(id)' (respectively).",
-			"o lacks Microsoft.Network/networkInterfaces/join/action on /nic", "az role assignment create --assignee-object-id o --role 'Network Contributor' --scope '/nic$(id)'",
+			"LinkedAuthorizationFailed", "The client 'c' with object id 'o' has permission to perform action " +
+				"'Microsoft.Compute/virtualMachines/write' on scope '/vm'; " +
+				"however, it does not have permission to perform action(s) 'Microsoft.Network/networkInterfaces/join/action' on the " +
+				"linked scope(s) '/nic$(id)' (respectively).",
+			"o lacks Microsoft.Network/networkInterfaces/join/action on /nic",
+			"az role assignment create --assignee-object-id o --role 'Network Contributor' --scope '/nic$(id)'",
 		},
 	} {
 		s := stage.New().OnAzure()
@@ -46,7 +49,8 @@ func TestEachKnownFailureIsExplainedWithItsFix(t *testing.T) {
 
 func TestOneQuotaIsOneFindingAndTheProvidersMessageIsWhole(t *testing.T) {
 	s := stage.New().OnAzure()
-	message := "Operation results in exceeding approved standardDSv3Family Cores quota. Location: eastus. " + strings.Repeat("More detail. ", 200) + "The end."
+	message := "Operation results in exceeding approved standardDSv3Family Cores quota. Location: eastus. " +
+		strings.Repeat("More detail. ", 200) + "The end."
 	for _, name := range []string{"worker-1", "worker-2", "worker-3"} {
 		s.Azure.Log(s.Azure.ID("Microsoft.Compute/virtualMachines", name), "write", "OperationNotAllowed", message)
 	}
@@ -111,7 +115,8 @@ func TestANodeIsAnOrphanOnlyOnA404(t *testing.T) {
 }
 
 func TestAFailureWhoseCauseNeverReachesTheLogIsReportedInTheEnd(t *testing.T) {
-	for said, age := range map[string]time.Duration{"gives no cause": 2 * time.Hour, "longer ago than the activity log": 91 * 24 * time.Hour} {
+	for said, age := range map[string]time.Duration{"gives no cause": 2 * time.Hour,
+		"longer ago than the activity log": 91 * 24 * time.Hour} {
 		s := stage.New().OnAzure()
 		event := failure(s, "SkuNotAvailable", "").Event()
 		s.Azure.Activity = nil

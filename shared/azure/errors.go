@@ -61,7 +61,8 @@ func find(causes []event.Cause, codes ...string) *event.Cause {
 // notFound reports a 404 that is about the resource. One about the subscription, or from something in between, proves nothing.
 func notFound(err error) bool {
 	a, ok := answerIn(err)
-	return ok && a.status == http.StatusNotFound && find(a.causes[:1], "ResourceNotFound", "NotFound", "ParentResourceNotFound", "ResourceGroupNotFound") != nil
+	return ok && a.status == http.StatusNotFound &&
+		find(a.causes[:1], "ResourceNotFound", "NotFound", "ParentResourceNotFound", "ResourceGroupNotFound") != nil
 }
 
 // denial is a missing permission, as Azure's message names it.
@@ -72,7 +73,8 @@ type denial struct {
 
 // parseDenial reads the action that is missing. A linked failure first names one that the caller has.
 func parseDenial(message string) (denial, bool) {
-	missing := regexp.MustCompile(`(?i)does not have (?:authorization|permission) to perform action(?:\(s\))? '([^']+)' (?:over|on)(?: the)?(?: linked)? scope(?:\(s\))? '([^']+)'`).FindStringSubmatch(message)
+	missing := regexp.MustCompile(`(?i)does not have (?:authorization|permission) to perform action(?:\(s\))? '([^']+)' (?:over|on)(?: ` +
+		`the)?(?: linked)? scope(?:\(s\))? '([^']+)'`).FindStringSubmatch(message)
 	if missing == nil {
 		return denial{}, false
 	}
@@ -109,7 +111,8 @@ func Explain(err error) error {
 	}
 	if a.has("ExpiredAuthenticationToken") {
 		// The SDK renews a token before it expires, as this machine's clock has it.
-		return text.Reword("Azure refused the token for "+action+" as expired: this machine's clock is likely wrong, so set it and run again", err)
+		return text.Reword("Azure refused the token for "+action+
+			" as expired: this machine's clock is likely wrong, so set it and run again", err)
 	}
 	return text.Reword(fmt.Sprintf("%s failed (%s: %s)", action, cause.Code, text.Clip(cause.Message, 300)), err)
 }
@@ -133,7 +136,8 @@ func (p *place) refusal(err error, accepted bool) error {
 		return r.Err
 	case isWedged:
 		r.Kind, r.Err, r.Advice = engine.Denied, text.Reword("Azure refused the write: "+wedged.reason, err), wedged.advice
-	case a.has("DenyAssignmentAuthorizationFailed") || a.status == http.StatusForbidden && strings.Contains(strings.ToLower(a.causes[0].Message), "deny assignment"):
+	case a.has("DenyAssignmentAuthorizationFailed") ||
+		a.status == http.StatusForbidden && strings.Contains(strings.ToLower(a.causes[0].Message), "deny assignment"):
 		r.Kind = engine.Barred
 		r.Err = text.Reword("a deny assignment forbids the write, whatever the janitor's role", err)
 	case a.has("ScopeLocked"):

@@ -18,7 +18,8 @@ import (
 func TestNoAddressIsFreeInASubnetWhereAzureCallsLiveOnesAvailable(t *testing.T) {
 	const injected, unowned = "10.240.200.10", "10.240.200.11"
 	for _, subnet := range []sim.Subnet{
-		{Name: "sql", Service: "delegations"}, {Name: "apps", Service: "serviceAssociationLinks"}, {Name: "apim", Service: "resourceNavigationLinks"},
+		{Name: "sql", Service: "delegations"}, {Name: "apps", Service: "serviceAssociationLinks"},
+		{Name: "apim", Service: "resourceNavigationLinks"},
 		{Name: "containers", Service: "ipConfigurationProfiles"}, {Name: "ingress", Service: "applicationGatewayIPConfigurations"},
 		{Name: "GatewaySubnet"}, {Name: "AzureFirewallSubnet"}, {Name: "that does not hold it", Range: "10.240.201.0/24"},
 	} {
@@ -95,7 +96,8 @@ func TestAWordThatEndsInSixLettersIsNoInstanceOfAScaleSet(t *testing.T) {
 func TestAnAppliancesDeadRouteIsReportedAndANodesIsDeleted(t *testing.T) {
 	s := stage.New("stale-routes").OnAzure()
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
-	s.Azure.AddRouteTable("routes", sim.Route{Name: "firewall", Prefix: "10.244.0.0/16", Hop: dead}, sim.Route{Name: "node", Prefix: "10.244.1.0/24", Hop: dead})
+	s.Azure.AddRouteTable("routes", sim.Route{Name: "firewall", Prefix: "10.244.0.0/16", Hop: dead},
+		sim.Route{Name: "node", Prefix: "10.244.1.0/24", Hop: dead})
 	expect.Find(t, s.SweepPastGrace(), engine.Reported, "firewall", "no single node's route")
 	expect.Equal(t, "written", simtest.Written(s), []string{"node"})
 }
@@ -192,7 +194,8 @@ func TestAReplyThatIsNotAzuresOwnPermitsNoWriteThatDependsOnIt(t *testing.T) {
 		return s
 	}
 	for call, build := range map[string]func() *stage.Stage{
-		"virtualMachineScaleSets/read": entry, "loadBalancers/read": entry, "backendAddressPools/read": entry, "virtualNetworks/read": entry,
+		"virtualMachineScaleSets/read": entry, "loadBalancers/read": entry, "backendAddressPools/read": entry,
+		"virtualNetworks/read":            entry,
 		"checkIpAddressAvailability/read": entry, "networkInterfaces/read": nic, "virtualMachines/read": nic, "kube:machines": nic,
 	} {
 		for _, fault := range sim.ForeignReplies() {

@@ -53,7 +53,10 @@ func (g *failureGroup) candidate(v *view) failureCandidate {
 	c := failureCandidate{Thing: thing(id, g.cause), Evidence: []string{"Azure said: " + g.said}}
 	c.Facts = failedOperation{operation: failure.Operation, attempts: len(g.attempts), diagnosis: g.diagnosis}
 	if len(g.resources) > 1 {
-		c.Thing = engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the subscription's quotas", Item: g.quota, Subjects: slices.Sorted(maps.Keys(g.resources))}
+		c.Thing = engine.Thing{
+			Resource: "/subscriptions/" + v.subscription, Name: "the subscription's quotas", Item: g.quota,
+			Subjects: slices.Sorted(maps.Keys(g.resources)),
+		}
 		names := lists.Map(c.Subjects, armid.ShortName)
 		c.Facts.resources = len(names)
 		c.Evidence = append(c.Evidence, "the resources are "+text.List(names))

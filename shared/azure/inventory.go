@@ -100,7 +100,9 @@ func newNIC(n *armnetwork.Interface, set *scaleSet) nic {
 	}
 	made.ofNode = set != nil || judge.TaggedAsNode(plain(n.Tags))
 	// With one configuration, or one NIC, Azure need not say that it is the primary.
-	primary := max(0, slices.IndexFunc(props.IPConfigurations, func(c *armnetwork.InterfaceIPConfiguration) bool { return value(value(value(c).Properties).Primary) }))
+	primary := max(0, slices.IndexFunc(props.IPConfigurations, func(c *armnetwork.InterfaceIPConfiguration) bool {
+		return value(value(value(c).Properties).Primary)
+	}))
 	for i, config := range props.IPConfigurations {
 		c := value(value(config).Properties)
 		ip, err := netip.ParseAddr(value(c.PrivateIPAddress))
@@ -124,12 +126,13 @@ func (n nic) holder(a nicAddress) engine.Holder {
 }
 
 func (p *place) listSets(ctx context.Context) ([]scaleSet, error) {
-	return everyPage(ctx, p.typed.ScaleSets.NewListAllPager(nil), func(page armcompute.VirtualMachineScaleSetsClientListAllResponse) []scaleSet {
-		return lists.Pick(page.Value, func(s *armcompute.VirtualMachineScaleSet) (scaleSet, bool) {
-			id, here := p.here(value(s.ID))
-			return newScaleSet(id, s), here
+	return everyPage(ctx, p.typed.ScaleSets.NewListAllPager(nil),
+		func(page armcompute.VirtualMachineScaleSetsClientListAllResponse) []scaleSet {
+			return lists.Pick(page.Value, func(s *armcompute.VirtualMachineScaleSet) (scaleSet, bool) {
+				id, here := p.here(value(s.ID))
+				return newScaleSet(id, s), here
+			})
 		})
-	})
 }
 
 func convertNICs(list []*armnetwork.Interface, set *scaleSet) []nic {

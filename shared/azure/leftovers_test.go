@@ -117,8 +117,10 @@ func kubenet() (*stage.Stage, *sim.AzureRouteTable) {
 	s.Azure.Hidden[s.Azure.AddVM("hidden", "10.240.0.8").NIC.ID] = true
 	route := func(name, prefix, hop string) sim.Route { return sim.Route{Name: name, Prefix: prefix, Hop: hop} }
 	return s, s.Azure.AddRouteTable("routes",
-		route("alive", "10.244.0.0/24", "10.240.0.4"), route("stale-1", "10.244.1.0/24", "10.240.0.5"), route("stale-2", "10.244.2.0/24", "10.240.0.7"),
-		route("hidden", "10.244.3.0/24", "10.240.0.8"), route("firewall", "0.0.0.0/0", "10.240.200.4"), route("peered", "10.244.7.0/24", "172.16.0.4"))
+		route("alive", "10.244.0.0/24", "10.240.0.4"), route("stale-1", "10.244.1.0/24", "10.240.0.5"),
+		route("stale-2", "10.244.2.0/24", "10.240.0.7"),
+		route("hidden", "10.244.3.0/24", "10.240.0.8"), route("firewall", "0.0.0.0/0", "10.240.200.4"),
+		route("peered", "10.244.7.0/24", "172.16.0.4"))
 }
 
 func TestOnlyPodRoutesToFreeAddressesAreDeletedAndUndoPutsThemBack(t *testing.T) {

@@ -53,7 +53,9 @@ func listAll[Item any](ctx context.Context, p *place, resourceType, version stri
 // listInScope lists a type of network resource in the subscription or, with resourceGroups set, in each of those.
 // A group may be in another subscription, so it is the engine that says when one is in none.
 // Each page is converted as it arrives, so that the SDK's large models are never all held at once.
-func listInScope[Model, Item any](ctx context.Context, v *view, resourceType string, convert func(Model) (Item, bool)) (all []Item, err error) {
+func listInScope[Model, Item any](
+	ctx context.Context, v *view, resourceType string, convert func(Model) (Item, bool),
+) (all []Item, err error) {
 	readUnder := func(parent string) ([]Item, error) {
 		first := urlOf(v.raw, "/subscriptions/"+v.subscription+parent+"/providers/"+resourceType, networkAPI)
 		return everyPage(ctx, pages[Model](v.raw, first), func(p page[Model]) []Item { return lists.Pick(p.Value, convert) })

@@ -143,7 +143,9 @@ func (m *machines) remember(ctx context.Context, nics []nic, sets []scaleSet) er
 		}
 		s.Primary, s.Node = cmp.Or(s.Primary, n.primary), s.Node || n.ofNode || slices.Contains(m.nodes, n.machine)
 		for _, a := range n.addresses {
-			s.Holdings = append(s.Holdings, ledger.Holding{Network: a.Network, Prefix: ledger.Single(a.IP), Static: a.static, Additional: a.additional})
+			s.Holdings = append(s.Holdings, ledger.Holding{
+				Network: a.Network, Prefix: ledger.Single(a.IP), Static: a.static, Additional: a.additional,
+			})
 		}
 	}
 	ids := slices.Sorted(maps.Keys(seen))

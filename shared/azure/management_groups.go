@@ -45,7 +45,8 @@ func (c *Cloud) subscriptionsBelow(ctx context.Context) (found []string, err err
 		return nil, err
 	}
 	for _, group := range c.options.Scope.ManagementGroups {
-		below, unread := list[reference](ctx, client, "/providers/Microsoft.Management/managementGroups/"+group+"/descendants", "2021-04-01")
+		below, unread := list[reference](ctx, client,
+			"/providers/Microsoft.Management/managementGroups/"+group+"/descendants", "2021-04-01")
 		if unread != nil {
 			err = cmp.Or(err, fmt.Errorf("%s: %w", group, unread))
 		}

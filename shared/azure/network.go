@@ -43,7 +43,9 @@ func (n *network) ownerAt(ctx context.Context, id armid.ID, label string) (entri
 	case dead == nil:
 		return entries.Owner{Owner: judge.Owner{Fate: judge.Exists, Label: label}, ID: id.Key(), Record: n.ledger.Machine(id.Key())}, nil
 	}
-	return entries.Owner{Owner: judge.Owner{Fate: judge.Dead, Label: label, State: "is gone"}, ID: dead.ID, Record: dead.Machine, Evidence: dead.evidence}, nil
+	return entries.Owner{
+		Owner: judge.Owner{Fate: judge.Dead, Label: label, State: "is gone"}, ID: dead.ID, Record: dead.Machine, Evidence: dead.evidence,
+	}, nil
 }
 
 // goneOrStillGone skips the GET of a scale set's instance if an earlier run's gave 404, and none of this sweep's lists has the instance.
@@ -56,7 +58,8 @@ func (n *network) goneOrStillGone(ctx context.Context, id armid.ID) (*death, err
 		return n.gone(ctx, id)
 	}
 	m.Pin()
-	said := "Azure said that the instance " + armid.ShortName(id.String()) + " does not exist (404), and has not listed it since " + text.Time(m.MissingSince)
+	said := "Azure said that the instance " + armid.ShortName(id.String()) + " does not exist (404), and has not listed it since " +
+		text.Time(m.MissingSince)
 	return &death{m, said}, nil
 }
 
@@ -96,7 +99,9 @@ func (n *network) Identify(ctx context.Context, a ledger.Address, h engine.Holde
 }
 
 func containerOf[Data any](id armid.ID, data Data) entries.Container[Data] {
-	return entries.Container[Data]{Resource: id.String(), Name: armid.ShortName(id.String()), ID: id.Key(), Part: strings.ToLower(id.Group), Data: data}
+	return entries.Container[Data]{
+		Resource: id.String(), Name: armid.ShortName(id.String()), ID: id.Key(), Part: strings.ToLower(id.Group), Data: data,
+	}
 }
 
 // listedAs is for the containers of one resource type.

@@ -138,11 +138,13 @@ func (p *place) elsewhere(resource string) bool {
 // Any other error comes back as it is.
 func (p *place) unreadableElsewhere(resource string, err error) (why string, _ error) {
 	a, answered := answerIn(err)
-	if !answered || !p.elsewhere(resource) || !a.has("AuthorizationFailed", "SubscriptionNotFound", "InvalidAuthenticationTokenTenant", "InvalidSubscriptionId") {
+	if !answered || !p.elsewhere(resource) ||
+		!a.has("AuthorizationFailed", "SubscriptionNotFound", "InvalidAuthenticationTokenTenant", "InvalidSubscriptionId") {
 		return "", err
 	}
 	id, _ := armid.Parse(resource)
-	return id.Name() + " is in another subscription, " + id.Subscription + ", where the janitor cannot read it (" + a.causes[0].Code + ")", nil
+	return id.Name() + " is in another subscription, " + id.Subscription + ", where the janitor cannot read it (" + a.causes[0].Code + ")",
+		nil
 }
 
 func available(a ledger.Address) string {

@@ -69,7 +69,8 @@ func TestAnAdditionalAddressOfANodeIsAPodsWhereverItsTagIs(t *testing.T) {
 func TestAReusedEntryComesWithAzuresOwnCommand(t *testing.T) {
 	p, event := deletedSet()
 	p.Azure.AddVM("database", dead)
-	f := expect.Find(t, p.Replay(event), engine.Reported, "reused", "az network lb address-pool address remove", "--name aks-old-29012786-vmss000000")
+	f := expect.Find(t, p.Replay(event), engine.Reported, "reused", "az network lb address-pool address remove",
+		"--name aks-old-29012786-vmss000000")
 	expect.Find(t, p.Engine().Remove(t.Context(), []string{f.ID}, true), engine.Reported, "database holds", "az network lb")
 	simtest.Untouched(t, p.Stage)
 }

@@ -39,7 +39,9 @@ func (p *pacing) Do(req *policy.Request) (*http.Response, error) {
 	}
 	if _, below := at.provider(); at.isDNS() && len(below) > 2 && !write {
 		zone := strings.ToLower(strings.Join(at[:len(at)-len(below)+2], "/"))
-		calls := zoneCalls{zone: zone, public: strings.EqualFold(below[0], "dnszones"), list: at.isList() && at.lastType() != "virtualnetworklinks"}
+		calls := zoneCalls{
+			zone: zone, public: strings.EqualFold(below[0], "dnszones"), list: at.isList() && at.lastType() != "virtualnetworklinks",
+		}
 		if err := p.ofZone(calls).Wait(raw.Context(), false); err != nil {
 			return nil, err
 		}

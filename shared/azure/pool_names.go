@@ -50,7 +50,8 @@ func (r *nodeNames) ownerOf(ctx context.Context, balancer armid.ID, entryName st
 	return first, nil
 }
 
-// setsNamed returns the scale sets of that name which exist or are known to have existed. Any word can look like a set's name and six digits.
+// setsNamed returns the scale sets of that name which exist or are known to have existed.
+// Any word can look like a set's name and six digits.
 func (r *nodeNames) setsNamed(ctx context.Context, balancer armid.ID, name string) ([]armid.ID, error) {
 	return r.named.Get(strings.ToLower(balancer.Group)+"/"+name, func() ([]armid.ID, error) {
 		existing, err := r.scaleSets(ctx)

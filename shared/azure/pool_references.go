@@ -28,7 +28,8 @@ type nicMembers struct {
 	deleted, mayRefresh bool
 }
 
-// verdict can at most ask for a refresh. No client can remove such members, and nothing shows that a PUT which changes nothing makes Azure do it.
+// verdict can at most ask for a refresh.
+// No client can remove such members, and nothing shows that a PUT which changes nothing makes Azure do it.
 func (m nicMembers) verdict() judge.Verdict {
 	reason := "the pool still lists NICs of the deleted scale set " + m.set
 	switch {
@@ -39,7 +40,11 @@ func (m nicMembers) verdict() judge.Verdict {
 	case !m.mayRefresh:
 		return judge.Verdict{Kind: judge.Report, Reason: reason + ", and Azure lets no client edit such members", Advice: m.repair}
 	}
-	return judge.Verdict{Kind: judge.Remove, Direct: true, Reason: reason, Evidence: []string{"azure.refresh is set, so the janitor writes the load balancer back unchanged, once"}}
+	return judge.Verdict{
+		Kind: judge.Remove, Direct: true, Reason: reason, Evidence: []string{
+			"azure.refresh is set, so the janitor writes the load balancer back unchanged, once",
+		},
+	}
 }
 
 func (v *view) listReferences(ctx context.Context, b balancer, p pool, add func(poolCandidate)) {
@@ -54,8 +59,9 @@ func (v *view) listReferences(ctx context.Context, b balancer, p pool, add func(
 		if dead != nil {
 			facts.deleted, c.Evidence = true, []string{dead.evidence}
 			c.Proof = engine.Proof{
-				SettlesFrom: dead.DiedAt, OwnerLastAliveAt: dead.LastAliveAt(ledger.Address{}), OneShot: true, BusyReason: cmp.Or(b.busy, p.busy),
-				Change: journal.Change{Action: refreshAction, Final: true, Snapshot: b.text},
+				SettlesFrom: dead.DiedAt, OwnerLastAliveAt: dead.LastAliveAt(ledger.Address{}), OneShot: true,
+				BusyReason: cmp.Or(b.busy, p.busy),
+				Change:     journal.Change{Action: refreshAction, Final: true, Snapshot: b.text},
 			}
 		}
 		add(c)
@@ -67,5 +73,6 @@ func refreshCommand(balancer armid.ID) []string {
 }
 
 func repair(b balancer) string {
-	return "It may take a support case. An update that changes nothing is Microsoft's cure for a Failed load balancer, and is not known to drop members: " + text.Command(refreshCommand(b.id)...) + "."
+	return "It may take a support case. An update that changes nothing is Microsoft's cure for a Failed load balancer, " +
+		"and is not known to drop members: " + text.Command(refreshCommand(b.id)...) + "."
 }

@@ -27,7 +27,8 @@ const (
 // purgingPools rechecks each pool alone: the pools of a load balancer share one ETag, which every write changes.
 func purgingPools(p *place) engine.Remedy {
 	return engine.Remedy{
-		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, ChangesPerRecheck: askedAtATime, LastLook: p.whoHolds, Remove: p.purgePool, Present: p.inPool, Restore: p.rejoinPool,
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, ChangesPerRecheck: askedAtATime, LastLook: p.whoHolds, Remove: p.purgePool,
+		Present: p.inPool, Restore: p.rejoinPool,
 		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
 			id, _ := armid.Parse(c.Resource)
 			b, err := p.readBalancer(ctx, id)
@@ -52,7 +53,8 @@ func openPool(text []byte) (t poolText, err error) {
 	return t, err
 }
 
-// editMembers returns the pool's JSON with other members. It always spells out the list: Azure may take a missing one to mean "leave as it is".
+// editMembers returns the pool's JSON with other members.
+// It always spells out the list: Azure may take a missing one to mean "leave as it is".
 func editMembers(pool []byte, edit func([]json.RawMessage) []json.RawMessage) (edited []byte, err error) {
 	t, err := openPool(pool)
 	if err == nil {
@@ -107,7 +109,8 @@ func (p *place) purgePool(ctx context.Context, proven []engine.Proven) error {
 	first := changes[0]
 	id, _ := armid.Parse(first.Resource)
 	if first.Action == refreshAction {
-		return withManualCommand(p.send(ctx, http.MethodPut, id.Top().String(), ifUnchanged(first.Snapshot), first.Snapshot), refreshCommand(id.Top())...)
+		return withManualCommand(p.send(ctx, http.MethodPut, id.Top().String(), ifUnchanged(first.Snapshot), first.Snapshot),
+			refreshCommand(id.Top())...)
 	}
 	toRemove := lists.Set(changes, func(c journal.Change) netip.Addr { return c.Address.IP })
 	body, err := editMembers(first.Snapshot, func(members []json.RawMessage) []json.RawMessage {

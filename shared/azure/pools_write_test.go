@@ -61,7 +61,10 @@ func TestAnInstanceThatIsStillBeingDeletedIsNotGone(t *testing.T) {
 	vm := p.Azure.Members(p.old)[0]
 	p.Scan()
 	p.Azure.DeleteVM(vm)
-	p.Fail(t, "virtualMachines/read", 0, sim.Fault{Status: http.StatusBadRequest, Code: "InvalidParameter", Message: "The provided instanceId 0 is not an active Virtual Machine Scale Set VM instanceId."})
+	p.Fail(t, "virtualMachines/read", 0, sim.Fault{
+		Status: http.StatusBadRequest, Code: "InvalidParameter",
+		Message: "The provided instanceId 0 is not an active Virtual Machine Scale Set VM instanceId.",
+	})
 	expect.Find(t, p.SweepPastGrace(), engine.Reported, dead, "exists")
 	simtest.Untouched(t, p.Stage)
 }

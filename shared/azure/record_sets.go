@@ -19,7 +19,8 @@ const (
 	publicDNSAPI  = "2018-05-01"
 )
 
-// recordSet serves both kinds of zone, whose fields differ only in letter case. The fields that it writes are all that a client may set on an A or AAAA set.
+// recordSet serves both kinds of zone, whose fields differ only in letter case.
+// The fields that it writes are all that a client may set on an A or AAAA set.
 type recordSet struct {
 	ID         string `json:"id,omitempty"`
 	Etag       string `json:"etag,omitempty"`
@@ -64,7 +65,10 @@ func recordID(resource string) (armid.ID, bool) {
 // record has no values for an alias, or for a set that Azure registered and will itself remove.
 func (s recordSet) record(id armid.ID) dns.Record {
 	props := s.Properties
-	r := dns.Record{Resource: id.String(), Container: id.Key(), Name: strings.ToLower(strings.TrimPrefix(id.Name()+"."+id.Top().Name(), "@.")), Metadata: props.Metadata}
+	r := dns.Record{
+		Resource: id.String(), Container: id.Key(), Name: strings.ToLower(strings.TrimPrefix(id.Name()+"."+id.Top().Name(), "@.")),
+		Metadata: props.Metadata,
+	}
 	for _, txt := range props.TXT {
 		r.ByExternalDNS = r.ByExternalDNS || dns.IsClaim(strings.Join(txt.Value, ""))
 	}

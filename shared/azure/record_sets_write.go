@@ -28,7 +28,8 @@ func (zones) Prior(value dns.Value, freeIn []string) (json.RawMessage, error) {
 
 func removingValues(p *place) engine.Remedy {
 	return engine.Remedy{
-		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, LastLook: p.whoHoldsInLinkedNetworks, Remove: p.removeValues, Restore: p.restoreValue,
+		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, LastLook: p.whoHoldsInLinkedNetworks, Remove: p.removeValues,
+		Restore: p.restoreValue,
 		ItemsLeft: func(changes []journal.Change) int {
 			rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
 			return len(rest.values())

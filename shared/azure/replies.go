@@ -39,7 +39,8 @@ func (check replyCheck) Do(req *policy.Request) (*http.Response, error) {
 	}
 	raw := req.Raw()
 	if flaw := check(raw, reply, body); flaw != "" {
-		return nil, fmt.Errorf("the reply from %s to %s is not Azure's answer (HTTP %d, %s)", raw.URL.Host, Action(raw.Method, raw.URL.Path), reply.StatusCode, flaw)
+		return nil, fmt.Errorf("the reply from %s to %s is not Azure's answer (HTTP %d, %s)", raw.URL.Host,
+			Action(raw.Method, raw.URL.Path), reply.StatusCode, flaw)
 	}
 	return reply, nil
 }

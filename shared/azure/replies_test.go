@@ -71,14 +71,19 @@ func TestAFailureThatAnotherResourceCausesNamesThatOne(t *testing.T) {
 	const network = "/subscriptions/" + sim.Subscription + "/resourceGroups/net/providers/Microsoft.Network/"
 	for _, c := range []struct{ code, message, reason, advice string }{
 		{
-			"ReferencedResourceNotProvisioned", "Cannot proceed because resource " + network + "networkInterfaces/web-nic/ipConfigurations/ip1 is in Failed state.",
+			"ReferencedResourceNotProvisioned",
+			"Cannot proceed because resource " + network + "networkInterfaces/web-nic/ipConfigurations/ip1 is in Failed state.",
 			"web-nic", "az network nic update --ids " + network + "networkInterfaces/web-nic",
 		},
 		{
-			"InUseSubnetCannotBeDeleted", "It is in use by " + network + "virtualNetworks/main/subnets/apps/serviceAssociationLinks/AppServiceLink.",
+			"InUseSubnetCannotBeDeleted", "It is in use by " + network +
+				"virtualNetworks/main/subnets/apps/serviceAssociationLinks/AppServiceLink.",
 			"service link AppServiceLink", "Only the service that made the link",
 		},
-		{"InUseSubnetCannotBeDeleted", "It is in use by " + network + "networkInterfaces/web-nic/ipConfigurations/ip1.", "the NIC web-nic", "leaked-interfaces"},
+		{
+			"InUseSubnetCannotBeDeleted", "It is in use by " + network + "networkInterfaces/web-nic/ipConfigurations/ip1.",
+			"the NIC web-nic", "leaked-interfaces",
+		},
 	} {
 		s := stage.New().OnAzure()
 		f := expect.Find(t, s.Replay(failure(s, c.code, c.message).Event()), engine.Reported)

@@ -33,7 +33,9 @@ func deletingRoutes(p *place) engine.Remedy {
 		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
 			t, err := p.readRouteTable(ctx, changes[0].Resource)
 			return journal.Present(changes, func(c journal.Change) bool {
-				return slices.ContainsFunc(t.routes, func(r route) bool { return strings.EqualFold(r.name, c.Item) && r.hop == c.Address.IP })
+				return slices.ContainsFunc(t.routes, func(r route) bool {
+					return strings.EqualFold(r.name, c.Item) && r.hop == c.Address.IP
+				})
 			}), err
 		},
 		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
@@ -58,7 +60,9 @@ func (p *place) restoreRoute(ctx context.Context, c journal.Change) error {
 	if slices.ContainsFunc(t.routes, func(r route) bool {
 		return strings.EqualFold(r.name, c.Item) || r.destination.String() == value(props.AddressPrefix)
 	}) {
-		return &engine.Refusal{Err: errors.New("the table now has another route of that name or destination"), Advice: "The janitor overwrites no route."}
+		return &engine.Refusal{
+			Err: errors.New("the table now has another route of that name or destination"), Advice: "The janitor overwrites no route.",
+		}
 	}
 	props.ProvisioningState = nil
 	body, err := json.Marshal(armnetwork.Route{Properties: &props})

@@ -21,7 +21,9 @@ type emptyPool struct {
 }
 
 func emptyPools() rule[emptyPool] {
-	return rule[emptyPool]{Name: "empty-pools", PinsNothing: true, On: []event.Kind{event.Gone, event.Changed}, List: listEmptyPools, Judge: emptyPool.verdict}
+	return rule[emptyPool]{
+		Name: "empty-pools", PinsNothing: true, On: []event.Kind{event.Gone, event.Changed}, List: listEmptyPools, Judge: emptyPool.verdict,
+	}
 }
 
 func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[emptyPool])) error {
@@ -43,7 +45,9 @@ func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[empt
 				return err
 			}
 			facts := emptyPool{id: p.id, basic: strings.EqualFold(b.sku, "Basic")}
-			facts.liveSets = lists.Pick(sets, func(s scaleSet) (string, bool) { return s.id.Name(), strings.EqualFold(s.id.Group, b.id.Group) })
+			facts.liveSets = lists.Pick(sets, func(s scaleSet) (string, bool) {
+				return s.id.Name(), strings.EqualFold(s.id.Group, b.id.Group)
+			})
 			add(engine.Candidate[emptyPool]{Thing: thing(p.id, p.id.Name()), Facts: facts})
 		}
 	}
@@ -55,10 +59,15 @@ func (p emptyPool) verdict() judge.Verdict {
 	if len(p.liveSets) == 0 {
 		evidence = "no scale set is listed in " + p.id.Group
 	}
-	advice := "Check that the nodes which should serve it are members: " + text.Command("az", "network", "lb", "address-pool", "show", "--ids", p.id.String()) + "."
+	advice := "Check that the nodes which should serve it are members: " +
+		text.Command("az", "network", "lb", "address-pool", "show", "--ids", p.id.String()) + "."
 	if p.basic {
-		advice = "A Basic load balancer serves one scale set, and primaryScaleSetName in the cluster's cloud configuration may still name a deleted one. " +
+		advice = "A Basic load balancer serves one scale set, and primaryScaleSetName in the cluster's cloud configuration may still " +
+			"name a deleted one. " +
 			"No purge cures that: have it name a live scale set. " + advice
 	}
-	return judge.Verdict{Kind: judge.Report, Reason: "a load-balancing rule sends traffic to this pool, and it has no member", Advice: advice, Evidence: []string{evidence}}
+	return judge.Verdict{
+		Kind: judge.Report, Reason: "a load-balancing rule sends traffic to this pool, and it has no member", Advice: advice,
+		Evidence: []string{evidence},
+	}
 }

@@ -32,14 +32,17 @@ type failedOperation struct {
 type failureCandidate = engine.Candidate[failedOperation]
 
 func failedOperations() rule[failedOperation] {
-	return rule[failedOperation]{Name: "failed-operations", PinsNothing: true, On: []event.Kind{event.Failed}, List: listFailures, Judge: failedOperation.verdict}
+	return rule[failedOperation]{
+		Name: "failed-operations", PinsNothing: true, On: []event.Kind{event.Failed}, List: listFailures, Judge: failedOperation.verdict,
+	}
 }
 
 func (f failedOperation) verdict() judge.Verdict {
 	v := judge.Verdict{Kind: judge.Report}
 	switch {
 	case f.resources > 0:
-		v.Reason = f.operation + " failed " + text.Count(f.attempts, "time") + ", for " + text.Count(f.resources, "resource") + ": " + f.reason
+		v.Reason = f.operation + " failed " + text.Count(f.attempts, "time") + ", for " +
+			text.Count(f.resources, "resource") + ": " + f.reason
 		v.Advice = f.advice
 	case f.reason != "":
 		v.Reason, v.Advice = f.operation+" failed "+text.Count(f.attempts, "time")+": "+f.reason, f.advice
@@ -74,7 +77,8 @@ func listFailures(ctx context.Context, v *view, add func(failureCandidate)) erro
 			}
 		}
 		if log.cut {
-			v.pass.NoteUnread("the last hour of the activity log is too long for a sweep, so only its newest entries were read; backfill reads them all")
+			v.pass.NoteUnread("the last hour of the activity log is too long for a sweep, so only its newest entries were read; " +
+				"backfill reads them all")
 		}
 		failures = append(failures, log.unresolved()...)
 	}
@@ -82,7 +86,8 @@ func listFailures(ctx context.Context, v *view, add func(failureCandidate)) erro
 	return err
 }
 
-// lookUpCause fills in what an Event Grid failure lacks. If it cannot, it lists the failure as it is and returns the signal without a cause.
+// lookUpCause fills in what an Event Grid failure lacks.
+// If it cannot, it lists the failure as it is and returns the signal without a cause.
 func lookUpCause(ctx context.Context, v *view, signal event.Signal, add func(failureCandidate)) event.Signal {
 	id, _ := v.here(signal.Resource)
 	now := v.Clock.Now()
@@ -93,7 +98,11 @@ func lookUpCause(ctx context.Context, v *view, signal event.Signal, add func(fai
 	if at.IsZero() || at.After(now) {
 		at = now
 	}
-	c := failureCandidate{Thing: thing(id, signal.Failure.Operation), Facts: failedOperation{operation: signal.Failure.Operation, resource: signal.Resource, age: now.Sub(at)}}
+	c := failureCandidate{
+		Thing: thing(id, signal.Failure.Operation), Facts: failedOperation{
+			operation: signal.Failure.Operation, resource: signal.Resource, age: now.Sub(at),
+		},
+	}
 	if c.Facts.age > oldestLogged {
 		add(c)
 		return signal

@@ -72,7 +72,8 @@ func listIdleAddresses(ctx context.Context, v *view, add func(unusedCandidate)) 
 		if !p.inUse() {
 			v.addUnused(add, id, cmp.Or(p.Properties.IPAddress, id.Name()), judge.Unused{
 				What: "the public IP " + id.Name(), MonthlyCost: p.monthlyCost(),
-				Caution: "Check that no DNS record or allow-list names it: it cannot be had back.", Delete: text.Command("az", "network", "public-ip", "delete", "--ids", id.String()),
+				Caution: "Check that no DNS record or allow-list names it: it cannot be had back.",
+				Delete:  text.Command("az", "network", "public-ip", "delete", "--ids", id.String()),
 			})
 		}
 	}

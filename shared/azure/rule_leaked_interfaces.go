@@ -106,7 +106,9 @@ func looseNICs(ctx context.Context, v *view) (found []looseNIC, err error) {
 }
 
 func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made judge.Made, wasOn *ledger.Machine) error {
-	vm := armid.ID{Subscription: n.id.Subscription, Group: n.id.Group, Provider: "Microsoft.Compute", Path: []string{"virtualMachines", made.Machine}}
+	vm := armid.ID{
+		Subscription: n.id.Subscription, Group: n.id.Group, Provider: "Microsoft.Compute", Path: []string{"virtualMachines", made.Machine},
+	}
 	c.Owner = vm.Key()
 	c.Facts = made.Interface(v.pass.Config.Interfaces.Makers)
 	c.Facts.Static = staticAddress(n.loose)
@@ -128,7 +130,9 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	}
 	c.Facts.Owner = judge.Owner{Fate: judge.Dead, Label: "the VM " + vm.Name(), State: "does not exist"}
 	c.Facts.FileSaved = machines.Saved
-	c.Evidence = []string{"its tags say that cluster " + made.Cluster + " owns it", "Azure says that the VM " + vm.Name() + " does not exist (404)"}
+	c.Evidence = []string{
+		"its tags say that cluster " + made.Cluster + " owns it", "Azure says that the VM " + vm.Name() + " does not exist (404)",
+	}
 	for _, m := range machines.Items {
 		switch {
 		case !strings.EqualFold(m.Name, vm.Name()):
@@ -140,8 +144,9 @@ func addNICFacts(ctx context.Context, v *view, c *nicCandidate, n looseNIC, made
 	}
 	prior, err := json.Marshal(n.loose)
 	c.Proof = engine.Proof{
-		BusyReason: busy("the NIC", value(n.loose.Properties).ProvisioningState), OwnerLastAliveAt: v.ledger.Machine(vm.Key()).LastAliveAt(ledger.Address{}),
-		Change: journal.Change{Prior: prior, Snapshot: n.text},
+		BusyReason:       busy("the NIC", value(n.loose.Properties).ProvisioningState),
+		OwnerLastAliveAt: v.ledger.Machine(vm.Key()).LastAliveAt(ledger.Address{}),
+		Change:           journal.Change{Prior: prior, Snapshot: n.text},
 	}
 	return err
 }

@@ -57,8 +57,10 @@ func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 		if strings.EqualFold(props.DiskState, "Unattached") && d.ManagedBy == "" {
 			v.addUnused(add, id, id.Name(), judge.Unused{
 				What: fmt.Sprintf("the %d GiB %s disk", props.DiskSizeGB, cmp.Or(d.SKU.Name, "managed")), OfClaim: ofClaim,
-				New: v.Clock.Now().Sub(props.TimeCreated) < v.pass.Config.Grace, MonthlyCost: judge.DiskCost(d.SKU.Name, props.Tier, props.DiskSizeGB),
-				Caution: "Its data cannot be had back without a snapshot.", Delete: text.Command("az", "disk", "delete", "--ids", id.String()),
+				New:         v.Clock.Now().Sub(props.TimeCreated) < v.pass.Config.Grace,
+				MonthlyCost: judge.DiskCost(d.SKU.Name, props.Tier, props.DiskSizeGB),
+				Caution:     "Its data cannot be had back without a snapshot.",
+				Delete:      text.Command("az", "disk", "delete", "--ids", id.String()),
 			})
 		}
 	}

@@ -117,7 +117,9 @@ func (z zones) FormerPublic(ctx context.Context) (map[netip.Addr]*ledger.Machine
 
 func (z zones) DescribePublic(ctx context.Context, ip netip.Addr, last *ledger.Machine) (judge.PublicValue, error) {
 	all, err := z.publicIPs(ctx)
-	facts := judge.PublicValue{IP: ip, Ours: slices.ContainsFunc(all, func(p publicIP) bool { return p.Properties.IPAddress == ip.String() })}
+	facts := judge.PublicValue{
+		IP: ip, Ours: slices.ContainsFunc(all, func(p publicIP) bool { return p.Properties.IPAddress == ip.String() }),
+	}
 	if err == nil && !facts.Ours {
 		facts.Owner, err = z.fate(ctx, last)
 	}

@@ -16,7 +16,8 @@ type gatewayCandidate = engine.Candidate[judge.GatewayMember]
 
 func staleGatewayMembers() rule[judge.GatewayMember] {
 	return rule[judge.GatewayMember]{
-		Name: "stale-gateway-members", On: []event.Kind{event.Gone, event.Changed}, List: listGatewayMembers, Judge: judge.GatewayMember.Verdict,
+		Name: "stale-gateway-members", On: []event.Kind{event.Gone, event.Changed}, List: listGatewayMembers,
+		Judge: judge.GatewayMember.Verdict,
 	}
 }
 

@@ -100,7 +100,10 @@ func listUnroutedNodes(v *view, t routeTable, add func(routeCandidate)) {
 		if a := n.addresses[0]; kubenet[a.subnet] && !routed[n.machine] {
 			c := routeCandidate{Thing: thing(t.id, "node "+n.node), Facts: judge.Route{MissingFor: n.node}}
 			c.Owner = n.machine
-			c.Evidence = []string{"the node has " + a.IP.String(), "the table routes to other nodes of the subnet " + armid.ShortName(a.subnet), "it holds " + text.Count(t.size, "route")}
+			c.Evidence = []string{
+				"the node has " + a.IP.String(), "the table routes to other nodes of the subnet " + armid.ShortName(a.subnet),
+				"it holds " + text.Count(t.size, "route"),
+			}
 			add(c)
 		}
 	}

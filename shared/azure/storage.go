@@ -79,7 +79,8 @@ func (q *Queue) Send(ctx context.Context, body []byte, delay time.Duration) erro
 	options := &azqueue.EnqueueMessageOptions{VisibilityTimeout: new(int32(delay / time.Second))}
 	_, err := q.client.EnqueueMessage(ctx, base64.StdEncoding.EncodeToString(body), options)
 	if a, answered := answerIn(err); answered {
-		return fmt.Errorf("the queue refused a message (%d %s); it must exist, and the identity needs the role Storage Queue Data Contributor", a.status, a.causes[0].Code)
+		return fmt.Errorf("the queue refused a message (%d %s); it must exist, and the identity needs the role Storage Queue "+
+			"Data Contributor", a.status, a.causes[0].Code)
 	}
 	return Explain(err)
 }

@@ -43,7 +43,8 @@ func TestStorageAndKeyVaultTakeOnlyTheirOwnAnswers(t *testing.T) {
 		_, list := store.List(t.Context(), state.Range{Partition: "journal"})
 		_, secret := azure.ReadSecret(t.Context(), sim.Credential{}, storage.SDK, sim.Endpoint+"/secrets/kubeconfig")
 		for call, err := range map[string]error{
-			"Get": get, "List": list, "Put": store.Put(t.Context(), record), "Swap": store.Swap(t.Context(), record), "Send": queue.Send(t.Context(), []byte("{}"), 0), "Secret": secret,
+			"Get": get, "List": list, "Put": store.Put(t.Context(), record), "Swap": store.Swap(t.Context(), record),
+			"Send": queue.Send(t.Context(), []byte("{}"), 0), "Secret": secret,
 		} {
 			if err == nil {
 				t.Errorf("%s took %d %q for an answer", call, fault.Status, fault.Body)

@@ -88,7 +88,8 @@ func (v *view) inventory(ctx context.Context) *inventory {
 	v.pass.Count("networkInterfaces", len(all.nics))
 	_, _ = v.allSets.Get(struct{}{}, func() ([]scaleSet, error) { return all.sets, all.setsErr })
 	err := v.remember(ctx, all.nics, all.sets)
-	if err == nil && (slices.ContainsFunc(all.sets, func(s scaleSet) bool { return s.flexible }) || slices.ContainsFunc(all.nics, nic.needsVM)) {
+	if err == nil && (slices.ContainsFunc(all.sets, func(s scaleSet) bool { return s.flexible }) ||
+		slices.ContainsFunc(all.nics, nic.needsVM)) {
 		err = v.rememberVMs(ctx, all.sets)
 	}
 	if all.err == nil {

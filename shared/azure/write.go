@@ -96,7 +96,8 @@ func (p *place) send(ctx context.Context, method, id string, when condition, bod
 		return engine.NotAttempted(fmt.Errorf("%s came without an ETag, so it cannot be written safely", armid.ShortName(id)))
 	}
 	// The SDK's retry would repeat the write on the strength of an old read; the engine reads again first.
-	req, err := runtime.NewRequest(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), method, urlOf(p.raw, id, versionFor(id)))
+	req, err := runtime.NewRequest(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), method,
+		urlOf(p.raw, id, versionFor(id)))
 	if err == nil && body != nil {
 		err = req.SetBody(streaming.NopCloser(bytes.NewReader(body)), "application/json")
 	}

@@ -40,7 +40,8 @@ type Write struct {
 	Terminates bool
 	// Help describes the deployment parameter that enforces the rule.
 	Help string
-	// Permission is what the write needs, and Undo what taking it back does. Azure also checks Linked, on the resources that the write names.
+	// Permission is what the write needs, and Undo what taking it back does.
+	// Azure also checks Linked, on the resources that the write names.
 	Permission, Undo string
 	Linked           []string
 	// Further are the actions that it needs beside Permission, on the same resources.

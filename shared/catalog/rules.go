@@ -42,28 +42,41 @@ func Rules() []Rule {
 	}, {
 		Name: "stale-pool-members", Finds: "A pool entry of a deleted machine", Proof: "Direct", OfEntries: true,
 		Azure: Access{
-			Read: []string{scaleSets, scaleSetVMs, scaleSetNICs, vms, nics, balancers, network + "loadBalancers/backendAddressPools/read", networks, availability, operations},
+			Read: []string{
+				scaleSets, scaleSetVMs, scaleSetNICs, vms, nics, balancers, network + "loadBalancers/backendAddressPools/read", networks,
+				availability, operations,
+			},
 			Write: Write{
 				Action: "remove entry", Reversible: true, Help: "Remove the entries of deleted machines from IP-based backend pools.",
 				Permission: network + "loadBalancers/backendAddressPools/write",
-				Linked:     []string{network + "virtualNetworks/joinLoadBalancer/action", network + "virtualNetworks/subnets/joinLoadBalancer/action"},
+				Linked: []string{
+					network + "virtualNetworks/joinLoadBalancer/action", network + "virtualNetworks/subnets/joinLoadBalancer/action",
+				},
 			},
 			Option: Option{Setting: "azure.refresh", Parameter: "refreshLoadBalancers", Write: Write{
-				Action: "refresh", Help: "With enforceStalePoolMembers, write a load balancer back unchanged when a NIC-based pool names a deleted scale set. It sets azure.refresh.",
+				Action: "refresh", Help: "With enforceStalePoolMembers, write a load balancer back unchanged when a NIC-based pool names " +
+					"a deleted scale set. It sets azure.refresh.",
 				Permission: network + "loadBalancers/write",
-				Linked:     []string{network + "publicIPAddresses/join/action", network + "publicIPPrefixes/join/action", network + "virtualNetworks/subnets/join/action"},
+				Linked: []string{
+					network + "publicIPAddresses/join/action", network + "publicIPPrefixes/join/action",
+					network + "virtualNetworks/subnets/join/action",
+				},
 			}},
 		},
 	}, {
 		Name: "duplicate-instances", Finds: "A second launch of one machine", Proof: "Always waits `grace`",
 		AWS: Access{
 			Read: []string{
-				instances, interfaces, subnets, routeTables, groups, targets, elb + "DescribeLoadBalancers", "ec2:DescribeInstanceTypes", "ec2:DescribeSpotInstanceRequests",
+				instances, interfaces, subnets, routeTables, groups, targets, elb + "DescribeLoadBalancers", "ec2:DescribeInstanceTypes",
+				"ec2:DescribeSpotInstanceRequests",
 			},
 			Write: Write{
-				Action: "terminate", Terminates: true, Help: "Stop proven duplicate instances, and terminate them after duplicates.stopFirst, which is 24 hours unless it is set.",
-				Permission: "ec2:TerminateInstances", Further: []string{"ec2:StopInstances"}, Reads: []string{"ec2:DescribeInstanceAttribute"},
-				Undo: "ec2:StartInstances", UndoStarts: true, Sample: "instance/i-00000000000000000",
+				Action: "terminate", Terminates: true,
+				Help: "Stop proven duplicate instances, and terminate them after duplicates.stopFirst, " +
+					"which is 24 hours unless it is set.",
+				Permission: "ec2:TerminateInstances", Further: []string{"ec2:StopInstances"},
+				Reads: []string{"ec2:DescribeInstanceAttribute"},
+				Undo:  "ec2:StartInstances", UndoStarts: true, Sample: "instance/i-00000000000000000",
 			},
 		},
 	}, {
@@ -71,13 +84,17 @@ func Rules() []Rule {
 		AWS: Access{
 			Read: []string{instances, interfaces, subnets},
 			Write: Write{
-				Action: "delete", Help: "Delete the interfaces that the VPC CNI, or one of interfaces.makers, left behind. This cannot be undone.",
+				Action: "delete", Help: "Delete the interfaces that the VPC CNI, or one of interfaces.makers, left behind. " +
+					"This cannot be undone.",
 				Permission: "ec2:DeleteNetworkInterface", Sample: "network-interface/eni-00000000000000000",
 			},
 		},
 		Azure: Access{
-			Read:  []string{nics, vms, operations},
-			Write: Write{Action: "delete", Help: "Delete the NICs of VMs that were never made. This cannot be undone.", Permission: network + "networkInterfaces/delete"},
+			Read: []string{nics, vms, operations},
+			Write: Write{
+				Action: "delete", Help: "Delete the NICs of VMs that were never made. This cannot be undone.",
+				Permission: network + "networkInterfaces/delete",
+			},
 		},
 	}, {
 		Name: "stale-routes", Finds: "A pod route to nowhere", Proof: "Indirect",
@@ -113,7 +130,8 @@ func Rules() []Rule {
 				"route53:GetHostedZone", "route53:ListHostedZones", "route53:ListResourceRecordSets", "route53:ListTagsForResource",
 			},
 			Write: Write{
-				Action: "remove value", Reversible: true, Help: "Remove the addresses of dead instances from the A and AAAA records of DnsZones.",
+				Action: "remove value", Reversible: true,
+				Help:       "Remove the addresses of dead instances from the A and AAAA records of DnsZones.",
 				Permission: changeZone, Undo: changeZone, OnZones: true,
 			},
 		},
@@ -121,21 +139,27 @@ func Rules() []Rule {
 			Read: []string{
 				scaleSets, scaleSetVMs, scaleSetNICs, vms, nics, networks, availability, publicIPs,
 				privateZones + "read", privateZones + "virtualNetworkLinks/read", privateZones + "ALL/read",
-				privateZones + "A/read", privateZones + "AAAA/read", privateZones + "TXT/read", network + "dnszones/read", network + "dnszones/A/read",
+				privateZones + "A/read", privateZones + "AAAA/read", privateZones + "TXT/read", network + "dnszones/read",
+				network + "dnszones/A/read",
 			},
 			Write: Write{
-				Action: "remove value", Reversible: true, Help: "Remove the addresses of deleted machines from the A and AAAA records of the configuration's dns.zones.",
-				Permission: privateZones + "A/write", Further: []string{privateZones + "A/delete", privateZones + "AAAA/write", privateZones + "AAAA/delete"}, OnZones: true,
+				Action: "remove value", Reversible: true,
+				Help:       "Remove the addresses of deleted machines from the A and AAAA records of the configuration's dns.zones.",
+				Permission: privateZones + "A/write",
+				Further:    []string{privateZones + "A/delete", privateZones + "AAAA/write", privateZones + "AAAA/delete"}, OnZones: true,
 			},
 		},
 	}, {
 		Name: "orphan-disks", Finds: "A disk that is attached to nothing, with its cost", Optional: true,
-		AWS: Access{Read: []string{instances, "ec2:DescribeVolumes"}}, Azure: Access{Read: []string{scaleSets, scaleSetVMs, vms, compute + "disks/read"}},
+		AWS:   Access{Read: []string{instances, "ec2:DescribeVolumes"}},
+		Azure: Access{Read: []string{scaleSets, scaleSetVMs, vms, compute + "disks/read"}},
 	}, {
 		Name: "idle-addresses", Finds: "A public address that nothing uses, with its cost", Optional: true,
 		AWS: Access{Read: []string{instances, elasticIPs}}, Azure: Access{Read: []string{vms, nics, publicIPs}},
 	}, {
 		Name: "stale-gateway-members", Finds: "An Application Gateway backend of a deleted machine", Optional: true,
-		Azure: Access{Read: []string{scaleSets, scaleSetVMs, scaleSetNICs, vms, nics, networks, availability, network + "applicationGateways/read"}},
+		Azure: Access{
+			Read: []string{scaleSets, scaleSetVMs, scaleSetNICs, vms, nics, networks, availability, network + "applicationGateways/read"},
+		},
 	}}
 }

@@ -25,7 +25,8 @@ func (c *Config) Check() error {
 		return errors.New("no Azure subscription is in scope: pass --subscription, or set azure.subscriptions or azure.managementGroups")
 	}
 	if c.AWS == nil && c.Azure == nil {
-		return errors.New("no cloud is in scope: pass --region or --profile (AWS) or --subscription (Azure), or add an aws or azure section to the configuration")
+		return errors.New("no cloud is in scope: pass --region or --profile (AWS) or --subscription (Azure), " +
+			"or add an aws or azure section to the configuration")
 	}
 	return nil
 }
@@ -38,7 +39,8 @@ func (c *Config) checkValues() (err error) {
 		return fmt.Errorf("include: %w", err)
 	}
 	makers := judge.OptionalMakers()
-	if c.Interfaces.Makers, err = tidyList("interfaces.makers", c.Interfaces.Makers, "^("+strings.Join(makers, "|")+")$", "one of "+strings.Join(makers, ", ")); err != nil {
+	if c.Interfaces.Makers, err = tidyList("interfaces.makers", c.Interfaces.Makers, "^("+strings.Join(makers, "|")+")$",
+		"one of "+strings.Join(makers, ", ")); err != nil {
 		return err
 	}
 	if err := c.DNS.check(); err != nil {
@@ -91,8 +93,10 @@ func (d *DNS) check() (err error) {
 	if d.LastValue = strings.ToLower(cmp.Or(d.LastValue, Report)); d.LastValue != Report && d.LastValue != Remove {
 		return fmt.Errorf("dns.lastValue: %s is neither report nor remove", quote(d.LastValue))
 	}
-	const hosted, private = `(arn:[a-z-]+:route53:::hostedzone/|/?hostedzone/)?z[a-z0-9]+`, `/subscriptions/[^/]+/resourcegroups/[^/]+/providers/microsoft\.network/privatednszones/[^/]+`
-	d.Zones, err = tidyList("dns.zones", d.Zones, "^("+hosted+"|"+private+")$", "a hosted zone's ID or the resource ID of an Azure private zone")
+	const hosted, private = `(arn:[a-z-]+:route53:::hostedzone/|/?hostedzone/)?z[a-z0-9]+`,
+		`/subscriptions/[^/]+/resourcegroups/[^/]+/providers/microsoft\.network/privatednszones/[^/]+`
+	d.Zones, err = tidyList("dns.zones", d.Zones, "^("+hosted+"|"+private+")$",
+		"a hosted zone's ID or the resource ID of an Azure private zone")
 	for i, zone := range d.Zones {
 		if !strings.HasPrefix(zone, "/subscriptions/") {
 			d.Zones[i] = strings.ToUpper(path.Base(zone))
@@ -102,7 +106,8 @@ func (d *DNS) check() (err error) {
 }
 
 func (a *AWS) check() (err error) {
-	if a.Regions, err = tidyList("aws.regions", a.Regions, `^([a-z]+(-[a-z]+)+-\d+|all)$`, "a region such as us-east-2, or all"); err != nil {
+	if a.Regions, err = tidyList("aws.regions", a.Regions, `^([a-z]+(-[a-z]+)+-\d+|all)$`,
+		"a region such as us-east-2, or all"); err != nil {
 		return err
 	}
 	if a.AllRegions() && len(a.Regions) > 1 {
@@ -134,7 +139,8 @@ func (o *Organization) check() (err error) {
 	if o.Role = cmp.Or(o.Role, "cloud-janitor"); !regexp.MustCompile(`^[\w+=,.@-]+(/[\w+=,.@-]+)*$`).MatchString(o.Role) {
 		return fmt.Errorf("aws.organization.role: %s is not a role's name, such as cloud-janitor", quote(o.Role))
 	}
-	if o.Units, err = tidyList("aws.organization.units", o.Units, `^(ou-[0-9a-z]+|r)-[0-9a-z]+$`, "a unit's ID, such as ou-ab12-12345678"); err != nil {
+	if o.Units, err = tidyList("aws.organization.units", o.Units, `^(ou-[0-9a-z]+|r)-[0-9a-z]+$`,
+		"a unit's ID, such as ou-ab12-12345678"); err != nil {
 		return err
 	}
 	o.Exclude, err = tidyList("aws.organization.exclude", o.Exclude, `^\d{12}$`, "an account's 12 digits")
@@ -143,13 +149,16 @@ func (o *Organization) check() (err error) {
 
 func (a *Azure) check() (err error) {
 	// Their letter case is kept, for people to know them by.
-	if _, err = tidyList("azure.managementGroups", a.ManagementGroups, `^[a-z0-9][\w().-]*$`, "a management group's ID (not its display name or its path)"); err != nil {
+	if _, err = tidyList("azure.managementGroups", a.ManagementGroups, `^[a-z0-9][\w().-]*$`,
+		"a management group's ID (not its display name or its path)"); err != nil {
 		return err
 	}
-	if a.Subscriptions, err = tidyList("azure.subscriptions", a.Subscriptions, guid, "a subscription's ID (a GUID, not its name)"); err != nil {
+	if a.Subscriptions, err = tidyList("azure.subscriptions", a.Subscriptions, guid,
+		"a subscription's ID (a GUID, not its name)"); err != nil {
 		return err
 	}
-	if a.ResourceGroups, err = tidyList("azure.resourceGroups", a.ResourceGroups, `^[\pL\pN_.()-]+$`, "a resource group's name"); err != nil {
+	if a.ResourceGroups, err = tidyList("azure.resourceGroups", a.ResourceGroups, `^[\pL\pN_.()-]+$`,
+		"a resource group's name"); err != nil {
 		return err
 	}
 	a.Endpoint = strings.TrimRight(cmp.Or(a.Endpoint, publicAzure), "/")

@@ -10,7 +10,8 @@ import (
 )
 
 func TestASettingThatWasCutShortOrWouldBeIgnoredIsRefused(t *testing.T) {
-	wrapped := base64.StdEncoding.EncodeToString([]byte("grace: 1h\nsettle: 2m\n" + strings.Repeat("#", 40) + "\naws: {vpcs: [vpc-0abc]}\n"))[:76]
+	wrapped := base64.StdEncoding.EncodeToString([]byte("grace: 1h\nsettle: 2m\n" + strings.Repeat("#", 40) +
+		"\naws: {vpcs: [vpc-0abc]}\n"))[:76]
 	for _, c := range []struct{ name, value, want string }{
 		{"JANITOR_CONFIG", "aws:", "cut it at a space"},
 		{"JANITOR_CONFIG", "protectTags:", "cut it at a space"},
@@ -25,7 +26,9 @@ func TestASettingThatWasCutShortOrWouldBeIgnoredIsRefused(t *testing.T) {
 }
 
 func TestUnitsFromTheEnvironmentLimitTheConfigurationsOrganization(t *testing.T) {
-	c, err := config.Load("", variables{"JANITOR_CONFIG": "aws: {organization: {role: janitor}}", "JANITOR_ORGANIZATION_UNITS": "ou-ab12-prod0001"}.lookUp)
+	c, err := config.Load("", variables{
+		"JANITOR_CONFIG": "aws: {organization: {role: janitor}}", "JANITOR_ORGANIZATION_UNITS": "ou-ab12-prod0001",
+	}.lookUp)
 	if err != nil || !slices.Equal(c.AWS.Organization.Units, []string{"ou-ab12-prod0001"}) {
 		t.Errorf("got %+v, %v", c.AWS, err)
 	}

@@ -67,7 +67,8 @@ func parseEncoded(given string) (Config, error) {
 	case len(data) == 0:
 		return Config{}, errors.New("nothing follows " + encodedPrefix + ", as when the file to encode was not found")
 	case (len(data) == firstLineOfBase64 || len(data) == firstLineOfOpenSSL) && !bytes.ContainsAny(data[len(data)-1:], "\n}"):
-		return Config{}, errors.New("it looks like the first line alone of wrapped base64: encode it on one line, and end its text with a line break")
+		return Config{}, errors.New("it looks like the first line alone of wrapped base64: encode it on one line, " +
+			"and end its text with a line break")
 	}
 	return Parse(bytes.NewReader(data))
 }
@@ -75,13 +76,16 @@ func parseEncoded(given string) (Config, error) {
 // These are how many bytes each of two common programs encodes on a line.
 const firstLineOfBase64, firstLineOfOpenSSL = 57, 48
 
-// parseInline refuses text that ends at a key. That is what a shell leaves of "aws: {vpcs: [...]}", and it is valid, with no limit on the scope.
+// parseInline refuses text that ends at a key.
+// That is what a shell leaves of "aws: {vpcs: [...]}", and it is valid, with no limit on the scope.
 func parseInline(given string) (Config, error) {
 	lines := strings.Split(strings.TrimSpace(given), "\n")
 	last := strings.TrimRight(lines[len(lines)-1], " \r")
 	// After other lines, an empty section is the documented way to put a cloud in scope.
-	if wholeCloud := len(lines) > 1 && (last == "aws:" || last == "azure:"); strings.HasSuffix(last, ":") && !strings.Contains(last, "#") && !wholeCloud {
-		return Config{}, errors.New("it ends at a key, as when a shell has cut it at a space; quote it, or give " + encodedPrefix + "TEXT. For all of a cloud, write aws: {}")
+	wholeCloud := len(lines) > 1 && (last == "aws:" || last == "azure:")
+	if strings.HasSuffix(last, ":") && !strings.Contains(last, "#") && !wholeCloud {
+		return Config{}, errors.New("it ends at a key, as when a shell has cut it at a space; quote it, or give " + encodedPrefix +
+			"TEXT. For all of a cloud, write aws: {}")
 	}
 	return Parse(strings.NewReader(given))
 }
@@ -96,7 +100,8 @@ func isInline(value string) bool {
 
 func readFile(path string) (Config, error) {
 	file, err := os.Open(path)
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && (!isReference(path) || strings.ContainsAny(strings.TrimPrefix(path, filepath.VolumeName(path)), ":=")) {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok &&
+		(!isReference(path) || strings.ContainsAny(strings.TrimPrefix(path, filepath.VolumeName(path)), ":=")) {
 		return Config{}, fmt.Errorf("the configuration is neither a file (%w) nor YAML, which needs a space after each colon", failed.Err)
 	} else if err != nil {
 		return Config{}, fmt.Errorf("cannot read the configuration: %w", err)

@@ -58,7 +58,8 @@ func TestAnErrorNamesWhereTheSettingCameFrom(t *testing.T) {
 func TestJanitorEnforceReplacesTheListEvenWhenEmpty(t *testing.T) {
 	file := write(t, "janitor.yaml", "enforce: [duplicate-instances]")
 	for value, want := range map[string][]string{
-		"": nil, "none": nil, ",,": nil, "dead-targets": {"dead-targets"}, ", Stale-Routes ,dead-targets,stale-routes": {"stale-routes", "dead-targets"},
+		"": nil, "none": nil, ",,": nil, "dead-targets": {"dead-targets"},
+		", Stale-Routes ,dead-targets,stale-routes": {"stale-routes", "dead-targets"},
 	} {
 		if c, err := config.Load(file, variables{"JANITOR_ENFORCE": value}.lookUp); err != nil || !slices.Equal(c.Enforce, want) {
 			t.Errorf("%q gave %v, %v", value, c.Enforce, err)
@@ -88,14 +89,16 @@ func TestJanitorConfigInBase64NeedsNoQuotesAndIsNeverReadInPart(t *testing.T) {
 	if c, err := config.Load("", variables{"JANITOR_CONFIG": "base64:Z3JhY2U6IDJo"}.lookUp); err != nil || c.Grace != 2*time.Hour {
 		t.Errorf("got %s, %v", c.Grace, err)
 	}
-	for value, want := range map[string]string{"base64:": "nothing follows", "base64:Z3JhY2U6IDJ": "cut short", "base64:c2V0bGU6IDFt": "setle"} {
+	for value, want := range map[string]string{"base64:": "nothing follows", "base64:Z3JhY2U6IDJ": "cut short",
+		"base64:c2V0bGU6IDFt": "setle"} {
 		_, err := config.Load("", variables{"JANITOR_CONFIG": value}.lookUp)
 		wantError(t, err, "JANITOR_CONFIG", want)
 	}
 }
 
 func TestADuplicateIsStoppedForADayUnlessTheConfigurationSaysOtherwise(t *testing.T) {
-	for text, want := range map[string]time.Duration{"{}": 24 * time.Hour, "{duplicates: {claimTag: mine}}": 24 * time.Hour, "{duplicates: {stopFirst: 0s}}": 0} {
+	for text, want := range map[string]time.Duration{"{}": 24 * time.Hour, "{duplicates: {claimTag: mine}}": 24 * time.Hour,
+		"{duplicates: {stopFirst: 0s}}": 0} {
 		if c, err := config.Load("", variables{"JANITOR_CONFIG": text}.lookUp); err != nil || c.Duplicates.StopFirst != want {
 			t.Errorf("%s gave %s, %v", text, c.Duplicates.StopFirst, err)
 		}

@@ -43,7 +43,8 @@ func (c *Config) takeScope(env Env) error {
 		c.AWS.Organization.Role = role
 	}
 	if units != "" && c.AWS.Organization == nil {
-		return errors.New("JANITOR_ORGANIZATION_UNITS limits an organization, and none is in scope: set JANITOR_ORGANIZATION_ROLE or aws.organization")
+		return errors.New("JANITOR_ORGANIZATION_UNITS limits an organization, and none is in scope: " +
+			"set JANITOR_ORGANIZATION_ROLE or aws.organization")
 	} else if units != "" {
 		c.AWS.Organization.Units = strings.Split(units, ",")
 	}

@@ -50,7 +50,8 @@ const fullJSON = `{
 	"podCIDRs": ["10.244.0.0\/16", "fd00::/48"], "ignore": ["0123456789ab"],
 	"limits":{"removalsPerHour":100,"terminationsPerHour":0,"callsPerSecond":0.5},
 	"aws": {"regions": ["us-east-2"], "vpcs": ["vpc-0abc"], "roles": ["arn:aws:iam::444455556666:role/Janitor"]},
-	"azure": {"subscriptions": ["abcdef00-0000-0000-0000-000000000000"], "resourceGroups": ["mc_prod"], "endpoint": "https://management.invalid", "refresh": true},
+	"azure": {"subscriptions": ["abcdef00-0000-0000-0000-000000000000"], "resourceGroups": ["mc_prod"],
+  "endpoint": "https://management.invalid", "refresh": true},
 	"duplicates": {"identityTags": ["Role"], "claimTag": "Keep"},
 	"include": ["orphan-disks"], "interfaces": {"makers": ["cilium"]}, "dns": {"zones": ["Z0ABC"], "lastValue": "remove"},
 	"clusters": [{"id": "prod", "kubeconfig": "eks:Prod"}]
@@ -59,14 +60,19 @@ const fullJSON = `{
 func full() config.Config {
 	return config.Config{
 		Enforce: []string{"dead-targets", "stale-routes"}, Settle: 90 * time.Second, Grace: 24 * time.Hour, Unattributed: config.Remove,
-		PodCIDRs: []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00::/48")}, Ignore: []string{"0123456789ab"},
-		Limits: config.Limits{RemovalsPerHour: 100, CallsPerSecond: 0.5},
-		AWS:    &config.AWS{Regions: []string{"us-east-2"}, VPCs: []string{"vpc-0abc"}, Roles: []string{"arn:aws:iam::444455556666:role/Janitor"}},
+		PodCIDRs: []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00::/48")},
+		Ignore:   []string{"0123456789ab"},
+		Limits:   config.Limits{RemovalsPerHour: 100, CallsPerSecond: 0.5},
+		AWS: &config.AWS{
+			Regions: []string{"us-east-2"}, VPCs: []string{"vpc-0abc"}, Roles: []string{"arn:aws:iam::444455556666:role/Janitor"},
+		},
 		Azure: &config.Azure{
-			Subscriptions: []string{"abcdef00-0000-0000-0000-000000000000"}, ResourceGroups: []string{"mc_prod"}, Endpoint: "https://management.invalid", Refresh: true,
+			Subscriptions: []string{"abcdef00-0000-0000-0000-000000000000"}, ResourceGroups: []string{"mc_prod"},
+			Endpoint: "https://management.invalid", Refresh: true,
 		},
 		Duplicates: config.Duplicates{IdentityTags: []string{"Role"}, ClaimTag: "Keep", StopFirst: 24 * time.Hour},
-		Include:    []string{"orphan-disks"}, Interfaces: config.Interfaces{Makers: []string{"cilium"}}, DNS: config.DNS{Zones: []string{"Z0ABC"}, LastValue: config.Remove},
+		Include:    []string{"orphan-disks"}, Interfaces: config.Interfaces{Makers: []string{"cilium"}},
+		DNS:      config.DNS{Zones: []string{"Z0ABC"}, LastValue: config.Remove},
 		Clusters: []config.Cluster{{ID: "prod", Kubeconfig: "eks:Prod"}},
 	}
 }
@@ -105,7 +111,8 @@ func TestAFileAsPeopleSaveItGivesTheCleanFilesResult(t *testing.T) {
 }
 
 func TestWhatIsLeftOutKeepsItsDefault(t *testing.T) {
-	for _, content := range []string{"", "# nothing yet\n", "---\n", "{}", "// nothing yet\n{}", "limits:\nduplicates: {}\nenforce:\n", "limits: {callsPerSecond: 5}"} {
+	for _, content := range []string{"", "# nothing yet\n", "---\n", "{}", "// nothing yet\n{}", "limits:\nduplicates: {}\nenforce:\n",
+		"limits: {callsPerSecond: 5}"} {
 		if got := parse(t, content); !reflect.DeepEqual(got, config.Default()) {
 			t.Errorf("%q gave %+v", content, got)
 		}

@@ -76,7 +76,8 @@ func schemaKeys(section *jsonschema.Schema, prefix string) map[string]*jsonschem
 
 func TestTheSchemaHasTheCodesKeysAndRules(t *testing.T) {
 	schema := compileSchema(t)
-	got, want := slices.Sorted(maps.Keys(schemaKeys(schema, ""))), slices.Sorted(slices.Values(codeKeys(reflect.TypeFor[config.Config](), "")))
+	got, want := slices.Sorted(maps.Keys(schemaKeys(schema, ""))),
+		slices.Sorted(slices.Values(codeKeys(reflect.TypeFor[config.Config](), "")))
 	if !slices.Equal(got, want) {
 		t.Errorf("the schema has %v, and the code %v", got, want)
 	}

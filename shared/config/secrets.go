@@ -32,5 +32,7 @@ func quoteEntry(value string, i int) string {
 func isReference(text string) bool {
 	const longestName = 255
 	return !strings.ContainsAny(text, "\n{\"") && !strings.Contains(text, ": ") &&
-		!slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' }), func(name string) bool { return len(name) > longestName })
+		!slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' }), func(name string) bool {
+			return len(name) > longestName
+		})
 }

@@ -58,7 +58,8 @@ func assignSection(n *yaml.Node, section reflect.Value, path string) error {
 		keys = append(keys, field.Tag.Get("yaml"))
 	}
 	if n.Kind != yaml.MappingNode && !isNull(n) {
-		return fmt.Errorf("line %d: %s needs keys and values; the keys here are %s", n.Line, cmp.Or(path, "the configuration"), strings.Join(keys, ", "))
+		return fmt.Errorf("line %d: %s needs keys and values; the keys here are %s", n.Line, cmp.Or(path, "the configuration"),
+			strings.Join(keys, ", "))
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]

@@ -13,7 +13,8 @@ import (
 )
 
 func deadMaster(story *Story) {
-	story.Background = "Three control-plane nodes are registered by address in three target groups. One is deleted, and AWS keeps its address in all three."
+	story.Background = "Three control-plane nodes are registered by address in three target groups. One is deleted, " +
+		"and AWS keeps its address in all three."
 	s := stage.New("dead-targets").OnAWS()
 	addresses := []string{"10.0.145.39", "10.0.178.16", "10.0.209.36"}
 	var masters []*sim.Instance
@@ -67,7 +68,8 @@ func doubleLaunch(story *Story) {
 }
 
 func recoveryDrill(story *Story) {
-	story.Background = "A standby's address is registered ahead of need. A recovery drill borrows it, and ends on the night that a real node dies."
+	story.Background = "A standby's address is registered ahead of need. A recovery drill borrows it, " +
+		"and ends on the night that a real node dies."
 	s := stage.New("dead-targets").OnAWS()
 	const standby = "10.0.50.50"
 	node, other := s.AWS.Launch("db-0", "10.0.1.5"), s.AWS.Launch("db-1", "10.0.1.6")
@@ -87,7 +89,8 @@ func recoveryDrill(story *Story) {
 }
 
 func staleName(story *Story) {
-	story.Background = "EC2 reclaims a Spot node. Its address stays in a private name, a public name still points at the address that it gave back, " +
+	story.Background = "EC2 reclaims a Spot node. Its address stays in a private name, " +
+		"a public name still points at the address that it gave back, " +
 		"and its volume goes on costing money."
 	s := stage.New("stale-dns-records").OnAWS()
 	const reserved = "10.0.50.50"
@@ -117,7 +120,8 @@ func staleName(story *Story) {
 }
 
 func firstClean(story *Story) {
-	story.Background = "A node died last week, before any janitor ran. EC2 has forgotten it, and only CloudTrail knows whose its address was."
+	story.Background = "A node died last week, before any janitor ran. EC2 has forgotten it, " +
+		"and only CloudTrail knows whose its address was."
 	s := stage.New().OnAWS()
 	const byHand = "10.0.50.50"
 	dead, live := s.AWS.Launch("web-0", "10.0.1.5"), s.AWS.Launch("web-1", "10.0.1.6")

@@ -42,7 +42,8 @@ type incident struct {
 func incidents() []incident {
 	return []incident{
 		{"dead-master", deadMaster}, {"recovery-drill", recoveryDrill}, {"double-launch", doubleLaunch}, {"ghost-scale-set", ghostScaleSet},
-		{"spot-in-availability-set", spotInAvailabilitySet}, {"missing-routes", missingRoutes}, {"stale-name", staleName}, {"first-clean", firstClean},
+		{"spot-in-availability-set", spotInAvailabilitySet}, {"missing-routes", missingRoutes}, {"stale-name", staleName},
+		{"first-clean", firstClean},
 	}
 }
 
@@ -76,7 +77,8 @@ func (story *Story) deliver(s *stage.Stage, payload []byte) engine.Report {
 	at := s.Time.Now().Format("15:04:05")
 	r := s.Replay(payload)
 	for _, signal := range event.DecodeBytes(payload).Signals {
-		story.Events = append(story.Events, fmt.Sprintf("%s %s: %s. %s", at, signal.Kind, armid.ShortName(signal.Resource), report.Total(r)))
+		story.Events = append(story.Events,
+			fmt.Sprintf("%s %s: %s. %s", at, signal.Kind, armid.ShortName(signal.Resource), report.Total(r)))
 	}
 	return r
 }

@@ -58,7 +58,8 @@ func Stack(ctx context.Context, cfg sdk.Config, name string) (Deployment, error)
 		Settings: map[string]string{
 			"JANITOR_CONFIG": values["Config"], "JANITOR_STATE": values["State"], "JANITOR_ENFORCE": values["Enforced"],
 			"JANITOR_INCLUDE": values["Included"], "JANITOR_DNS_ZONES": values["DnsZones"],
-			"JANITOR_ORGANIZATION_ROLE": values["OrganizationRole"], "JANITOR_ORGANIZATION_UNITS": values["OrganizationUnits"], "JANITOR_REGIONS": values["Regions"],
+			"JANITOR_ORGANIZATION_ROLE": values["OrganizationRole"], "JANITOR_ORGANIZATION_UNITS": values["OrganizationUnits"],
+			"JANITOR_REGIONS": values["Regions"],
 		},
 	}, nil
 }
@@ -68,7 +69,8 @@ func App(ctx context.Context, options azure.Options, resource string) (Deploymen
 	const version = "2023-12-01"
 	id, ok := armid.Parse(resource)
 	if !ok || id.Type() != "microsoft.web/sites" {
-		return Deployment{}, fmt.Errorf("--app: %q is not a function app's resource ID, such as /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Web/sites/NAME", resource)
+		return Deployment{}, fmt.Errorf("--app: %q is not a function app's resource ID, "+
+			"such as /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Web/sites/NAME", resource)
 	}
 	client, err := arm.NewClient("cloudjanitor", "v1.0.0", options.Credential, options.ARM())
 	if err != nil {

@@ -60,7 +60,8 @@ func (s *Setup) checkAWS(ctx context.Context) {
 func (s *Setup) ownNeeds() (needs []need) {
 	if where, _ := state.ParseWhere(s.State); where.Scheme == state.DynamoDB {
 		needs = append(needs, need{
-			name: "the state", actions: []string{"dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"}, sample: "table/" + where.Table,
+			name: "the state", actions: []string{"dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"},
+			sample: "table/" + where.Table,
 		})
 	}
 	switch o := s.Engine.Config.AWS.Organization; {
@@ -68,7 +69,11 @@ func (s *Setup) ownNeeds() (needs []need) {
 	case len(o.Units) == 0:
 		needs = append(needs, need{name: "the organization", actions: []string{"organizations:ListAccounts"}})
 	default:
-		needs = append(needs, need{name: "the organization", actions: []string{"organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent"}})
+		needs = append(needs, need{
+			name: "the organization", actions: []string{
+				"organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent",
+			},
+		})
 	}
 	return needs
 }
@@ -83,8 +88,10 @@ func (s *Setup) checkAccount(ctx context.Context, account aws.Account, regions [
 				missing, doubted, err = simulate(ctx, client, who, n.actions, region, s.sampleARN(who, region, n))
 			}
 			if where := account.ID + "/" + region; err == nil && len(missing) == 0 && len(doubted) > 0 {
-				s.addIn(where, report.Note, "permissions for "+n.name+" in", "IAM's simulator says that a service control policy denies "+strings.Join(doubted, ", ")+
-					". Under such a policy with conditions it also says so of calls that work, and it cannot then tell whether the role itself has them",
+				s.addIn(where, report.Note, "permissions for "+n.name+" in",
+					"IAM's simulator says that a service control policy denies "+strings.Join(doubted, ", ")+
+						". Under such a policy with conditions it also says so of calls that work, "+
+						"and it cannot then tell whether the role itself has them",
 					"Ask whoever keeps the organization's policies. A call that is really denied names its permission in the report.")
 			} else if err == nil {
 				s.judge(n, where, who.String(), missing)
@@ -132,10 +139,17 @@ func (s *Setup) sampleARN(who arn.ARN, region string, n need) string {
 }
 
 // simulate returns apart the actions that only a service control policy is said to deny.
-func simulate(ctx context.Context, client *iam.Client, who arn.ARN, actions []string, region, resource string) (missing, doubted []string, err error) {
+func simulate(
+	ctx context.Context, client *iam.Client, who arn.ARN, actions []string, region, resource string,
+) (missing, doubted []string, err error) {
 	pages := iam.NewSimulatePrincipalPolicyPaginator(client, &iam.SimulatePrincipalPolicyInput{
 		PolicySourceArn: sdk.String(who.String()), ActionNames: actions, ResourceArns: []string{resource},
-		ContextEntries: []types.ContextEntry{{ContextKeyName: sdk.String("aws:RequestedRegion"), ContextKeyType: types.ContextKeyTypeEnumString, ContextKeyValues: []string{region}}},
+		ContextEntries: []types.ContextEntry{
+			{
+				ContextKeyName: sdk.String("aws:RequestedRegion"), ContextKeyType: types.ContextKeyTypeEnumString,
+				ContextKeyValues: []string{region},
+			},
+		},
 	})
 	results := map[string]types.EvaluationResult{}
 	for pages.HasMorePages() {

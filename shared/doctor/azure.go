@@ -25,7 +25,8 @@ type grants []*armauthorization.Permission
 // allow judges each entry alone: one role's notActions take nothing from another role.
 func (g grants) allow(action string) bool {
 	matches := func(pattern *string) bool {
-		return pattern != nil && regexp.MustCompile("(?i)^"+strings.ReplaceAll(regexp.QuoteMeta(*pattern), `\*`, ".*")+"$").MatchString(action)
+		return pattern != nil && regexp.MustCompile("(?i)^"+strings.ReplaceAll(regexp.QuoteMeta(*pattern), `\*`, ".*")+
+			"$").MatchString(action)
 	}
 	return slices.ContainsFunc(g, func(p *armauthorization.Permission) bool {
 		return p != nil && slices.ContainsFunc(p.Actions, matches) && !slices.ContainsFunc(p.NotActions, matches)
@@ -48,7 +49,8 @@ func (s *Setup) checkAzure(ctx context.Context) {
 		granted, err := read(ctx, scope)
 		for _, n := range needs {
 			if err != nil {
-				s.addIn(scope, report.NotChecked, "permissions for "+n.name+" in", "for "+who+": "+err.Error(), "Run doctor as an identity with Microsoft.Authorization/*/read there.")
+				s.addIn(scope, report.NotChecked, "permissions for "+n.name+" in", "for "+who+": "+err.Error(),
+					"Run doctor as an identity with Microsoft.Authorization/*/read there.")
 			} else {
 				s.judge(n, scope, who, slices.DeleteFunc(slices.Clone(n.actions), granted.allow))
 			}
@@ -73,7 +75,9 @@ func (s *Setup) checkAzure(ctx context.Context) {
 			check(n.zone, n)
 		}
 	}
-	s.add(report.Note, "Azure limits", "roles do not show deny assignments, locks or policies, nor rights on a virtual network outside these scopes; a write that meets one says so", "")
+	s.add(report.Note, "Azure limits",
+		"roles do not show deny assignments, locks or policies, nor rights on a virtual network outside these scopes; "+
+			"a write that meets one says so", "")
 }
 
 // bearer names the identity in a token. The token is our own, so its signature needs no check.
@@ -93,7 +97,8 @@ func (s *Setup) ownGrants(ctx context.Context, scope string) (grants, error) {
 		return nil, err
 	}
 	var result armauthorization.PermissionGetResult
-	if _, err := azure.Read(ctx, client, http.MethodGet, scope+"/providers/Microsoft.Authorization/permissions", "2022-04-01", &result); err != nil {
+	if _, err := azure.Read(ctx, client, http.MethodGet, scope+"/providers/Microsoft.Authorization/permissions",
+		"2022-04-01", &result); err != nil {
 		return nil, err
 	}
 	if result.NextLink != nil && *result.NextLink != "" {
@@ -110,7 +115,8 @@ func (s *Setup) appGrants(ctx context.Context, scope string) (all grants, err er
 	filter := "atScope() and assignedTo('" + strings.ReplaceAll(s.Deployment.Principal, "'", "''") + "')"
 	// This client sends the filter as it is given.
 	filter = strings.ReplaceAll(filter, " ", "%20")
-	pager := clients.NewRoleAssignmentsClient().NewListForScopePager(strings.TrimPrefix(scope, "/"), &armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: &filter})
+	pager := clients.NewRoleAssignmentsClient().NewListForScopePager(strings.TrimPrefix(scope, "/"),
+		&armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: &filter})
 	for pager.More() {
 		page, err := pager.NextPage(ctx)
 		if err != nil {
@@ -120,7 +126,8 @@ func (s *Setup) appGrants(ctx context.Context, scope string) (all grants, err er
 			if assignment.Properties == nil || assignment.Properties.RoleDefinitionID == nil {
 				continue
 			}
-			role, err := clients.NewRoleDefinitionsClient().GetByID(ctx, strings.TrimPrefix(*assignment.Properties.RoleDefinitionID, "/"), nil)
+			role, err := clients.NewRoleDefinitionsClient().GetByID(ctx,
+				strings.TrimPrefix(*assignment.Properties.RoleDefinitionID, "/"), nil)
 			if err != nil {
 				return nil, azure.Explain(err)
 			}

@@ -62,13 +62,16 @@ func (s *Setup) Examine(ctx context.Context) []report.Check {
 	}
 	s.add(report.OK, "configuration", enforced, "")
 	if s.Engine.Config.Enforces("stale-routes") && len(s.Engine.Config.PodCIDRs) == 0 {
-		s.add(report.Note, "configuration", "stale-routes is enforced without podCIDRs, so it removes nothing", "Set podCIDRs to the pods' range.")
+		s.add(report.Note, "configuration", "stale-routes is enforced without podCIDRs, so it removes nothing",
+			"Set podCIDRs to the pods' range.")
 	}
 	if s.Engine.Config.Enforces("stale-dns-records") && len(s.Engine.Config.DNS.Zones) == 0 {
-		s.add(report.Note, "configuration", "stale-dns-records is enforced without dns.zones, so it removes nothing", "List the private zones that it may write.")
+		s.add(report.Note, "configuration", "stale-dns-records is enforced without dns.zones, so it removes nothing",
+			"List the private zones that it may write.")
 	}
 	if s.Engine.Config.Enforces("duplicate-instances") && s.Engine.Config.Duplicates.StopFirst == 0 {
-		s.add(report.Note, "configuration", "duplicates are terminated without being stopped first, so none can be taken back", "Take duplicates.stopFirst out of the configuration: it is 24h unless it is set.")
+		s.add(report.Note, "configuration", "duplicates are terminated without being stopped first, so none can be taken back",
+			"Take duplicates.stopFirst out of the configuration: it is 24h unless it is set.")
 	}
 	if warning := s.Engine.GraceWarning(); warning != "" && s.Engine.Config.Enforces("duplicate-instances") {
 		s.add(report.Note, "configuration", warning, "")
@@ -104,7 +107,8 @@ func (s *Setup) findPlaces(ctx context.Context, cloud event.Cloud) []engine.Plac
 func (s *Setup) checkReceivers(ctx context.Context) {
 	switch receivers := len(s.Engine.Config.Notify); {
 	case s.Notifier == nil && receivers > 0:
-		s.add(report.Note, "notifications", "nothing was sent to the "+text.Count(receivers, "receiver"), "To send a test message, run "+s.Engine.Command("doctor", "--notify")+".")
+		s.add(report.Note, "notifications", "nothing was sent to the "+text.Count(receivers, "receiver"),
+			"To send a test message, run "+s.Engine.Command("doctor", "--notify")+".")
 	case s.Notifier == nil:
 	case receivers == 0:
 		s.add(report.Failing, "notifications", "the configuration has no notify entry", "Add one; docs/notifications.md shows how.")
@@ -154,13 +158,16 @@ func (s *Setup) checkClusters(ctx context.Context) {
 		}
 		switch name, doubt := "cluster "+id, judge.FileDoubt(machines.Saved, time.Time{}, s.Engine.Clock.Now()); {
 		case err != nil:
-			s.add(report.Failing, name, err.Error(), "Check its kubeconfig and the way to its API server, and apply the shipped RBAC: "+text.Command("kubectl", "apply", "-f", "infra/kubernetes-rbac.yaml")+".")
+			s.add(report.Failing, name, err.Error(), "Check its kubeconfig and the way to its API server, and apply the shipped RBAC: "+
+				text.Command("kubectl", "apply", "-f", "infra/kubernetes-rbac.yaml")+".")
 		case doubt != "":
 			s.add(report.Failing, name, doubt, "Save the machines again.")
 		case !machines.Saved.IsZero():
-			s.add(report.OK, name, "the --machines file stands in for it, with "+text.Count(len(machines.Items), "machine")+" and "+text.Count(len(nodes), "Node"), "")
+			s.add(report.OK, name, "the --machines file stands in for it, with "+text.Count(len(machines.Items), "machine")+" and "+
+				text.Count(len(nodes), "Node"), "")
 		case !machines.Installed:
-			s.add(report.OK, name, text.Count(len(nodes), "Node")+" read from here; it has no machine kind, so claims come from the claim tag alone", "")
+			s.add(report.OK, name, text.Count(len(nodes), "Node")+
+				" read from here; it has no machine kind, so claims come from the claim tag alone", "")
 		default:
 			s.add(report.OK, name, text.Count(len(machines.Items), "machine")+" and "+text.Count(len(nodes), "Node")+" read from here", "")
 		}

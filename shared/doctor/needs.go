@@ -15,7 +15,8 @@ import (
 type need struct {
 	name    string
 	actions []string
-	// sample is the end of an ARN of the kind that the actions write. Asked about "*", IAM would deny what a policy grants on just that kind.
+	// sample is the end of an ARN of the kind that the actions write.
+	// Asked about "*", IAM would deny what a policy grants on just that kind.
 	sample string
 	// zone, in place of that, is the one of dns.zones on which they are needed.
 	zone string
@@ -40,7 +41,9 @@ func (s *Setup) needs(cloud string) []need {
 				}
 			}
 		default:
-			actions := lists.Where(access.Write.Permissions(), func(action string) bool { return action != "ec2:StopInstances" || c.Duplicates.StopFirst > 0 })
+			actions := lists.Where(access.Write.Permissions(), func(action string) bool {
+				return action != "ec2:StopInstances" || c.Duplicates.StopFirst > 0
+			})
 			list = append(list, need{name: rule.Name, actions: actions, sample: access.Write.Sample})
 		}
 		if option := access.Option; c.TurnsOn(option.Setting) {
@@ -59,7 +62,8 @@ func (s *Setup) judge(n need, where, who string, missing []string) {
 	}
 	fix := "Grant them to " + who + "."
 	if s.Deployment != nil {
-		fix = "Deploy again with the rule's parameter on, in each account or subscription. If it is on, look for a policy that denies the action."
+		fix = "Deploy again with the rule's parameter on, in each account or subscription. If it is on, " +
+			"look for a policy that denies the action."
 	}
 	s.addIn(where, report.Failing, name, who+" lacks "+strings.Join(missing, ", "), fix)
 }

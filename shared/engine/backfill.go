@@ -72,7 +72,8 @@ func (h *History) Signal(s event.Signal) { h.signals = append(h.signals, s) }
 // Note adds a remark for the reader of the report.
 func (h *History) Note(note string) { h.notes = append(h.notes, note) }
 
-// Backfill learns from the audit logs and then sweeps. If it is interrupted or out of time, unfinished is set and the same call goes on from there.
+// Backfill learns from the audit logs and then sweeps.
+// If it is interrupted or out of time, unfinished is set and the same call goes on from there.
 func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request) (report Report, unfinished bool) {
 	ctx, cancel := deadline.Keep(ctx, e.Clock, request.Deadline, leftToCaller)
 	defer cancel()
@@ -101,7 +102,10 @@ func (e *Engine) Backfill(ctx context.Context, since time.Time, request Request)
 			if err == nil {
 				learning.Notes = append(learning.Notes, h.mark.daysRead(place.Home().Cloud))
 			} else {
-				learning.fail(failure{place: PlaceName(place), message: "the history of " + text.Place(PlaceName(place)) + " could not be read: " + message(err)})
+				learning.fail(failure{
+					place: PlaceName(place), message: "the history of " + text.Place(PlaceName(place)) +
+						" could not be read: " + message(err),
+				})
 			}
 		}
 	}

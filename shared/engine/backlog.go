@@ -44,7 +44,8 @@ func (b budget) addToBacklog(ctx context.Context, findings []*Finding) error {
 	var batch record.Batch
 	for _, f := range findings {
 		if now.Sub(known[f.ID].Renewed) > backlogLife/2 {
-			b.storedBacklog().Add(&batch, f.backlogName(), backlogEntry{newGraceTimer(*f, now), f.Place, b.terminations}, now.Add(backlogLife))
+			b.storedBacklog().Add(&batch, f.backlogName(),
+				backlogEntry{newGraceTimer(*f, now), f.Place, b.terminations}, now.Add(backlogLife))
 		}
 	}
 	return batch.Put(ctx)

@@ -36,7 +36,8 @@ func (e *Engine) Review(ctx context.Context, since time.Time, request Request, f
 		return true
 	})
 	for _, rules := range lists.GroupBy(unnamed, func(rule string) string { return rule }) {
-		review.Notes = append(review.Notes, "clean leaves "+text.Count(len(rules), "removal")+" that cannot be undone; --rule "+rules[0]+" asks for those")
+		review.Notes = append(review.Notes,
+			"clean leaves "+text.Count(len(rules), "removal")+" that cannot be undone; --rule "+rules[0]+" asks for those")
 	}
 	if unread > 0 {
 		review.Notes = append(review.Notes, "clean leaves "+text.Count(unread, "removal")+" in places where a read failed")

@@ -67,7 +67,8 @@ func (p *Pass) idsJudged() []string {
 // Unknown hands back something that could not be judged. Without an Item it stands for all of its resource.
 func (p *Pass) Unknown(t Thing, err error) {
 	f := p.newFinding(t)
-	p.add(f.as(Unknown, "the janitor cannot tell whether it is stale: "+message(err), "Fix that and run again. Until then it is left alone."))
+	p.add(f.as(Unknown, "the janitor cannot tell whether it is stale: "+message(err),
+		"Fix that and run again. Until then it is left alone."))
 	p.failed, p.turn.failed = true, true
 	if !slices.Contains(p.Config.Ignore, f.ID) {
 		p.run.failures = append(p.run.failures, failure{place: f.Place, rule: p.rule, message: message(err), hasFinding: true})

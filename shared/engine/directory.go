@@ -91,7 +91,8 @@ func (d Directory) isStale(now time.Time) bool {
 	return now.Sub(d.At) > directoryMaxAge || d.Error != "" && now.Sub(d.At) > listingRetry
 }
 
-// placesOf returns a cloud's places as they are remembered or, with anew set, as they are now. A listing that fails is no error here: the directory says so.
+// placesOf returns a cloud's places as they are remembered or, with anew set, as they are now.
+// A listing that fails is no error here: the directory says so.
 func (e *Engine) placesOf(ctx context.Context, cloud Cloud, anew bool) (places []Place, d Directory, err error) {
 	key, err := cloud.ScopeKey(ctx)
 	switch {

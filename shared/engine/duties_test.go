@@ -125,7 +125,8 @@ func forEachRule(t *testing.T, test func(t *testing.T, scene func() due)) {
 }
 
 func newDue(t *testing.T, rule catalog.Rule, cloud string, leave leftover) due {
-	s := map[string]func(*stage.Stage) *stage.Stage{"aws": (*stage.Stage).OnAWS, "azure": (*stage.Stage).OnAzure}[cloud](stage.New(rule.Name))
+	s := map[string]func(*stage.Stage) *stage.Stage{"aws": (*stage.Stage).OnAWS,
+		"azure": (*stage.Stage).OnAzure}[cloud](stage.New(rule.Name))
 	s.Config.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
 	leave(s)
 	expect.Equal(t, "the configuration", s.Config.Check(), nil)
@@ -150,7 +151,9 @@ func (d due) own(r engine.Report) []engine.Finding {
 func (d due) stillDue(t *testing.T, after string) {
 	t.Helper()
 	open, _ := d.Engine().OpenFindings(t.Context(), d.finding.Place)
-	expect.Equal(t, "it is open after "+after, slices.ContainsFunc(open, func(f engine.OpenFinding) bool { return f.ID == d.finding.ID }), true)
+	expect.Equal(t, "it is open after "+after, slices.ContainsFunc(open, func(f engine.OpenFinding) bool {
+		return f.ID == d.finding.ID
+	}), true)
 	d.Sweep()
 	expect.Equal(t, "it is written after "+after, len(d.Changes) > 0, d.writes)
 }
@@ -238,7 +241,8 @@ func TestEveryFindingStillKnowsItsMachineAfterAMonth(t *testing.T) {
 			d.Wait(3 * 24 * time.Hour)
 			d.Scan()
 		}
-		expect.Equal(t, "its machine", lists.Map(d.own(d.Scan()), func(f engine.Finding) string { return f.Owner }), []string{d.finding.Owner})
+		expect.Equal(t, "its machine", lists.Map(d.own(d.Scan()), func(f engine.Finding) string { return f.Owner }),
+			[]string{d.finding.Owner})
 	})
 }
 

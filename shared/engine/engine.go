@@ -59,12 +59,14 @@ type Request struct {
 	Deadline time.Time
 	// Resume lets a sweep go on from where an earlier one ran out of time.
 	Resume bool
-	// ReuseEarlierReads is for a function's work from its queue or its schedule. It leaves out reads that would only repeat an earlier run's.
+	// ReuseEarlierReads is for a function's work from its queue or its schedule.
+	// It leaves out reads that would only repeat an earlier run's.
 	ReuseEarlierReads bool
 
 	// LeavesWaits keeps the run from starting or resetting any grace. It is for a question, which must not change its own answer.
 	LeavesWaits bool
-	// InFunction says that the run has only a deployed function's grants. Those lack the reads that come with a rule's write, unless it is enforced.
+	// InFunction says that the run has only a deployed function's grants.
+	// Those lack the reads that come with a rule's write, unless it is enforced.
 	InFunction bool
 
 	// planned, if set, is the permission in place of enforce: what each finding must still rest on and do.

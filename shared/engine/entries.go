@@ -48,7 +48,8 @@ func (p *placeRun) notePutBack(ctx context.Context, records *ledger.Ledger, find
 func (e *Engine) forgetEntries(ctx context.Context, removals []journal.Entry) error {
 	for _, same := range lists.GroupBy(lists.Where(removals, ofEntry), entryResource) {
 		items := lists.Map(same, func(removal journal.Entry) string { return removal.Item })
-		if err := ledger.Open(e.Store, same[0].Place, nil, e.Clock).NoteRemoved(ctx, same[0].Resource, items, same[0].WrittenBy()); err != nil {
+		err := ledger.Open(e.Store, same[0].Place, nil, e.Clock).NoteRemoved(ctx, same[0].Resource, items, same[0].WrittenBy())
+		if err != nil {
 			return err
 		}
 	}

@@ -52,15 +52,16 @@ func (e *Engine) startWatching(ctx context.Context, removals []journal.Entry) er
 		entry.Evidence, entry.Reason = nil, ""
 		byAddress[entry.Address.Key()] = append(byAddress[entry.Address.Key()], entry)
 	}
-	return e.storedWatches(removals[0].Place).Update(ctx, slices.Sorted(maps.Keys(byAddress)), func(name string, w *watched) (time.Time, bool) {
-		all := slices.Concat(w.Removals, byAddress[name])
-		last := all[len(all)-1]
-		ids := lists.Distinct(slices.Concat(w.Earlier, lists.Map(all, entryID)))
-		w.Earlier = lists.Where(ids, func(id string) bool { return id != last.ID })
-		w.Address, w.Removals = last.Address, []journal.Entry{last}
-		w.Looked, w.Cleared = false, false
-		return w.expires(), true
-	})
+	return e.storedWatches(removals[0].Place).Update(ctx, slices.Sorted(maps.Keys(byAddress)),
+		func(name string, w *watched) (time.Time, bool) {
+			all := slices.Concat(w.Removals, byAddress[name])
+			last := all[len(all)-1]
+			ids := lists.Distinct(slices.Concat(w.Earlier, lists.Map(all, entryID)))
+			w.Earlier = lists.Where(ids, func(id string) bool { return id != last.ID })
+			w.Address, w.Removals = last.Address, []journal.Entry{last}
+			w.Looked, w.Cleared = false, false
+			return w.expires(), true
+		})
 }
 
 // lookAfterWrites reads, straight after the writes, who holds the addresses now.

@@ -128,14 +128,15 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 
 // renewGraceTimers writes only the timers that are still as they were read. Another run may have just reset one.
 func (p *placeRun) renewGraceTimers(ctx context.Context, renewed map[string]graceTimer) error {
-	return p.storedGraceTimers(p.name).Update(ctx, slices.Sorted(maps.Keys(renewed)), func(id string, stored *graceTimer) (time.Time, bool) {
-		if !stored.First.Equal(renewed[id].First) {
-			delete(p.graceTimers, id)
-			return time.Time{}, false
-		}
-		*stored = renewed[id]
-		return stored.Renewed.Add(graceTimerLife), true
-	})
+	return p.storedGraceTimers(p.name).Update(ctx, slices.Sorted(maps.Keys(renewed)),
+		func(id string, stored *graceTimer) (time.Time, bool) {
+			if !stored.First.Equal(renewed[id].First) {
+				delete(p.graceTimers, id)
+				return time.Time{}, false
+			}
+			*stored = renewed[id]
+			return stored.Renewed.Add(graceTimerLife), true
+		})
 }
 
 // readGraceTimers reads all of the place's in a sweep, and otherwise those of the findings that the pass has judged.

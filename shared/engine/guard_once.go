@@ -28,7 +28,8 @@ func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 	case !last.NextStep.IsZero():
 		return stop("once", Reported, "the janitor's "+last.Action+" of "+text.Time(last.Time)+" was taken back, so it stays", advice)
 	case last.Result == journal.Accepted:
-		return stop("once", Reported, "the cloud accepted its removal at "+text.Time(last.Time)+", so it may have been put back, and it stays", advice)
+		return stop("once", Reported, "the cloud accepted its removal at "+text.Time(last.Time)+
+			", so it may have been put back, and it stays", advice)
 	}
 	return stop("once", Reported, "the janitor removed it at "+text.Time(last.Time)+" and it was put back, so it stays", advice)
 }

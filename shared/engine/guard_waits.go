@@ -42,7 +42,8 @@ func (p *placeRun) settleOrGrace(f *Finding) GuardResult {
 	case p.request.LeavesWaits:
 		return stop("grace", Waiting, "its grace of "+text.Duration(p.Config.Grace)+" has not started", "The next sweep starts it.")
 	case f.Proof.NeedsRecheck:
-		return stop("grace", Waiting, "its grace has not started, because this run could not read every target group to see whether it is in use",
+		return stop("grace", Waiting, "its grace has not started, because this run could not read every target group to see whether "+
+			"it is in use",
 			"The next sweep normally can. If none does, as among very many target groups, run "+p.Command("scan")+".")
 	}
 	// Even a grace of zero takes a second run.
@@ -81,5 +82,6 @@ func (p *placeRun) interval(f *Finding) GuardResult {
 }
 
 func afterFirstStep(first journal.Entry) string {
-	return "the janitor's " + first.Action + " of " + text.Time(first.Time) + " can be taken back until " + text.Time(first.NextStep) + ", and then it is removed for good"
+	return "the janitor's " + first.Action + " of " + text.Time(first.Time) + " can be taken back until " + text.Time(first.NextStep) +
+		", and then it is removed for good"
 }

@@ -77,7 +77,8 @@ func (p *placeRun) guard(pass *Pass, f *Finding) {
 		f.Guards = []GuardResult{p.scope(f), protection(f), readiness(pass, f), p.enforcement(f)}
 	}
 	if p.unconfirmed != "" {
-		f.Guards = append(f.Guards, stop("listing", Unknown, "the last listing did not confirm that its account is still in scope: "+p.unconfirmed,
+		f.Guards = append(f.Guards, stop("listing", Unknown,
+			"the last listing did not confirm that its account is still in scope: "+p.unconfirmed,
 			"Mend the listing, or take what is deleted out of the configuration. Until then this account is only read."))
 	}
 	i := slices.IndexFunc(f.Guards, func(d GuardResult) bool { return !d.Passed })
@@ -122,8 +123,10 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 	}
 	if p.request.planned != nil {
 		// An older plan names no action.
-		if item, planned := p.request.planned[f.ID]; !planned || item.Owner != f.Owner || item.Action != "" && item.Action != f.Proof.Change.Action {
-			return stop(guard, WouldRemove, "the plan names another machine or another action for it", "Make a new plan with "+p.Command("scan", "--out", "plan.json")+".")
+		if item, planned := p.request.planned[f.ID]; !planned || item.Owner != f.Owner ||
+			item.Action != "" && item.Action != f.Proof.Change.Action {
+			return stop(guard, WouldRemove, "the plan names another machine or another action for it",
+				"Make a new plan with "+p.Command("scan", "--out", "plan.json")+".")
 		}
 		if !p.request.Apply {
 			return stop(guard, WouldRemove, "this is a dry run", "To carry out the plan, leave out --dry-run.")
@@ -132,7 +135,8 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 	}
 	advice := "To remove it, run " + p.removeCommand(f) + "."
 	if f.Proof.isFirstStep() {
-		advice = "It is stopped first, and " + text.Duration(f.Proof.Interval) + " later terminated, which cannot be undone. To go ahead, run " + p.removeCommand(f) + "."
+		advice = "It is stopped first, and " + text.Duration(f.Proof.Interval) +
+			" later terminated, which cannot be undone. To go ahead, run " + p.removeCommand(f) + "."
 	} else if !f.Proof.reversible {
 		advice = "This (" + f.Proof.Change.Action + ") cannot be undone. To go ahead, run " + p.removeCommand(f) + "."
 	}

@@ -22,7 +22,9 @@ func (e *Engine) AllGuards(ctx context.Context, f Finding, pauses []Pause) []Gua
 	}
 	for _, b := range e.budgets(f.Place, f.Proof.terminates) {
 		left, err := b.read(ctx)
-		result := GuardResult{Guard: "budget", Passed: left > 0, Detail: fmt.Sprintf("%d of %d %ss are left this hour%s", left, b.limit, b.noun, b.where())}
+		result := GuardResult{
+			Guard: "budget", Passed: left > 0, Detail: fmt.Sprintf("%d of %d %ss are left this hour%s", left, b.limit, b.noun, b.where()),
+		}
 		if err != nil {
 			result.Detail = message(err)
 		}

@@ -51,7 +51,8 @@ func TestWhatIsOutOfScopeIsCountedAndLeft(t *testing.T) {
 }
 
 func TestTheProtectTagBlocksInAnyCaseWithAnyValueAndEvenIfItComesDuringTheRun(t *testing.T) {
-	for _, tags := range []func(simtest.Web) sim.Tags{func(w simtest.Web) sim.Tags { return w.Group.Tags }, func(w simtest.Web) sim.Tags { return w.AWS.BalancerTags }} {
+	for _, tags := range []func(simtest.Web) sim.Tags{func(w simtest.Web) sim.Tags { return w.Group.Tags },
+		func(w simtest.Web) sim.Tags { return w.AWS.BalancerTags }} {
 		w, _ := simtest.DeadTarget()
 		w.Scan()
 		w.Wait(time.Minute)

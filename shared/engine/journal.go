@@ -23,7 +23,8 @@ func (e *Engine) Journal(ctx context.Context, since time.Time) ([]journal.Entry,
 func (p *placeRun) newEntry(f *Finding) journal.Entry {
 	entry := p.journal().Stamp(journal.Entry{
 		Run: p.request.id, Rule: f.Rule, Place: f.Place, Name: f.Name, Change: f.Proof.Change,
-		Reason: f.ruleReason, Evidence: f.Evidence, Owner: f.Owner, OwnerName: f.Proof.OwnerSlot.Name, OwnerPrimary: f.Proof.OwnerSlot.Primary,
+		Reason: f.ruleReason, Evidence: f.Evidence, Owner: f.Owner, OwnerName: f.Proof.OwnerSlot.Name,
+		OwnerPrimary: f.Proof.OwnerSlot.Primary,
 	})
 	if f.Proof.isFirstStep() {
 		entry.NextStep = entry.Time.Add(f.Proof.Interval)

@@ -92,7 +92,8 @@ func TestAnAddressTakenDuringTheWriteIsReportedWithTheUndoCommand(t *testing.T) 
 		lag       time.Duration
 		addresses []string
 	}{
-		"seen at once": {0, []string{dead}}, "hidden by lag": {30 * time.Second, []string{dead}}, "by prefix": {0, []string{"10.0.9.9", "10.0.1.0/28"}},
+		"seen at once": {0, []string{dead}}, "hidden by lag": {30 * time.Second, []string{dead}},
+		"by prefix": {0, []string{"10.0.9.9", "10.0.1.0/28"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, payload := simtest.DeadTarget()

@@ -63,7 +63,8 @@ func (w *write) takeLease(ctx context.Context) error {
 	w.findings = slices.DeleteFunc(slices.Clone(w.findings), func(f *Finding) bool {
 		until, theirs := taken[f.ID]
 		if theirs {
-			f.conclude(Waiting, "another run is removing it", "Nothing to do: if that run has died, a run after "+text.Time(until)+" takes over.")
+			f.conclude(Waiting, "another run is removing it",
+				"Nothing to do: if that run has died, a run after "+text.Time(until)+" takes over.")
 			f.Due, f.leased = until, true
 		}
 		return theirs

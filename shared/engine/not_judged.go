@@ -49,10 +49,11 @@ func dropJudgedElsewhere(places []*placeRun) {
 
 // notesOn gives one note for each kind of thing, however many places have met it.
 func notesOn(all []notJudged) []string {
-	return lists.Map(lists.GroupBy(lists.Distinct(all), func(n notJudged) string { return n.rule + n.kind }), func(same []notJudged) string {
-		names := lists.Map(same, func(n notJudged) string { return n.name })
-		return fmt.Sprintf("%s did not judge %s (%d): %s", same[0].rule, same[0].kind, len(same), text.List(names))
-	})
+	return lists.Map(lists.GroupBy(lists.Distinct(all), func(n notJudged) string { return n.rule + n.kind }),
+		func(same []notJudged) string {
+			names := lists.Map(same, func(n notJudged) string { return n.name })
+			return fmt.Sprintf("%s did not judge %s (%d): %s", same[0].rule, same[0].kind, len(same), text.List(names))
+		})
 }
 
 // noteWhatIsLeftOut names what the rules did not judge, and counts the findings that the run does not show.

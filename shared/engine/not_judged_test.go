@@ -24,7 +24,9 @@ func TestWhatARunPassesOverIsNamedAndIsNoAllClear(t *testing.T) {
 		"clusters that are not configured": func(s *stage.Stage) {
 			s.OnAWS().AWS.Launch("node", "10.0.3.3").Tags["kubernetes.io/cluster/other"] = "owned"
 		},
-		"Nodes that are not Ready":      func(s *stage.Stage) { s.OnAWS().WithCluster().Cluster.AddNode("far", "gce://project/zone/far", false) },
+		"Nodes that are not Ready": func(s *stage.Stage) {
+			s.OnAWS().WithCluster().Cluster.AddNode("far", "gce://project/zone/far", false)
+		},
 		"the Nodes of AKS's scale sets": func(s *stage.Stage) { s.OnAzure().Azure.AddScaleSet("aks-main-12345678-vmss", "10.240.0.4") },
 		"backends that no listed NIC holds": func(s *stage.Stage) {
 			s.OnAzure().Azure.AddGateway("edge", "10.240.0.99")

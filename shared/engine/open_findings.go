@@ -70,7 +70,8 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 
 func (p *placeRun) asSweepRecord() sweepRecord {
 	return sweepRecord{
-		Scanned: Scanned{p.name, p.read}, At: p.Clock.Now(), Finished: p.swept || p.denied, Enforce: p.Config.Enforce, Limits: p.Config.Limits,
+		Scanned: Scanned{p.name, p.read}, At: p.Clock.Now(), Finished: p.swept ||
+			p.denied, Enforce: p.Config.Enforce, Limits: p.Config.Limits,
 		Only: slices.Concat(p.place.Limit(), p.request.Rules, p.request.Only), Errors: p.firstErrors(),
 		NotJudged: notesOn(p.notJudged), Missing: p.missing(), Denied: p.denied, InFunction: p.request.InFunction,
 	}
@@ -98,7 +99,8 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed && !f.postponed && !p.request.onRequest }) {
 		old := stored[f.ID]
 		next := OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
-		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed || now.Sub(old.Seen) > statusLife/2 {
+		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed ||
+			now.Sub(old.Seen) > statusLife/2 {
 			next.Evidence = []string{}
 			p.storedFindings(p.name).Add(&batch, f.ID, next, now.Add(statusLife))
 		}

@@ -96,7 +96,8 @@ func TestAScopeThatIsFoundNowhereIsAnErrorOnlyOnceEveryPlaceHasBeenRead(t *testi
 		return nil
 	}
 	e = s.Engine()
-	expect.Mentions(t, fmt.Sprint(e.Run(t.Context(), engine.Request{Signals: e.Everything(), Rules: []string{"orphan-nodes"}}).Errors), "the resource group misspelt")
+	expect.Mentions(t, fmt.Sprint(e.Run(t.Context(), engine.Request{Signals: e.Everything(), Rules: []string{"orphan-nodes"}}).Errors),
+		"the resource group misspelt")
 }
 
 func openFindings(t *testing.T, w simtest.Web) (open []string) {
@@ -160,7 +161,8 @@ func TestAnInterruptionIsOneErrorWhereverItComes(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		w.Before(t, "", nth+1, interrupt)
 		e := w.Engine()
-		if r := e.Run(ctx, engine.Request{Signals: e.Everything(), Apply: true}); len(r.Errors) != 1 || r.Count(engine.Unknown)+r.Count(engine.Failed) > 0 {
+		r := e.Run(ctx, engine.Request{Signals: e.Everything(), Apply: true})
+		if len(r.Errors) != 1 || r.Count(engine.Unknown)+r.Count(engine.Failed) > 0 {
 			t.Errorf("at call %d: %q, %+v", nth+1, r.Errors, r.Findings)
 		}
 	}

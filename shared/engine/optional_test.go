@@ -58,5 +58,7 @@ func TestAnOptionalRuleMakesNoCallUntilItIsNamed(t *testing.T) {
 			t.Errorf("it called %s", c.Action)
 		}
 	}
-	expect.Equal(t, "the rules left out", s.Engine().LeftOut(engine.Request{}), []string{"stale-dns-records", "orphan-disks", "idle-addresses", "stale-gateway-members"})
+	expect.Equal(t, "the rules left out", s.Engine().LeftOut(engine.Request{}), []string{
+		"stale-dns-records", "orphan-disks", "idle-addresses", "stale-gateway-members",
+	})
 }

@@ -102,7 +102,8 @@ func (p *Pass) finding(id string) (Finding, bool) {
 
 // ResourcesWithFindings returns those in which the running rule has so far found something, ignored or not.
 func (p *Pass) ResourcesWithFindings() map[string]bool {
-	return lists.Set(lists.Where(p.findings, func(f Finding) bool { return f.Rule == p.rule }), func(f Finding) string { return f.Resource })
+	return lists.Set(lists.Where(p.findings, func(f Finding) bool { return f.Rule == p.rule }),
+		func(f Finding) string { return f.Resource })
 }
 
 // Note adds a remark for the reader of the report.

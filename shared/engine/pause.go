@@ -68,7 +68,8 @@ func (e *Engine) accountsOrAll() []string {
 	return e.Accounts
 }
 
-// Resume lifts what Pause would set and returns it. Someone else may have paused one account for a reason of their own, so no other is lifted.
+// Resume lifts what Pause would set and returns it.
+// Someone else may have paused one account for a reason of their own, so no other is lifted.
 func (e *Engine) Resume(ctx context.Context) (lifted []Pause, err error) {
 	all, err := e.Pauses(ctx)
 	if err != nil {

@@ -14,7 +14,8 @@ import (
 // Cloud is a provider with its configured scope.
 type Cloud interface {
 	Name() event.Cloud
-	// ScopeKey checks the credentials, and tells one configured scope from another. It is empty if the configuration names every place itself.
+	// ScopeKey checks the credentials, and tells one configured scope from another.
+	// It is empty if the configuration names every place itself.
 	ScopeKey(ctx context.Context) (string, error)
 	// Discover keeps from known what it cannot read. Unless only is empty, it calls into no other account than those.
 	Discover(ctx context.Context, known Directory, only []string) Directory

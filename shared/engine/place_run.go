@@ -87,7 +87,10 @@ func (p *placeRun) postponeIfLate(turn int) bool {
 		p.again = append(p.again, p.place.Home())
 	}
 	for _, r := range p.work.Refs {
-		f := Finding{ID: RefID(r), Rule: r.Rule, Place: r.Place, Resource: r.Resource, Name: p.place.ShortName(r.Resource), Item: r.Item, Owner: r.Owner}
+		f := Finding{
+			ID: RefID(r), Rule: r.Rule, Place: r.Place, Resource: r.Resource, Name: p.place.ShortName(r.Resource),
+			Item: r.Item, Owner: r.Owner,
+		}
 		f.postponed = true
 		p.keep(f.as(Waiting, "the run had no time left for it", judge.LaterRun))
 	}

@@ -19,14 +19,17 @@ import (
 func NewPlan(r Report, now time.Time) plan.Plan {
 	made := plan.Plan{Version: plan.Version, Created: now.UTC().Truncate(time.Second), Items: []plan.Item{}}
 	for _, f := range lists.Where(r.Findings, func(f Finding) bool { return f.Outcome == WouldRemove }) {
-		item := plan.Item{ID: f.ID, Name: f.Name, Ref: f.Ref(), Action: f.Action, Reversible: f.Reversible, Reason: f.ruleReason, Evidence: f.Evidence}
+		item := plan.Item{
+			ID: f.ID, Name: f.Name, Ref: f.Ref(), Action: f.Action, Reversible: f.Reversible, Reason: f.ruleReason, Evidence: f.Evidence,
+		}
 		if f.Proof != nil {
 			item.Sources = f.Proof.Sources
 		}
 		item.Summary = item.Describe()
 		made.Items = append(made.Items, item)
 	}
-	made.Items = slices.Concat(lists.Where(made.Items, func(item plan.Item) bool { return !item.CanBeUndone() }), lists.Where(made.Items, plan.Item.CanBeUndone))
+	made.Items = slices.Concat(lists.Where(made.Items, func(item plan.Item) bool { return !item.CanBeUndone() }),
+		lists.Where(made.Items, plan.Item.CanBeUndone))
 	return made
 }
 
@@ -136,7 +139,8 @@ func (e *Engine) otherState(ctx context.Context, reviewed plan.Plan, item plan.I
 	const advice = "; apply the plan with the --state, --stack or --app that made it"
 	switch {
 	case *ownID != "" && *ownID != reviewed.State.ID:
-		return ". The plan was made with another state (" + reviewed.State.Location + "), and this one lacks what that one has learned" + advice
+		return ". The plan was made with another state (" + reviewed.State.Location +
+			"), and this one lacks what that one has learned" + advice
 	case reviewed.State.ID == "" && item.Owner != "" && f.unattributed:
 		return ". This state does not know " + item.Owner + ", so the plan was likely made with another state" + advice
 	}
@@ -155,7 +159,8 @@ func cannotProve(item plan.Item, place Place) Finding {
 		ID: item.ID, Rule: item.Rule, Place: item.Place, Resource: item.Resource, Item: item.Item, Name: item.Name,
 		Action: item.Action, Reversible: item.Reversible, Evidence: []string{},
 	}
-	return f.as(Reported, "the plan's proof used "+text.List(missingSources(item, place))+", which this run lacks", "Apply the plan with the configuration and the flags that made it.")
+	return f.as(Reported, "the plan's proof used "+text.List(missingSources(item, place))+", which this run lacks",
+		"Apply the plan with the configuration and the flags that made it.")
 }
 
 // pauseNotes is for a dry run, which the pause guard does not reach.

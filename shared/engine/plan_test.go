@@ -68,9 +68,11 @@ func TestAPlanReadsTheSameHoweverItWasSaved(t *testing.T) {
 	_, want, text := planned(t)
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
 	for name, data := range map[string][]byte{
-		"UTF-16": wide, "byte-order mark": append([]byte("\xef\xbb\xbf"), text...), "CRLF and blank lines": bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n\r\n")),
-		"comments":   append([]byte("# reviewed\n// twice\n"), text...),
-		"other case": []byte(strings.NewReplacer(`"dead-targets"`, `"Dead-Targets"`, want.Items[0].ID, strings.ToUpper(want.Items[0].ID)).Replace(string(text))),
+		"UTF-16": wide, "byte-order mark": append([]byte("\xef\xbb\xbf"), text...),
+		"CRLF and blank lines": bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n\r\n")),
+		"comments":             append([]byte("# reviewed\n// twice\n"), text...),
+		"other case": []byte(strings.NewReplacer(`"dead-targets"`, `"Dead-Targets"`, want.Items[0].ID,
+			strings.ToUpper(want.Items[0].ID)).Replace(string(text))),
 	} {
 		if got, err := plan.Read(bytes.NewReader(data)); err != nil || !cmp.Equal(got, want) {
 			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
@@ -81,9 +83,11 @@ func TestAPlanReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestWhatIsNoPlanIsRefusedWithTheCause(t *testing.T) {
 	_, _, text := planned(t)
 	for cause, data := range map[string]string{
-		"upgrade": `{"version": 2, "items": []}`, "needs a version and items": `{"version": 1, "findings": []}`, "line 3": "{\n\"version\": 1,\n\"items\": [",
-		"skip": strings.Replace(string(text), `"rule"`, `"skip": true, "rule"`, 1), "the rules are": strings.Replace(string(text), "dead-targets", "dead-target", 1),
-		"letter case": strings.Replace(string(text), "arn:aws", "ARN:AWS", 1),
+		"upgrade": `{"version": 2, "items": []}`, "needs a version and items": `{"version": 1, "findings": []}`,
+		"line 3":        "{\n\"version\": 1,\n\"items\": [",
+		"skip":          strings.Replace(string(text), `"rule"`, `"skip": true, "rule"`, 1),
+		"the rules are": strings.Replace(string(text), "dead-targets", "dead-target", 1),
+		"letter case":   strings.Replace(string(text), "arn:aws", "ARN:AWS", 1),
 	} {
 		if _, err := plan.Read(strings.NewReader(data)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("wanted %q, got %v", cause, err)
@@ -140,5 +144,6 @@ func TestADryRunSaysThatAPauseWouldStopTheRealOne(t *testing.T) {
 	if _, err := w.Engine().Pause(t.Context(), "an incident"); err != nil {
 		t.Fatal(err)
 	}
-	expect.Mentions(t, strings.Join(w.Engine().ApplyPart(t.Context(), reviewed, engine.Request{}).Notes, ""), "would write nothing", "an incident")
+	expect.Mentions(t, strings.Join(w.Engine().ApplyPart(t.Context(), reviewed, engine.Request{}).Notes, ""),
+		"would write nothing", "an incident")
 }

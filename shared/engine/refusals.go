@@ -29,7 +29,8 @@ func (p *placeRun) setAsideRefused(ctx context.Context, findings []*Finding) err
 	}
 	for _, f := range findings {
 		if r, refused := refusals[f.resourceID()]; refused {
-			f.conclude(r.Outcome, "a write there was refused at "+text.Time(r.At)+" ("+r.Why+"), and the budget has no room to try again in this run",
+			f.conclude(r.Outcome, "a write there was refused at "+text.Time(r.At)+" ("+r.Why+
+				"), and the budget has no room to try again in this run",
 				"Once that is fixed, a run with room tries again. To try now, run "+p.removeCommand(f)+".")
 		}
 	}

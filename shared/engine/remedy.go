@@ -14,7 +14,8 @@ import (
 
 // Remedy is a rule's writes. Only the engine calls them.
 type Remedy struct {
-	// ResourcesPerRecheck is how many resources may share one recheck, and MaxChangesPerWrite how many changes of one resource fit in one write.
+	// ResourcesPerRecheck is how many resources may share one recheck,
+	// and MaxChangesPerWrite how many changes of one resource fit in one write.
 	ResourcesPerRecheck, MaxChangesPerWrite int
 	// ChangesPerRecheck, unless zero, is how many changes a function rechecks at a time. It is for a recheck that costs a call for each.
 	ChangesPerRecheck int
@@ -32,7 +33,8 @@ type Remedy struct {
 	Restore func(context.Context, journal.Change) error
 	// AwaitRestore, if set, takes the place of Present after Restore. It returns once the thing is back for good, or says why it is not.
 	AwaitRestore func(context.Context, journal.Change) error
-	// ItemsLeft, if set, says how many items a write of these changes leaves in their resource. It is for a resource that goes with its last item.
+	// ItemsLeft, if set, says how many items a write of these changes leaves in their resource.
+	// It is for a resource that goes with its last item.
 	ItemsLeft func([]journal.Change) int
 	// BeforeRestore reads the tags, and any holder that LastLook cannot see. Its error says why Restore would fail.
 	// Without tags from it, only a forced undo goes ahead.
@@ -129,7 +131,8 @@ var ErrUnconfirmed = errors.New("the write was accepted, and its progress could 
 // NotAttempted marks an error that came before the write was sent.
 func NotAttempted(err error) error { return &Refusal{Kind: Denied, Err: err} }
 
-// AfterConflicts is for a Restore that reads and then writes on a condition. It tries again a few times when another's write has come between.
+// AfterConflicts is for a Restore that reads and then writes on a condition.
+// It tries again a few times when another's write has come between.
 func AfterConflicts(attempt func() error) (err error) {
 	for range 3 {
 		err = attempt()

@@ -85,9 +85,11 @@ func (e *Engine) whyNotRemovable(id string, f Finding) string {
 	case slices.Contains(e.Config.Ignore, id):
 		return id + " is listed under ignore in the configuration, so it is never written"
 	case f.ID == "":
-		return "no finding in this state and scope has the ID " + id + "; pass the flags of the run that showed it, or run " + e.Command("scan") + " first"
+		return "no finding in this state and scope has the ID " + id + "; pass the flags of the run that showed it, or run " +
+			e.Command("scan") + " first"
 	case !catalog.Find(f.Rule).OfEntries || f.Item == "":
-		return strings.TrimSpace(id + " is a finding of " + f.Rule + ", and remove takes only single targets, pool entries and DNS values. " + f.Advice)
+		return strings.TrimSpace(id + " is a finding of " + f.Rule +
+			", and remove takes only single targets, pool entries and DNS values. " + f.Advice)
 	}
 	return ""
 }
@@ -97,7 +99,8 @@ func (p *placeRun) requestedRemoval(f *Finding) GuardResult {
 	const guard = "enforcement"
 	switch {
 	case !f.Proof.onRequest:
-		return stop(guard, Reported, "remove takes only single targets, pool entries and DNS values", "To go ahead, run "+p.removeCommand(f)+".")
+		return stop(guard, Reported, "remove takes only single targets, pool entries and DNS values",
+			"To go ahead, run "+p.removeCommand(f)+".")
 	case !p.request.Apply:
 		return stop(guard, WouldRemove, "this is a dry run", "To remove it, run "+p.Command("remove", f.ID)+".")
 	}

@@ -66,7 +66,8 @@ func TestRemoveGoesOnPastWhatItRefusesAndTouchesNothingElse(t *testing.T) {
 	w.Wait(w.Config.Grace)
 
 	r = w.Engine().Remove(t.Context(), []string{"0123456789ab", leaked, ignored, id}, true)
-	expect.Mentions(t, strings.Join(r.Errors, "\n"), "no finding in this state and scope has the ID 0123456789ab", "delete-network-interface", "under ignore")
+	expect.Mentions(t, strings.Join(r.Errors, "\n"), "no finding in this state and scope has the ID 0123456789ab",
+		"delete-network-interface", "under ignore")
 	expect.Equal(t, "written", simtest.Written(w.Stage), []string{setAside + ":443"})
 }
 

@@ -111,7 +111,9 @@ func (r *Report) Unfinished(work event.Work) bool {
 		}
 	}
 	for _, ref := range work.Refs {
-		if r.failedFor(ref.Place, ref.Rule, func(subjects []string) bool { return about(subjects, ref.Resource) || about(subjects, ref.Owner) }) {
+		if r.failedFor(ref.Place, ref.Rule, func(subjects []string) bool {
+			return about(subjects, ref.Resource) || about(subjects, ref.Owner)
+		}) {
 			return true
 		}
 	}
@@ -127,11 +129,14 @@ func (r *Report) failedFor(place, rule string, concerns func(subjects []string) 
 
 // within reports whether a path is another, or lies below it: an instance in its scale set, a place in its cloud.
 func within(path, parent string) bool {
-	return len(path) >= len(parent) && strings.EqualFold(path[:len(parent)], parent) && (len(path) == len(parent) || path[len(parent)] == '/')
+	return len(path) >= len(parent) && strings.EqualFold(path[:len(parent)], parent) &&
+		(len(path) == len(parent) || path[len(parent)] == '/')
 }
 
 func about(subjects []string, resource string) bool {
-	return resource != "" && slices.ContainsFunc(subjects, func(s string) bool { return s != "" && (within(s, resource) || within(resource, s)) })
+	return resource != "" && slices.ContainsFunc(subjects, func(s string) bool {
+		return s != "" && (within(s, resource) || within(resource, s))
+	})
 }
 
 func (r *Report) fail(t failure) {
@@ -145,7 +150,9 @@ func (r *Report) fail(t failure) {
 func (r *Report) addPlace(p *placeRun, several bool) {
 	for _, f := range p.all() {
 		if f.Outcome.Troubled() {
-			r.failures = append(r.failures, failure{place: f.Place, rule: f.Rule, subjects: append([]string{f.Owner, f.Resource}, f.Subjects...)})
+			r.failures = append(r.failures, failure{
+				place: f.Place, rule: f.Rule, subjects: append([]string{f.Owner, f.Resource}, f.Subjects...),
+			})
 		}
 		r.Findings = append(r.Findings, *f)
 	}

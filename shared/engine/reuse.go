@@ -78,11 +78,17 @@ func (p *placeRun) reuseAfterRemoval(e journal.Entry, holder Holder, raced bool)
 	if !holder.replaces(e) {
 		undo = append(undo, "--force")
 	}
-	reason := fmt.Sprintf("the janitor removed it at %s, and a replacement, %s, now holds %s", text.Time(e.Time), holder.Label(), e.Address.IP)
+	reason := fmt.Sprintf("the janitor removed it at %s, and a replacement, %s, now holds %s", text.Time(e.Time),
+		holder.Label(), e.Address.IP)
 	if raced {
 		reason = fmt.Sprintf("the janitor removed it at %s, just as %s took %s", text.Time(e.Time), holder.Label(), e.Address.IP)
 	}
-	f := Finding{ID: e.ID, Rule: e.Rule, Resource: e.Resource, Item: e.Item, Name: e.Name, Place: e.Place, Owner: holder.ID, Action: e.Action, Reversible: new(true)}
-	f.Evidence = []string{e.Address.IP.String() + " was free at the last read before the write", holder.Label() + " held it at a read after the write"}
+	f := Finding{
+		ID: e.ID, Rule: e.Rule, Resource: e.Resource, Item: e.Item, Name: e.Name, Place: e.Place, Owner: holder.ID,
+		Action: e.Action, Reversible: new(true),
+	}
+	f.Evidence = []string{
+		e.Address.IP.String() + " was free at the last read before the write", holder.Label() + " held it at a read after the write",
+	}
 	return f.as(Reported, reason, "If that machine should be there, run "+p.Command(undo...)+".")
 }

@@ -50,7 +50,9 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 }
 
 // divideAmongPlaces returns the runs of the places that have work, and which of the signals they took.
-func (e *Engine) divideAmongPlaces(request *Request, places []Place, signals []event.Signal, refs []event.Ref) (runs []*placeRun, taken map[int]bool) {
+func (e *Engine) divideAmongPlaces(
+	request *Request, places []Place, signals []event.Signal, refs []event.Ref,
+) (runs []*placeRun, taken map[int]bool) {
 	// Without these, a batch of a thousand would be compared with each of thousands of places.
 	byAccount, byPlace := map[string][]int{}, map[string][]event.Ref{}
 	for i, s := range signals {

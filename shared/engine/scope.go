@@ -103,7 +103,8 @@ func scopeProblems(places []string, sweeps []sweepRecord) (problems []string) {
 	isOpen := func(place string) bool { return !byPlace[place].Denied }
 	for _, ofAccount := range lists.GroupBy(places, path.Dir) {
 		if !slices.ContainsFunc(ofAccount, isOpen) {
-			problems = append(problems, text.Place(path.Dir(ofAccount[0]))+" has no region left in scope: a service control policy denies each of them")
+			problems = append(problems, text.Place(path.Dir(ofAccount[0]))+
+				" has no region left in scope: a service control policy denies each of them")
 		}
 	}
 	open := lists.Where(places, isOpen)

@@ -30,9 +30,11 @@ func (w *write) send(ctx context.Context) {
 		case readErr != nil && (err == nil || errors.Is(err, ErrUnconfirmed)):
 			// Somebody may put it back before the next run looks, and it must then stay.
 			e.Result, f.Written = journal.Accepted, true
-			f.conclude(Failed, "the write was accepted, and could not be read back: "+message(errors.Join(err, readErr)), w.undoAdvice(w.remedy, e.Change))
+			f.conclude(Failed, "the write was accepted, and could not be read back: "+message(errors.Join(err, readErr)),
+				w.undoAdvice(w.remedy, e.Change))
 		case readErr != nil:
-			f.conclude(Failed, "the write could not be read back: "+message(errors.Join(err, readErr)), "The next run finds out whether it was made.")
+			f.conclude(Failed, "the write could not be read back: "+message(errors.Join(err, readErr)),
+				"The next run finds out whether it was made.")
 		case !present[f.ID] && !e.NextStep.IsZero():
 			e.Result = journal.Done
 			f.conclude(Waiting, afterFirstStep(*e), w.undoAdvice(w.remedy, e.Change))
@@ -73,7 +75,9 @@ func (w *write) refused(r *Refusal) {
 }
 
 // readBack reads until every change is as wanted, or the provider has had a few seconds to show it.
-func (e *Engine) readBack(ctx context.Context, remedy Remedy, batch []journal.Change, wantPresent bool) (present map[string]bool, err error) {
+func (e *Engine) readBack(
+	ctx context.Context, remedy Remedy, batch []journal.Change, wantPresent bool,
+) (present map[string]bool, err error) {
 	for _, pause := range []time.Duration{0, 500 * time.Millisecond, 2 * time.Second} {
 		if err = e.Clock.Sleep(ctx, pause); err != nil {
 			return nil, err

@@ -104,7 +104,8 @@ func (e *Engine) Status(ctx context.Context, query StatusQuery) (s Status, err e
 		}
 	}
 	if len(s.Places) == 0 {
-		s.Errors = append(s.Errors, "no sweep is on record in this state; for a deployed janitor pass --stack or --app, and otherwise run janitor scan")
+		s.Errors = append(s.Errors, "no sweep is on record in this state; for a deployed janitor pass --stack or --app, "+
+			"and otherwise run janitor scan")
 	}
 	sorted := Report{Findings: s.Findings}
 	sorted.tidy()
@@ -159,7 +160,9 @@ func (e *Engine) lastSweeps(ctx context.Context) ([]sweepRecord, error) {
 	}
 	for _, place := range slices.Sorted(maps.Keys(marks)) {
 		if at := marks[place]; e.Clock.Now().Sub(at) < statusLife {
-			records = append(records, sweepRecord{Scanned: Scanned{Place: place}, At: at, Errors: []string{"its open findings are on record only from its next sweep"}})
+			records = append(records, sweepRecord{
+				Scanned: Scanned{Place: place}, At: at, Errors: []string{"its open findings are on record only from its next sweep"},
+			})
 		}
 	}
 	return records, nil
@@ -181,7 +184,9 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 		if err != nil {
 			return err
 		}
-		line := PlaceStatus{Scanned: sweep.Scanned, LastSweep: sweep.At, Only: sweep.Only, Open: map[Outcome]int{}, RemovedLastDay: removed[sweep.Place]}
+		line := PlaceStatus{
+			Scanned: sweep.Scanned, LastSweep: sweep.At, Only: sweep.Only, Open: map[Outcome]int{}, RemovedLastDay: removed[sweep.Place],
+		}
 		for _, f := range open {
 			if !slices.Contains(e.Config.Ignore, f.ID) {
 				line.Open[f.Outcome]++

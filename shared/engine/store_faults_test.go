@@ -51,7 +51,8 @@ func (s refusing) Put(ctx context.Context, records ...state.Record) error {
 
 func TestNoWriteWhileAnyRecordThatAGuardNeedsIsOutOfReach(t *testing.T) {
 	for _, s := range []refusing{
-		{prefix: "journal"}, {prefix: "open/"}, {prefix: "open/", reads: true}, {prefix: "machine/", reads: true}, {prefix: "claim/", reads: true},
+		{prefix: "journal"}, {prefix: "open/"}, {prefix: "open/", reads: true}, {prefix: "machine/", reads: true},
+		{prefix: "claim/", reads: true},
 		{prefix: "seen/", reads: true}, {prefix: "last", reads: true}, {prefix: "control", reads: true},
 		{prefix: "control"}, {prefix: "lease/"}, {prefix: "lease/", reads: true}, {prefix: "backlog", reads: true},
 	} {
@@ -83,7 +84,9 @@ func (s refusing) Swap(ctx context.Context, record state.Record) error {
 func TestADamagedRecordIsAnErrorAndNeverAnAbsentOne(t *testing.T) {
 	for _, value := range []string{"", "null", `{"d":{}}`, `{"v":1,"d":"paused"}`, "\x1f\x8b"} {
 		w, payload := simtest.DeadTarget()
-		expect.Equal(t, "storing it", w.Store.Put(t.Context(), state.Record{Key: state.Key{Partition: "control", Name: "pause"}, Value: []byte(value)}), nil)
+		expect.Equal(t, "storing it", w.Store.Put(t.Context(), state.Record{
+			Key: state.Key{Partition: "control", Name: "pause"}, Value: []byte(value),
+		}), nil)
 		expect.Find(t, w.Replay(payload), engine.Unknown, "cannot read whether the janitor is paused", "control/pause is damaged")
 		simtest.Untouched(t, w.Stage)
 	}

@@ -105,7 +105,8 @@ func (p *Pass) takeTurns(ctx context.Context, rules []ruleRun) {
 	if p.suspended {
 		p.Ledger.SuspendSweep(sweep)
 		p.Again(p.run.place.Home())
-		p.NoteUnread("the sweep of " + text.Place(p.run.name) + " stopped before its end, and has saved its place in " + text.List(unfinished))
+		p.NoteUnread("the sweep of " + text.Place(p.run.name) +
+			" stopped before its end, and has saved its place in " + text.List(unfinished))
 	} else if p.Sweep {
 		p.Ledger.EndSweep(sweep)
 	}

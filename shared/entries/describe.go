@@ -164,7 +164,8 @@ func (d describer[C, E, Facts]) addHolder(ctx context.Context, f *Found[C, E], o
 		return owner, nil
 	}
 	if unchanged {
-		f.Evidence = append(f.Evidence, e.IP.String()+" was available at an earlier run, and no interface that this one has listed holds it")
+		f.Evidence = append(f.Evidence,
+			e.IP.String()+" was available at an earlier run, and no interface that this one has listed holds it")
 	}
 	return owner, d.free(ctx, f, owner, home)
 }

@@ -59,7 +59,9 @@ func (l *lister[C, E, Facts]) followEvents(ctx context.Context) error {
 
 // containersOnRecord returns those that may point at the dead machines: those on record, those that registrations have named
 // and, for a machine that is newer than the last sweep, all of its network's if they are few.
-func (l *lister[C, E, Facts]) containersOnRecord(ctx context.Context) (all []Container[C], registered map[*ledger.Machine][]string, err error) {
+func (l *lister[C, E, Facts]) containersOnRecord(
+	ctx context.Context,
+) (all []Container[C], registered map[*ledger.Machine][]string, err error) {
 	ids, err := l.listedIDs(ctx)
 	if err == nil && l.OneByOne != nil {
 		if registered, err = l.ledger.Registrations(ctx, l.dead); err == nil {
@@ -126,7 +128,9 @@ func (l *lister[C, E, Facts]) nearUnswept(ctx context.Context) ([]Container[C], 
 	if !anywhere && len(parts) == 0 {
 		return nil, nil
 	}
-	near, few, err := l.OneByOne.Near(ctx, func(part string) bool { return (anywhere || parts[part]) && l.ledger.Scope().Has(part) }, fewContainers)
+	near, few, err := l.OneByOne.Near(ctx, func(part string) bool {
+		return (anywhere || parts[part]) && l.ledger.Scope().Has(part)
+	}, fewContainers)
 	if err == nil && !few {
 		l.pass.Note("a machine that died is newer than the last sweep, and its VPC has too many " + l.OneByOne.Noun +
 			"s to read for one event; the next sweep covers those that no event has named for it")

@@ -147,7 +147,8 @@ func (l *lister[C, E, Facts]) suspects(ctx context.Context, read []contents[C, E
 		return nil, err
 	}
 	// A plan or a follow-up says that an address has no owner. Only the whole ledger can confirm that.
-	if !l.pass.Recheck && slices.ContainsFunc(inFocus, func(at located) bool { return asked(at) && at.IP.IsValid() && len(l.pointedAt(at.Entry)) == 0 }) {
+	unowned := func(at located) bool { return asked(at) && at.IP.IsValid() && len(l.pointedAt(at.Entry)) == 0 }
+	if !l.pass.Recheck && slices.ContainsFunc(inFocus, unowned) {
 		if err := l.ledger.LoadAll(ctx); err != nil {
 			return nil, err
 		}
@@ -233,7 +234,8 @@ func (l *lister[C, E, Facts]) needsVerdict(ctx context.Context, f *Found[C, E]) 
 		l.ledger.SawUnowned(id, f.InLedger(), f.whose)
 	}
 	holders := l.network.Holders(nil)
-	if seen := func(in ledger.Entry) bool { _, is := holders.Seen(in.Address); return is }; l.Unowned != "" && !slices.ContainsFunc(e.forLedger(), seen) {
+	seen := func(in ledger.Entry) bool { _, is := holders.Seen(in.Address); return is }
+	if l.Unowned != "" && !slices.ContainsFunc(e.forLedger(), seen) {
 		l.pass.PassOver(f.Thing, l.Unowned)
 	}
 	return false
@@ -258,7 +260,8 @@ func (l *lister[C, E, Facts]) judge(ctx context.Context, suspects []*Found[C, E]
 		if !keep {
 			continue
 		}
-		if leftToRecheck := f.Proof.NeedsRecheck && l.PrefetchTags != nil; f.Unread == nil && !leftToRecheck && l.Tags != nil && facts.Verdict().Kind == judge.Remove {
+		leftToRecheck := f.Proof.NeedsRecheck && l.PrefetchTags != nil
+		if f.Unread == nil && !leftToRecheck && l.Tags != nil && facts.Verdict().Kind == judge.Remove {
 			var tags []engine.Tags
 			if tags, f.Unread = l.Tags(ctx, f.Container); tags == nil {
 				f.Tags = nil // those of the entry alone are not enough

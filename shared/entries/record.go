@@ -13,7 +13,9 @@ import (
 // This file tells the ledger what a read of an entry's address has shown, and dates the proof by what the ledger then says.
 
 // heldAtHome is for a holder in the network that the entry is taken to mean.
-func (d describer[C, E, Facts]) heldAtHome(ctx context.Context, f *Found[C, E], owner Owner, in ledger.Entry, h engine.Holder) (_ Owner, err error) {
+func (d describer[C, E, Facts]) heldAtHome(
+	ctx context.Context, f *Found[C, E], owner Owner, in ledger.Entry, h engine.Holder,
+) (_ Owner, err error) {
 	// An owner whose address has been in other hands since matters again, now that a stranger gets its traffic.
 	if earlier := f.whose.Owner; owner.Fate == 0 && earlier != nil && in == f.likeliest && !d.NoOwners {
 		owner, err = d.network.Fate(ctx, earlier.ID)

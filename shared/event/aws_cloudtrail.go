@@ -56,7 +56,8 @@ func (d *decoder) trail(o object, envelope bridgeEvent) error {
 	if name == registerTargets && folded(o.word("eventSource")) == "elasticloadbalancing.amazonaws.com" && o.word("errorCode") == "" {
 		return d.registration(o, envelope)
 	}
-	if name != runInstances && name != terminateInstances && name != spotReclaimed || folded(o.word("eventSource")) != "ec2.amazonaws.com" || o.word("errorCode") != "" {
+	if name != runInstances && name != terminateInstances && name != spotReclaimed ||
+		folded(o.word("eventSource")) != "ec2.amazonaws.com" || o.word("errorCode") != "" {
 		return d.ignore()
 	}
 	var r trailRecord

@@ -32,7 +32,8 @@ func parseEventBridge(d *decoder, o object) error {
 	case "aws.events: scheduled event", "aws.scheduler: scheduled event":
 		// The rule's own account and region say nothing of what is in scope.
 		return d.signal(Signal{Cloud: AWS, Kind: Sweep, Time: e.Time.time})
-	case "aws.ec2: aws api call via cloudtrail", "aws.ec2: aws service event via cloudtrail", "aws.elasticloadbalancing: aws api call via cloudtrail":
+	case "aws.ec2: aws api call via cloudtrail", "aws.ec2: aws service event via cloudtrail",
+		"aws.elasticloadbalancing: aws api call via cloudtrail":
 		return d.call(e.Detail, e)
 	case "aws.config: config configuration item change":
 		return d.configNotice(e.Detail, e)

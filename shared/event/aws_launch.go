@@ -55,7 +55,9 @@ type tagSpecification struct {
 func (i trailInstance) launch(requestedTags []tag, requested map[netip.Prefix]bool) (*Launch, error) {
 	// A response need not repeat the request's tags.
 	tags := lists.ToMap(slices.Concat(requestedTags, i.TagSet), func(t tag) (string, string) { return t.Key, t.Value })
-	launch := &Launch{Name: text.Clip(tags["Name"], maxName), Holdings: []Holding{}, Node: judge.TaggedAsNode(tags), InFleet: judge.InFleet(tags)}
+	launch := &Launch{
+		Name: text.Clip(tags["Name"], maxName), Holdings: []Holding{}, Node: judge.TaggedAsNode(tags), InFleet: judge.InFleet(tags),
+	}
 	launch.Primary = parsePrefix(cmp.Or(i.PrivateIPAddress, i.IPv6Address)).Addr()
 	var failure error
 	seen := map[Holding]bool{}

@@ -28,7 +28,8 @@ func TestAnAWSEventWithoutASoundIdentityIsAProblem(t *testing.T) {
 }
 
 func TestALaunchRecordTooLargeToNameItsInstancesIsIgnoredAndNoProblem(t *testing.T) {
-	for _, inItsPlace := range []string{`"x":`, `"responseElements": null, "x":`, `"responseElements": {"omitted": true}, "x":`, `"responseElements": "omitted", "x":`} {
+	for _, inItsPlace := range []string{`"x":`, `"responseElements": null, "x":`, `"responseElements": {"omitted": true}, "x":`,
+		`"responseElements": "omitted", "x":`} {
 		decoded := decodeText(sample(t, "aws-cloudtrail-record", `"responseElements":`, inItsPlace))
 		if decoded.Err() != nil || len(decoded.Signals) != 0 || decoded.Ignored != 1 {
 			t.Errorf("with %s: %+v", inItsPlace, decoded)
@@ -112,10 +113,12 @@ func TestALaunchWithoutInterfacesHoldsOnlyAnAddressInAVPC(t *testing.T) {
 }
 
 func TestNamesInAnotherLetterCaseGiveTheSameSignals(t *testing.T) {
-	const change = `{"source": "AWS.EC2", "detail-type": " ec2 instance state-change notification", "account": "111122223333", "region": "us-east-2",
+	const change = `{"source": "AWS.EC2", "detail-type": " ec2 instance state-change notification",
+		"account": "111122223333", "region": "us-east-2",
 		"time": "2026-03-04T10:15:00Z", "detail": {"instance-id": "I-0A1B2C3D4E5F60001", "state": "Terminated"}}`
 	wantSignals(t, decodeText(change), awsSignal(Gone))
-	const call = `{"eventVersion": "1.09", "eventSource": "EC2.amazonaws.com", "eventName": "terminateInstances", "recipientAccountId": "111122223333", "awsRegion": "us-east-2",
+	const call = `{"eventVersion": "1.09", "eventSource": "EC2.amazonaws.com", "eventName": "terminateInstances",
+		"recipientAccountId": "111122223333", "awsRegion": "us-east-2",
 		"eventTime": "2026-03-04T10:15:00Z", "responseElements": {"instancesSet": {"items": [{"instanceId": "i-0a1b2c3d4e5f60001"}]}}}`
 	wantSignals(t, decodeText(call), awsSignal(Leaving))
 }

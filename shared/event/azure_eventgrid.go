@@ -54,7 +54,9 @@ func parseCloudEvent(d *decoder, o object) error {
 	if err := e.UnmarshalJSON(normal); err != nil {
 		return fmt.Errorf("bad CloudEvent: %w", err)
 	}
-	return d.gridEvent(gridEvent{EventType: e.Type(), Subject: e.Subject(), EventTime: bestEffort[moment](o.members["time"]), Data: e.Data()})
+	return d.gridEvent(gridEvent{
+		EventType: e.Type(), Subject: e.Subject(), EventTime: bestEffort[moment](o.members["time"]), Data: e.Data(),
+	})
 }
 
 func (d *decoder) gridEvent(e gridEvent) error {
@@ -64,7 +66,8 @@ func (d *decoder) gridEvent(e gridEvent) error {
 	// The type decides, because data.status can say Succeeded in a failure.
 	var status word
 	switch strings.ToLower(e.EventType) {
-	case "microsoft.resources.resourcewritesuccess", "microsoft.resources.resourcedeletesuccess", "microsoft.resources.resourceactionsuccess":
+	case "microsoft.resources.resourcewritesuccess", "microsoft.resources.resourcedeletesuccess",
+		"microsoft.resources.resourceactionsuccess":
 		status = "Succeeded"
 	case "microsoft.resources.resourcewritefailure", "microsoft.resources.resourcedeletefailure":
 		status = "Failed"

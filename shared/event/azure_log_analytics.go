@@ -29,7 +29,8 @@ func parseActivityRow(d *decoder, o object) error {
 	}](o.raw)
 	op := operation{
 		name: word(row.OperationNameValue), status: word(row.ActivityStatusValue), resource: word(cmp.Or(row.Resource, row.ResourceID)),
-		correlation: word(row.CorrelationID), caller: word(row.Caller), time: row.TimeGenerated, statusMessage: row.Properties.v.StatusMessage,
+		correlation: word(row.CorrelationID), caller: word(row.Caller), time: row.TimeGenerated,
+		statusMessage: row.Properties.v.StatusMessage,
 	}
 	if op.statusMessage == nil {
 		op.statusMessage = row.Parsed.v.StatusMessage

@@ -61,7 +61,8 @@ func TestEveryListedOperationGivesASignal(t *testing.T) {
 }
 
 func TestAResourceIDThatCouldSteerARequestIsAProblem(t *testing.T) {
-	for _, resource := range []string{"", "worker-1", vm + "/../other", vm + "?x=1", vm + "%2f", vm + "\n", vm + strings.Repeat("a", maxID)} {
+	for _, resource := range []string{"", "worker-1", vm + "/../other", vm + "?x=1", vm + "%2f", vm + "\n",
+		vm + strings.Repeat("a", maxID)} {
 		wantProblem(t, decodeText(entry("Microsoft.Compute/virtualMachines/delete", "Succeeded", resource)), 0, "resource")
 	}
 }
@@ -79,13 +80,14 @@ func TestHarmlessVariationsGiveTheSameAzureSignal(t *testing.T) {
 		"dead letter":      sample(t, "azure-cloudevent", `"id":`, `"last_outcome":{"a":1},"id":`),
 		"data_base64":      sample(t, "azure-cloudevent", `"data":`, `"data_base64":"`+b64(data)+`","x":`),
 		"data in a string": sample(t, "azure-cloudevent", `"data":`, `"data":`+quoted(data)+`,"x":`),
-		"string claims":    sample(t, "azure-eventgrid-scale-set-deleted", `"claims":`, `"claims":"{x}","x":`, `"authorization":`, `"authorization":"x","y":`),
-		"numeric source":   sample(t, "azure-alert-legacy", `"Administrative"`, "2"),
-		"American time":    sample(t, "azure-activity-log-api", "2026-03-04T10:15:00Z", "3/4/2026 10:15:00 AM"),
-		"no zone":          sample(t, "azure-activity-log-api", "10:15:00Z", "10:15:00.0000000"),
-		"any binding":      sample(t, "azure-functions-queue", `"event":`, `"item":`),
-		"renamed request":  sample(t, "azure-functions-http", `"req":`, `"request":`),
-		"object binding":   `{"Data":{"event":` + sample(t, "azure-cloudevent") + `},"Metadata":{}}`,
+		"string claims": sample(t, "azure-eventgrid-scale-set-deleted", `"claims":`, `"claims":"{x}","x":`, `"authorization":`,
+			`"authorization":"x","y":`),
+		"numeric source":  sample(t, "azure-alert-legacy", `"Administrative"`, "2"),
+		"American time":   sample(t, "azure-activity-log-api", "2026-03-04T10:15:00Z", "3/4/2026 10:15:00 AM"),
+		"no zone":         sample(t, "azure-activity-log-api", "10:15:00Z", "10:15:00.0000000"),
+		"any binding":     sample(t, "azure-functions-queue", `"event":`, `"item":`),
+		"renamed request": sample(t, "azure-functions-http", `"req":`, `"request":`),
+		"object binding":  `{"Data":{"event":` + sample(t, "azure-cloudevent") + `},"Metadata":{}}`,
 	} {
 		t.Run(name, func(t *testing.T) { wantSignals(t, decodeText(payload), azureSignal(Gone, scaleSet)) })
 	}

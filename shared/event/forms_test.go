@@ -33,7 +33,8 @@ func TestEveryFileFormGivesTheSameSignals(t *testing.T) {
 		"base64 twice":      b64(b64(pretty)),
 		"quoted":            quoted(quoted(b64(quoted(a + "\n" + b)))),
 		"pages":             `{"nextLink":"x","value":[` + a + `]}{"value":[` + b + `],"nextLink":null}`,
-		"clouds mixed":      `{"Records":[{"eventSource":"aws:sqs","body":` + quoted(`{"Data":{"x":`+quoted(pretty)+`},"Metadata":{}}`) + `}]}`,
+		"clouds mixed": `{"Records":[{"eventSource":"aws:sqs","body":` +
+			quoted(`{"Data":{"x":`+quoted(pretty)+`},"Metadata":{}}`) + `}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantSignals(t, DecodeBytes([]byte(file)), awsSignal(Gone), azureSignal(Gone, scaleSet))
@@ -43,7 +44,8 @@ func TestEveryFileFormGivesTheSameSignals(t *testing.T) {
 }
 
 func TestAnEmptyListIsNoProblem(t *testing.T) {
-	for _, file := range []string{"[]", `{"Records": []}`, `{"records":[ ]}`, `{"Events":[],"NextToken":"x"}`, `{"value":[]}`, `{"janitor":1}`} {
+	for _, file := range []string{"[]", `{"Records": []}`, `{"records":[ ]}`, `{"Events":[],"NextToken":"x"}`,
+		`{"value":[]}`, `{"janitor":1}`} {
 		if d := decodeText(file); d.Err() != nil || d.Ignored+len(d.Signals) != 0 {
 			t.Errorf("%s: %+v", file, d)
 		}
@@ -104,7 +106,8 @@ func TestALineCutAnywhereLosesNoOtherLine(t *testing.T) {
 							kept++
 						}
 					}
-					if kept != after || len(d.Signals) < before+after || len(d.Problems) != 1 || !strings.HasPrefix(d.Problems[0].Position, []string{"line 1", "line 2"}[before]) {
+					if kept != after || len(d.Signals) < before+after || len(d.Problems) != 1 ||
+						!strings.HasPrefix(d.Problems[0].Position, []string{"line 1", "line 2"}[before]) {
 						t.Fatalf("%s cut at %d, %d lines before and %d after: kept %d, %v", name, cut, before, after, kept, d.Err())
 					}
 				}

@@ -109,7 +109,8 @@ func TestDeepNestingGivesOneShortError(t *testing.T) {
 	for range 17 {
 		wrapped = `{"Body":"` + b64(wrapped) + `","MessageId":"1"}`
 	}
-	for _, file := range []string{strings.Repeat("[", 200_000), strings.Repeat(`{"a":`, 200_000), strings.Repeat(`{"value":[`, 200_000), wrapped} {
+	for _, file := range []string{strings.Repeat("[", 200_000), strings.Repeat(`{"a":`, 200_000),
+		strings.Repeat(`{"value":[`, 200_000), wrapped} {
 		d := decodeText(file)
 		wantProblem(t, d, 0, "nested deeper than the limit")
 		if message := d.Err().Error(); len(message) > 250 {

@@ -12,14 +12,18 @@ func launched() Signal {
 	s := awsSignal(Appeared)
 	s.Time, s.Launch = s.Time.Add(-2*time.Second), &Launch{Name: "prod-worker-1", Primary: netip.MustParseAddr("10.0.1.10")}
 	for _, prefix := range []string{"10.0.1.10/32", "10.0.1.11/32", "2001:db8::10/128", "10.0.1.32/28", "2001:db8:0:0:1::/80"} {
-		s.Launch.Holdings = append(s.Launch.Holdings, Holding{"vpc-0a1b2c3d4e5f60001", "eni-0a1b2c3d4e5f60001", netip.MustParsePrefix(prefix)})
+		s.Launch.Holdings = append(s.Launch.Holdings, Holding{
+			"vpc-0a1b2c3d4e5f60001", "eni-0a1b2c3d4e5f60001", netip.MustParsePrefix(prefix),
+		})
 	}
 	return s
 }
 
 func failedWrite(causes ...Cause) Signal {
 	s := azureSignal(Failed, vm)
-	s.Failure = &Failure{"Microsoft.Compute/virtualMachines/write", "c0ffee00-0000-4000-8000-000000000001", "ca11e400-0000-4000-8000-000000000001", causes}
+	s.Failure = &Failure{
+		"Microsoft.Compute/virtualMachines/write", "c0ffee00-0000-4000-8000-000000000001", "ca11e400-0000-4000-8000-000000000001", causes,
+	}
 	return s
 }
 
@@ -39,7 +43,8 @@ func TestEverySampleGivesItsSignals(t *testing.T) {
 	failedDelete := failedWrite()
 	failedDelete.Failure.Operation = "Microsoft.Compute/virtualMachines/delete"
 	registered := awsSignal(Registered)
-	registered.Resource, registered.Target = "arn:aws:elasticloadbalancing:us-east-2:111122223333:targetgroup/web/0123456789abcdef", "10.0.145.39"
+	registered.Resource, registered.Target = "arn:aws:elasticloadbalancing:us-east-2:111122223333:targetgroup/web/0123456789abcdef",
+		"10.0.145.39"
 	onAnotherPort := registered
 	registered.Port, onAnotherPort.Port = 443, 8443
 	want := map[string][]Signal{
@@ -69,7 +74,9 @@ func TestEverySampleGivesItsSignals(t *testing.T) {
 		"azure-activity-log-api": {setGone},
 		"azure-activity-log-cli": {setGone},
 		"azure-activity-log-vm-write-failed": {failedWrite(
-			Cause{"ResourceOperationFailure", "The operation failed."}, Cause{"AllocationFailed", "The zone has no capacity for this size."})},
+			Cause{"ResourceOperationFailure", "The operation failed."}, Cause{
+				"AllocationFailed", "The zone has no capacity for this size.",
+			})},
 		"azure-alert-common":                  {azureSignal(Gone, strings.ToLower(scaleSet))},
 		"azure-alert-legacy":                  {setGone},
 		"azure-cloudevent":                    {setGone},

@@ -63,7 +63,10 @@ type Explained struct {
 // Subject gathers the ledger, the journal and a fresh report-only look. With sweep set, that look is a whole sweep at any size.
 func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (Explanation, error) {
 	ctx = endpoint.Watch(ctx)
-	x := Explanation{Version: 1, Subject: query, Holders: []Holder{}, Timeline: []Moment{}, Pointers: []Pointer{}, Findings: []Explained{}, Journal: []journal.Entry{}}
+	x := Explanation{
+		Version: 1, Subject: query, Holders: []Holder{}, Timeline: []Moment{}, Pointers: []Pointer{}, Findings: []Explained{},
+		Journal: []journal.Entry{},
+	}
 	// The journal answers "did the janitor do this?" even when no cloud can be reached.
 	places, unreachable := e.Places(ctx)
 	inScope := func(entry journal.Entry) bool {
@@ -94,7 +97,8 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 	}
 	for _, look := range looks {
 		if !look.sweeps {
-			x.Notes = append(x.Notes, "in "+text.Place(engine.PlaceName(look.Place))+" only what is on record for it was read again; --sweep reads everything")
+			x.Notes = append(x.Notes, "in "+text.Place(engine.PlaceName(look.Place))+
+				" only what is on record for it was read again; --sweep reads everything")
 		}
 		if err := addFromLedger(ctx, e, &x, q, look.Place); err != nil {
 			x.Errors = append(x.Errors, err.Error())
@@ -137,7 +141,11 @@ func findingsAbout(ctx context.Context, e *engine.Engine, q *subject, fresh []en
 		}
 		for _, f := range open {
 			if !judged[f.ID] {
-				found = append(found, Explained{f.Finding, []engine.GuardResult{{Guard: "record", Detail: "this is as an earlier run left it; --sweep judges it again"}}})
+				found = append(found, Explained{
+					f.Finding, []engine.GuardResult{
+						{Guard: "record", Detail: "this is as an earlier run left it; --sweep judges it again"},
+					},
+				})
 			}
 		}
 	}

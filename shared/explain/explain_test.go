@@ -24,7 +24,8 @@ func ask(t *testing.T, w simtest.Web, subject string) explain.Explanation {
 func TestARemovalIsFoundByEveryNameThatSomebodyWhoWasPagedMayHave(t *testing.T) {
 	w, death := simtest.DeadTarget()
 	id := expect.Find(t, w.Replay(death), engine.Removed).ID
-	for _, subject := range []string{simtest.Dead, simtest.Dead + ":443", "::ffff:" + simtest.Dead, w.Doomed.ID, " WEB-0 ", "web", w.Group.ARN, id} {
+	for _, subject := range []string{simtest.Dead, simtest.Dead + ":443", "::ffff:" + simtest.Dead, w.Doomed.ID, " WEB-0 ",
+		"web", w.Group.ARN, id} {
 		x := ask(t, w, subject)
 		expect.Equal(t, "writes for "+subject, len(x.Journal), 1)
 		expect.Equal(t, "undo for "+subject, x.Undo, "janitor undo "+id)
@@ -53,7 +54,8 @@ func TestEveryGuardThatObjectsIsShownAndNothingIsWritten(t *testing.T) {
 	w.Group.Tags["janitor:protect"], w.Config.Enforce = "", nil
 	w.Scan()
 	w.Wait(time.Hour)
-	objections := lists.Pick(ask(t, w, simtest.Dead).Findings[0].Guards, func(g engine.GuardResult) (string, bool) { return g.Guard, !g.Passed })
+	objections := lists.Pick(ask(t, w, simtest.Dead).Findings[0].Guards,
+		func(g engine.GuardResult) (string, bool) { return g.Guard, !g.Passed })
 	expect.Equal(t, "objections", objections, []string{"protection", "enforcement"})
 	simtest.Untouched(t, w.Stage)
 }

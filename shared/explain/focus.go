@@ -25,7 +25,9 @@ type look struct {
 }
 
 // whereToLook keeps to the places that have the subject on record. Only if none has are all of them read.
-func whereToLook(ctx context.Context, e *engine.Engine, q *subject, places []engine.Place, sweep bool) (looks []look, request engine.Request, err error) {
+func whereToLook(
+	ctx context.Context, e *engine.Engine, q *subject, places []engine.Place, sweep bool,
+) (looks []look, request engine.Request, err error) {
 	var everywhere []look
 	for _, place := range places {
 		everywhere = append(everywhere, look{place, true})
@@ -83,7 +85,9 @@ func leadsIn(place engine.Place, records *ledger.Ledger, q *subject, open []engi
 
 func openAbout(ctx context.Context, e *engine.Engine, q *subject, place engine.Place) ([]engine.OpenFinding, error) {
 	open, err := e.OpenFindings(ctx, engine.PlaceName(place))
-	open = slices.DeleteFunc(open, func(f engine.OpenFinding) bool { return !q.matchesFinding(f.Finding) || !place.Limit().Covers(f.Scope) })
+	open = slices.DeleteFunc(open, func(f engine.OpenFinding) bool {
+		return !q.matchesFinding(f.Finding) || !place.Limit().Covers(f.Scope)
+	})
 	for _, f := range open {
 		q.learn(f.Finding)
 	}

@@ -36,7 +36,8 @@ func addressIn(item string) netip.Addr {
 func (q subject) matches(candidates ...string) bool {
 	return slices.ContainsFunc(candidates, func(c string) bool {
 		c = strings.ToLower(c)
-		return c != "" && (strings.HasPrefix(c+"/", q.word+"/") || strings.Contains("/"+c+"/", "/"+q.word+"/") || strings.HasPrefix(c, q.word+":") ||
+		return c != "" && (strings.HasPrefix(c+"/", q.word+"/") || strings.Contains("/"+c+"/", "/"+q.word+"/") ||
+			strings.HasPrefix(c, q.word+":") ||
 			q.ip.IsValid() && addressIn(c) == q.ip)
 	})
 }
@@ -50,7 +51,8 @@ func (q subject) matchesEntry(e journal.Entry) bool {
 }
 
 func (q subject) matchesFinding(f engine.Finding) bool {
-	return q.matches(append([]string{f.ID, f.Resource, f.Name, f.Item, f.Owner}, f.Subjects...)...) || f.Proof != nil && q.matchesProof(f.Proof.OwnerSlot.Name, f.Proof.Change)
+	return q.matches(append([]string{f.ID, f.Resource, f.Name, f.Item, f.Owner}, f.Subjects...)...) ||
+		f.Proof != nil && q.matchesProof(f.Proof.OwnerSlot.Name, f.Proof.Change)
 }
 
 // learn widens a subject that was given as a finding's ID to that finding's address and machine.

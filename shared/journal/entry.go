@@ -108,7 +108,8 @@ func (e Entry) Summary() string {
 		what = "undo of " + what
 	}
 	return what + ": " + map[Result]string{
-		Done: "done", Accepted: "accepted, and not read back", NoEffect: "no effect", NotMade: "not made", Unrecorded: "result not recorded",
+		Done: "done", Accepted: "accepted, and not read back", NoEffect: "no effect", NotMade: "not made",
+		Unrecorded: "result not recorded",
 	}[e.Result]
 }
 

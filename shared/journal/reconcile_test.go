@@ -21,16 +21,22 @@ func TestAnOpenWriteGetsTheResultThatALaterReadShows(t *testing.T) {
 		last            journal.Entry
 		want            string
 	}{
-		"the thing is gone":              {open: []journal.Entry{killed}, want: "a:done "},
-		"the thing is there":             {open: []journal.Entry{killed}, present: true, want: "a:no-effect "},
-		"its run still has the lease":    {open: []journal.Entry{killed}, present: true, leased: true},
-		"a failed write may yet show":    {open: []journal.Entry{failed}, present: true},
-		"a failed write shows late":      {open: []journal.Entry{failed}, want: "a:done "},
-		"a failed write never showed":    {open: []journal.Entry{entry("a", time.Hour, journal.NoEffect)}, present: true, want: "a:no-effect "},
+		"the thing is gone":           {open: []journal.Entry{killed}, want: "a:done "},
+		"the thing is there":          {open: []journal.Entry{killed}, present: true, want: "a:no-effect "},
+		"its run still has the lease": {open: []journal.Entry{killed}, present: true, leased: true},
+		"a failed write may yet show": {open: []journal.Entry{failed}, present: true},
+		"a failed write shows late":   {open: []journal.Entry{failed}, want: "a:done "},
+		"a failed write never showed": {
+			open: []journal.Entry{entry("a", time.Hour, journal.NoEffect)}, present: true, want: "a:no-effect ",
+		},
 		"an undo, and the thing is back": {open: []journal.Entry{undo}, present: true, want: "a:done "},
 		"an undo, and it is not":         {open: []journal.Entry{undo}, want: "a:no-effect "},
-		"only the closing was lost":      {open: []journal.Entry{killed}, present: true, last: entry("a", time.Minute, journal.Done), want: "a:done closed"},
-		"of two attempts, the later one": {open: []journal.Entry{killed, entry("b", time.Second, journal.Unrecorded)}, want: "b:done a:no-effect closed"},
+		"only the closing was lost": {
+			open: []journal.Entry{killed}, present: true, last: entry("a", time.Minute, journal.Done), want: "a:done closed",
+		},
+		"of two attempts, the later one": {
+			open: []journal.Entry{killed, entry("b", time.Second, journal.Unrecorded)}, want: "b:done a:no-effect closed",
+		},
 	} {
 		read := journal.LaterRead{Now: now, Present: map[string]bool{"x": c.present}, LastRemoval: map[string]journal.Entry{"x": c.last}}
 		if c.leased {

@@ -109,7 +109,8 @@ func (a Address) Verdict() Verdict {
 	case doubt:
 		return fine()
 	case a.Owner.Fate == Exists:
-		return report("nothing holds "+a.IP.String()+", but its machine "+a.Owner.Label+" exists", "If the machine has a new address, run "+a.Commands.Remove+".")
+		return report("nothing holds "+a.IP.String()+", but its machine "+a.Owner.Label+" exists",
+			"If the machine has a new address, run "+a.Commands.Remove+".")
 	}
 	return a.unattributed()
 }
@@ -129,7 +130,8 @@ func (a Address) requested() Verdict {
 	case !a.IP.IsValid() && !a.Owner.gone():
 		return v.but("the instance "+a.Owner.Label+" exists", a.adviseProvider("If that should not get this traffic"))
 	case a.Answers != "":
-		return v.but("the target is "+a.Answers+", so something may answer there", "Once its health checks fail, run "+a.Commands.Remove+".")
+		return v.but("the target is "+a.Answers+", so something may answer there",
+			"Once its health checks fail, run "+a.Commands.Remove+".")
 	case a.IP.IsValid():
 		v.Reason += ", and nothing holds " + a.IP.String()
 	}
@@ -145,7 +147,8 @@ func (a Address) adviseProvider(condition string) string {
 }
 
 func (a Address) inDoubt(v Verdict) Verdict {
-	return v.but("whether it is free cannot be known: "+a.Doubt.Why, strings.TrimSpace(a.Doubt.Advice+" "+a.adviseProvider("If you know that nothing has the address")))
+	return v.but("whether it is free cannot be known: "+a.Doubt.Why,
+		strings.TrimSpace(a.Doubt.Advice+" "+a.adviseProvider("If you know that nothing has the address")))
 }
 
 func (a Address) heldAfterOwner() (v Verdict) {
@@ -154,7 +157,9 @@ func (a Address) heldAfterOwner() (v Verdict) {
 	case a.Holder.IsReplacement:
 		return fine()
 	case a.Holder.IsOwner:
-		v = Verdict{Kind: Wait, Reason: a.Owner.Label + " is not listed as alive, but its interface still holds " + a.IP.String(), Advice: LaterRun}
+		v = Verdict{
+			Kind: Wait, Reason: a.Owner.Label + " is not listed as alive, but its interface still holds " + a.IP.String(), Advice: LaterRun,
+		}
 	case a.Holder.IsOwnersInterface:
 		v = report(belonged+", whose interface "+a.Holder.Label+" has outlived it and still holds the address",
 			"Attach the interface to a replacement, or delete it; the janitor then removes the entry.")
@@ -182,7 +187,9 @@ func (a Address) leftByOwner() Verdict {
 }
 
 func (a Address) unattributed() Verdict {
-	v := Verdict{Kind: Remove, Unattributed: true, Reason: "nothing holds " + a.IP.String() + ", and no dead machine is known to have left it here"}
+	v := Verdict{
+		Kind: Remove, Unattributed: true, Reason: "nothing holds " + a.IP.String() + ", and no dead machine is known to have left it here",
+	}
 	switch last := a.Unowned; {
 	case last.LastHolder != "":
 		v.Reason = "nothing holds " + a.IP.String() + "; " + last.LastHolder + " had it last, but " + last.Why

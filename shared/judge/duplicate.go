@@ -51,10 +51,12 @@ func (d Duplicate) Verdict() Verdict {
 		return report(reason, "It stays stopped. To start it again, run "+d.Undo+".").with(v.Evidence...)
 	case v.Kind == Fine && d.DisownedBy != "" && d.ByKarpenter:
 		return report("Karpenter launched it for cluster "+d.DisownedBy+", and it is no Node there, so it runs no pod and goes on costing",
-			"Look for its NodeClaim, and for why it did not join. If nothing needs it, run "+d.Terminate+".").with("it was started at " + text.Time(d.Subject.Started))
+			"Look for its NodeClaim, and for why it did not join. If nothing needs it, run "+d.Terminate+".").
+			with("it was started at " + text.Time(d.Subject.Started))
 	case v.Kind == Fine && d.DisownedBy != "":
 		return report("it is tagged as owned by cluster "+d.DisownedBy+", but no Machine claims it and it is not known as a Node",
-			"The janitor terminates only second launches, and this is none. If nothing needs it, run "+d.Terminate+".").with("it was started at " + text.Time(d.Subject.Started))
+			"The janitor terminates only second launches, and this is none. If nothing needs it, run "+d.Terminate+".").
+			with("it was started at " + text.Time(d.Subject.Started))
 	}
 	return v
 }

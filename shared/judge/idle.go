@@ -86,7 +86,8 @@ func (t Twins) Idle(twin Verdict, keeper Instance, w Work) Verdict {
 	}
 	switch {
 	case w.PersistentSpot != "":
-		return twin.but("its persistent Spot request "+w.PersistentSpot+" would launch another", "Cancel that request, and then run "+t.Terminate+".")
+		return twin.but("its persistent Spot request "+w.PersistentSpot+" would launch another",
+			"Cancel that request, and then run "+t.Terminate+".")
 	case w.CannotStop != "":
 		return twin.but("a duplicate is stopped first, and "+w.CannotStop+" cannot be stopped without loss", t.byHand())
 	}

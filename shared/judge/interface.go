@@ -27,7 +27,10 @@ type Interface struct {
 
 // Verdict keeps an interface for as long as its machine exists or may yet come: controllers make the interface first.
 func (n Interface) Verdict() Verdict {
-	v := Verdict{Kind: Remove, Machine: n.Owner.Label, Reason: "it is attached to nothing, and " + n.Maker + " made it for " + n.Owner.Label + ", which " + n.Owner.State}
+	v := Verdict{
+		Kind: Remove, Machine: n.Owner.Label,
+		Reason: "it is attached to nothing, and " + n.Maker + " made it for " + n.Owner.Label + ", which " + n.Owner.State,
+	}
 	byHand := "If nobody is rebuilding the machine, run " + n.Delete + "."
 	switch doubt := FileDoubt(n.FileSaved, time.Time{}, n.Now); {
 	case n.TrunkGone:
@@ -40,11 +43,13 @@ func (n Interface) Verdict() Verdict {
 	case !n.Owner.gone():
 		return fine()
 	case n.Wanted:
-		v = v.but("its Machine exists and has not failed, so the VM may yet come", "If that Machine is stuck, delete it in its cluster; the NIC then goes too.")
+		v = v.but("its Machine exists and has not failed, so the VM may yet come",
+			"If that Machine is stuck, delete it in its cluster; the NIC then goes too.")
 		v.ShownAfterGrace = true
 		return v
 	case n.Maker == "":
-		return report("it is attached to nothing, and has outlived "+n.Owner.Label+", which "+n.Owner.State, "It may have been kept on purpose. "+byHand).leftBy(n.Owner)
+		return report("it is attached to nothing, and has outlived "+n.Owner.Label+", which "+n.Owner.State,
+			"It may have been kept on purpose. "+byHand).leftBy(n.Owner)
 	case n.WasOn != "":
 		return v.but("it was once attached to "+n.WasOn, byHand)
 	case n.ElasticIP != "":
@@ -56,7 +61,8 @@ func (n Interface) Verdict() Verdict {
 	case !n.Failed && !n.FileSaved.IsZero():
 		return v.but("a --machines file may list only some Machines, so it cannot show that none is making that VM", byHand)
 	case n.Unlisted != "":
-		return v.but("interfaces.makers does not list "+n.Unlisted, "To have such interfaces deleted, add "+n.Unlisted+" to interfaces.makers. For this one, run "+n.Delete+".")
+		return v.but("interfaces.makers does not list "+n.Unlisted,
+			"To have such interfaces deleted, add "+n.Unlisted+" to interfaces.makers. For this one, run "+n.Delete+".")
 	}
 	return v
 }

@@ -80,7 +80,8 @@ func (i Instance) differs(other Instance) string {
 	return ""
 }
 
-// setApart says what the instance has of its own, or is empty. A second launch has nothing that the first lacks, though the first may have gained more.
+// setApart says what the instance has of its own, or is empty.
+// A second launch has nothing that the first lacks, though the first may have gained more.
 func (i Instance) setApart(keeper Instance) string {
 	for _, key := range slices.Sorted(maps.Keys(i.Tags)) {
 		if value, has := keeper.Tags[key]; !has || value != i.Tags[key] {

@@ -20,7 +20,9 @@ func OfKarpenter(tags map[string]string) bool {
 
 // ClustersOf adds to the owning clusters the one that EKS's or Karpenter's own tag names.
 func ClustersOf(tags map[string]string) []string {
-	named := lists.Pick([]string{"eks:eks-cluster-name", "karpenter.sh/managed-by"}, func(key string) (string, bool) { return tags[key], tags[key] != "" })
+	named := lists.Pick([]string{"eks:eks-cluster-name", "karpenter.sh/managed-by"}, func(key string) (string, bool) {
+		return tags[key], tags[key] != ""
+	})
 	return lists.Distinct(append(OwningClusters(tags), named...))
 }
 

@@ -27,7 +27,8 @@ func TestAnInterfaceHasAMakerOnlyWithAllOfItsMarks(t *testing.T) {
 		{true, "aks-default-x7k2p", tags{"karpenter.azure.com_cluster": "prod", "karpenter.azure.com_aksmachine_nodeclaim": "x"}, "", ""},
 	} {
 		made := judge.KnownMakers().Of(row.onAzure, row.label, row.tags)
-		if made.Machine != row.machine || made.Interface(nil).Unlisted != row.unlisted || made.Interface(judge.OptionalMakers()).Unlisted != "" {
+		if made.Machine != row.machine || made.Interface(nil).Unlisted != row.unlisted ||
+			made.Interface(judge.OptionalMakers()).Unlisted != "" {
 			t.Errorf("%s with %v gives %+v", row.label, row.tags, made)
 		}
 	}

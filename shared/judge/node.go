@@ -24,10 +24,12 @@ func (n Node) Verdict() Verdict {
 	case !n.Machine.gone():
 		return fine()
 	}
-	v := report("the Node is still registered, but its machine "+n.Machine.Label+" "+n.Machine.State, "Against that cluster, run "+n.kubectl("delete")+".")
+	v := report("the Node is still registered, but its machine "+n.Machine.Label+" "+n.Machine.State,
+		"Against that cluster, run "+n.kubectl("delete")+".")
 	if n.HangsOn != "" {
 		v.Reason += ", and its deletion hangs on the finalizer " + n.HangsOn
-		v.Advice = "Deleting it again does not help. Find out why the finalizer's controller has not finished. To drop the finalizer, run against that cluster " +
+		v.Advice = "Deleting it again does not help. Find out why the finalizer's controller has not finished. To drop the finalizer, " +
+			"run against that cluster " +
 			n.kubectl("patch", "--type", "merge", "--patch", `{"metadata":{"finalizers":null}}`) + "."
 	}
 	return v.with("its provider ID is " + n.ProviderID)

@@ -9,7 +9,8 @@ type Provenance struct {
 	TookAfter, TookBy, EndedAt time.Time
 	// Static is Azure's word for an address that a person assigned. Requested says that the launch request named it.
 	Static, Requested bool
-	// Additional is an IPv4 address beside its interface's primary one. OnNode says that the machine is a Kubernetes node, where pods have those.
+	// Additional is an IPv4 address beside its interface's primary one.
+	// OnNode says that the machine is a Kubernetes node, where pods have those.
 	Additional, OnNode bool
 	// OnlyHistory says that no read showed the machine alive, and that its launch record was old when the janitor got it.
 	OnlyHistory bool

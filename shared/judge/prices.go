@@ -27,7 +27,8 @@ func VolumeCost(kind string, gib, iops, throughput int) float64 {
 	if !known || kind == "io2" && iops > io2IsCheaperAbove {
 		return 0
 	}
-	return Cents(price.perGiB*float64(gib) + price.perIOPS*float64(max(iops-price.freeIOPS, 0)) + price.perMiBs*float64(max(throughput-price.freeMiBs, 0)))
+	return Cents(price.perGiB*float64(gib) + price.perIOPS*float64(max(iops-price.freeIOPS, 0)) +
+		price.perMiBs*float64(max(throughput-price.freeMiBs, 0)))
 }
 
 // DiskCost does the same for a managed disk. tier, if set, is a Premium disk's performance tier, which may be above its size's.

@@ -8,7 +8,8 @@ import (
 
 func TestATagProtectsHoweverItsEntryIsSpelled(t *testing.T) {
 	for _, entry := range []string{
-		"Team", "team=platform", "Team = Platform", "Team:Platform", "Team: Platform", "Team Platform", `Team="Platform"`, "Team=“Platform”",
+		"Team", "team=platform", "Team = Platform", "Team:Platform", "Team: Platform", "Team Platform",
+		`Team="Platform"`, "Team=“Platform”",
 		"Team==Platform", "Team=>Platform", "Team=*", "Team=", "Team=Plat*", "tag:Team=Platform", "Key=Team,Value=Platform",
 		"Name=tag:Team,Values=Search,Platform", "Env=prod,Team=Platform", "Env=prod Team=Platform", `{"Team":"Platform"}`, "\u200bTeam",
 	} {

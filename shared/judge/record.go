@@ -91,7 +91,8 @@ func (p PublicValue) Verdict() Verdict {
 	if p.Owner.gone() {
 		whose += ", which " + p.Owner.State
 	}
-	return report("the name is open to takeover: "+p.IP.String()+" was the public address of "+whose+", and has been given back, so whoever gets it next can answer for the name",
+	return report("the name is open to takeover: "+p.IP.String()+" was the public address of "+whose+
+		", and has been given back, so whoever gets it next can answer for the name",
 		"Remove the value now, or point the name elsewhere. The janitor never writes a public zone.").leftBy(p.Owner)
 }
 
@@ -109,7 +110,8 @@ func (u UnlinkedValue) Verdict() Verdict {
 	if !u.Free || !u.Owner.gone() {
 		return fine()
 	}
-	v := Verdict{Reason: u.IP.String() + " was the address in " + u.Network + " of " + u.Owner.Label + ", which " + u.Owner.State}.leftBy(u.Owner)
+	v := Verdict{Reason: u.IP.String() + " was the address in " + u.Network + " of " + u.Owner.Label + ", which " +
+		u.Owner.State}.leftBy(u.Owner)
 	const advice = "If the record meant that machine, remove the value or point the name at the replacement."
 	if u.InPublicZone {
 		return v.but("the janitor never writes a public zone", advice)

@@ -30,7 +30,8 @@ type Route struct {
 func (r Route) Verdict() Verdict {
 	if r.MissingFor != "" {
 		return report("no route leads to the node "+r.MissingFor+", so its pods cannot be reached from other nodes",
-			"The cluster makes these routes. Look for a failed write to the table under failed-operations, and run "+text.Command("kubectl", "describe", "node", r.MissingFor)+".")
+			"The cluster makes these routes. Look for a failed write to the table under failed-operations, and run "+
+				text.Command("kubectl", "describe", "node", r.MissingFor)+".")
 	}
 	destination, podCIDRs := r.Destination, r.PodCIDRs
 	widest := 22
@@ -39,16 +40,20 @@ func (r Route) Verdict() Verdict {
 	}
 	byHand := "Point it at the replacement. If there is none, and its traffic may follow the table's other routes, run " + r.Delete + "."
 	verdict := Verdict{Kind: Remove, Reason: r.Dead}
-	whole := slices.IndexFunc(podCIDRs, func(pods netip.Prefix) bool { return pods.Overlaps(destination) && destination.Bits() <= pods.Bits() })
+	whole := slices.IndexFunc(podCIDRs, func(pods netip.Prefix) bool {
+		return pods.Overlaps(destination) && destination.Bits() <= pods.Bits()
+	})
 	switch {
 	case r.Dead == "":
 		return notJudged(r.NotJudged)
 	case r.NotToDeadMachine || !destination.IsValid():
 		return report(r.Dead, byHand)
 	case destination.Bits() < widest:
-		return verdict.but(fmt.Sprintf("%s is wider than /%d, so it is no single node's route", destination, widest), "It is likely an appliance's. "+byHand)
+		return verdict.but(fmt.Sprintf("%s is wider than /%d, so it is no single node's route", destination, widest),
+			"It is likely an appliance's. "+byHand)
 	case whole >= 0:
-		return verdict.but(fmt.Sprintf("%s takes in all of the pod range %s, so it is no single node's route", destination, podCIDRs[whole]),
+		return verdict.but(fmt.Sprintf("%s takes in all of the pod range %s, so it is no single node's route",
+			destination, podCIDRs[whole]),
 			"It is likely an appliance's. "+byHand)
 	case slices.ContainsFunc(podCIDRs, destination.Overlaps):
 		return verdict.with("its destination, " + destination.String() + ", is one node's part of podCIDRs")

@@ -59,10 +59,12 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 	}
 	if rivals := t.rivals(keeper); len(rivals) > 0 {
 		if len(rivals) > 1 {
-			return t.oneOfMany(verdict.Reason+", but it is one of "+text.Count(len(rivals)+1, "such instance")+", which may be a group that is meant to be there",
+			return t.oneOfMany(verdict.Reason+", but it is one of "+text.Count(len(rivals)+1, "such instance")+
+				", which may be a group that is meant to be there",
 				rivals).with(verdict.Evidence...), keeper
 		}
-		return verdict.but("it is not the only one: there is also "+rivals[0].ID+", so they may be a group that is meant to be there", t.byHand()), keeper
+		return verdict.but("it is not the only one: there is also "+rivals[0].ID+", so they may be a group that is meant to be there",
+			t.byHand()), keeper
 	}
 	if objection, advice := t.clustersObject(keeper); objection != "" {
 		return verdict.but(objection, advice), keeper
@@ -72,7 +74,8 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 		same = "they have the same image, type, subnet, security groups and instance profile"
 	}
 	return verdict.with(
-		fmt.Sprintf("%s and %s were launched %s apart, by different requests", t.Subject.ID, keeper.ID, text.Duration(t.Subject.apart(keeper))), same,
+		fmt.Sprintf("%s and %s were launched %s apart, by different requests", t.Subject.ID, keeper.ID,
+			text.Duration(t.Subject.apart(keeper))), same,
 		"nothing claims "+t.Subject.ID+", and no third instance is like them"), keeper
 }
 
@@ -91,17 +94,21 @@ func (t Twins) tagged() (Verdict, Instance) {
 	case len(sameIdentity) == 0, i.claimed() && len(keepers) == 0:
 		return fine(), Instance{}
 	case i.claimed() || len(keepers) > 1:
-		return report(shares+", and more than one of them is claimed", "If each is meant to be there, give it a name of its own.").with(claims(keepers)...), Instance{}
+		return report(shares+", and more than one of them is claimed", "If each is meant to be there, give it a name of its own.").
+			with(claims(keepers)...), Instance{}
 	case len(keepers) == 0 && len(sameIdentity) == 1:
 		return report(shares+noneClaimed, t.adviseClaim("Age does not say which to keep.", sameIdentity[0])), Instance{}
 	case len(keepers) == 0:
-		return t.oneOfMany("it is one of "+text.Count(len(sameIdentity)+1, "running instance")+" that share "+i.Identity.Words+noneClaimed, sameIdentity), Instance{}
+		return t.oneOfMany("it is one of "+text.Count(len(sameIdentity)+1, "running instance")+" that share "+i.Identity.Words+noneClaimed,
+			sameIdentity), Instance{}
 	}
 	keeper := keepers[0]
 	if difference := i.differs(keeper); difference != "" && len(sameIdentity) == 1 {
 		return report(shares+", but "+difference, t.byHand()).with(claims(keepers)...), keeper
 	}
-	verdict := Verdict{Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed"}
+	verdict := Verdict{
+		Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed",
+	}
 	return verdict.with(claims(keepers)...).with("both have " + i.Identity.Words), keeper
 }
 
@@ -117,14 +124,17 @@ func (t Twins) untagged() (Verdict, Instance) {
 	}
 	slices.SortFunc(siblings, func(a, b Instance) int { return cmp.Or(cmp.Compare(i.apart(a), i.apart(b)), cmp.Compare(a.ID, b.ID)) })
 	at := slices.IndexFunc(siblings, Instance.claimed)
-	if untagged := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Untagged && i.differs(o) == "" }); at < 0 && len(untagged) > 1 {
+	if untagged := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Untagged && i.differs(o) == "" }); at < 0 &&
+		len(untagged) > 1 {
 		return t.oneOfMany("it is one of several instances with no tags that were launched just like named ones; nothing claims those, "+
-			"so all may be wanted and their tagging may have failed", untagged).with("the nearest named one is " + siblings[0].Label), siblings[0]
+				"so all may be wanted and their tagging may have failed", untagged).with("the nearest named one is " + siblings[0].Label),
+			siblings[0]
 	} else if at < 0 {
 		return report(untaggedTwin+siblings[0].Label+", but nothing claims that one, so both may be wanted and its tagging may have failed",
 			t.adviseClaim("If it is meant to be there, tag it.", siblings[0])), siblings[0]
 	}
-	return Verdict{Kind: Remove, Reason: untaggedTwin + siblings[at].Label}.with(claims(siblings[at : at+1])...).with(i.ID + " has no tags"), siblings[at]
+	return Verdict{Kind: Remove, Reason: untaggedTwin + siblings[at].Label}.with(claims(siblings[at : at+1])...).
+		with(i.ID + " has no tags"), siblings[at]
 }
 
 // rivals are the instances that make the subject one of a group. An accident leaves a pair; a third means that someone counted.
@@ -149,10 +159,12 @@ func (t Twins) rivals(keeper Instance) []Instance {
 func (t Twins) clustersObject(keeper Instance) (objection, advice string) {
 	i, c := t.Subject, t.Clusters
 	for _, machine := range c.Unsettled {
-		// If the keeper's Machine has another name than the instances, that name is shared by a whole pool. Then any of its Machines may own this one.
+		// If the keeper's Machine has another name than the instances, that name is shared by a whole pool.
+		// Then any of its Machines may own this one.
 		poolName := keeper.Claim.Machine != "" && !i.Identity.names(keeper.Claim.Machine)
 		if i.Untagged || i.Identity.names(machine) || poolName {
-			return "the Machine " + machine + " has no provider ID yet, and it may be that Machine's", "Nothing to do until that Machine has an instance, has failed or is deleted."
+			return "the Machine " + machine + " has no provider ID yet, and it may be that Machine's",
+				"Nothing to do until that Machine has an instance, has failed or is deleted."
 		}
 	}
 	if !c.FileStandsIn && !keeper.Claim.FromFile {
@@ -160,7 +172,8 @@ func (t Twins) clustersObject(keeper Instance) (objection, advice string) {
 	}
 	// The file may be partial. It is proof only if it has the Machine that the instance is named after, and that Machine claims the keeper.
 	if !i.Identity.names(keeper.Claim.Machine) {
-		return "a --machines file may list only some Machines, so it cannot show that none is this instance's", "Give the cluster a kubeconfig. Or, if nothing needs the instance, run " + t.Terminate + "."
+		return "a --machines file may list only some Machines, so it cannot show that none is this instance's",
+			"Give the cluster a kubeconfig. Or, if nothing needs the instance, run " + t.Terminate + "."
 	}
 	return FileDoubt(c.FileSaved, i.Started, t.Now), "Save the machines again, and run again."
 }

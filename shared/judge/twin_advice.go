@@ -14,7 +14,8 @@ func (t Twins) byHand() string {
 // oneOfMany is worded alike for each of a group, so that a report can show hundreds as one, with one command.
 // One that is known to be at work is kept apart, and so out of that command.
 func (t Twins) oneOfMany(reason string, others []Instance) Verdict {
-	v := report(reason, "Give each that is meant to be there a name of its own, and leave it out of this command. To end the rest for good, run "+t.Terminate+".")
+	v := report(reason, "Give each that is meant to be there a name of its own, and leave it out of this command. "+
+		"To end the rest for good, run "+t.Terminate+".")
 	if t.Spared {
 		v = report(reason+"; this one shows a sign of work, or cannot be stopped without loss", t.byHand())
 	}
@@ -25,7 +26,8 @@ func (t Twins) oneOfMany(reason string, others []Instance) Verdict {
 func (t Twins) adviseClaim(opening string, keeper Instance) string {
 	claimed := t
 	claimed.Others = slices.Clone(t.Others)
-	claimed.Others[slices.IndexFunc(t.Others, func(o Instance) bool { return o.ID == keeper.ID })].Claim = Claim{By: "the tag " + t.ClaimTag}
+	claimed.Others[slices.IndexFunc(t.Others, func(o Instance) bool { return o.ID == keeper.ID })].Claim = Claim{By: "the tag " +
+		t.ClaimTag}
 	if then, _ := Twin(claimed); then.Kind != Remove || t.Spared {
 		return "The janitor would not end it even if the other were claimed. " + t.byHand()
 	}

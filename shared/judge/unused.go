@@ -43,5 +43,6 @@ func (u Unused) Verdict() Verdict {
 
 // OfClaim reports whether a disk's tags show that Kubernetes made it for a volume claim.
 func OfClaim(tags map[string]string) bool {
-	return hasKey(tags, "csivolumename", "ebs.csi.aws.com/cluster", "kubernetes.io/created-for/", "kubernetes.io-created-for-", "k8s-azure-created-by")
+	return hasKey(tags, "csivolumename", "ebs.csi.aws.com/cluster", "kubernetes.io/created-for/",
+		"kubernetes.io-created-for-", "k8s-azure-created-by")
 }

@@ -43,7 +43,8 @@ func startAPIServer(t *testing.T) *apiServer {
 	s := &apiServer{t: t, url: "https://127.0.0.1:" + port, authority: filepath.Join(certificates, "apiserver.crt")}
 	rig.Start(t, exec.Command("kube-apiserver", "--etcd-servers", etcd, "--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1",
 		"--endpoint-reconciler-type", "none", "--secure-port", port, "--cert-dir", certificates, "--authorization-mode", "RBAC",
-		"--service-account-key-file", signer, "--service-account-signing-key-file", signer, "--service-account-issuer", "https://issuer.invalid",
+		"--service-account-key-file", signer, "--service-account-signing-key-file", signer, "--service-account-issuer",
+		"https://issuer.invalid",
 		"--token-auth-file", write(t, adminToken+",admin,1,system:masters\n"),
 	), func() bool { return s.status(adminToken, http.MethodGet, "/readyz") == http.StatusOK })
 	return s
@@ -63,7 +64,9 @@ func startEtcd(t *testing.T) string {
 
 // call sends YAML, of which JSON is a part. Status 0 comes with the reason why there was no answer.
 func (s *apiServer) call(token, method, path, body string) (status int, answer string) {
-	client, err := rest.HTTPClientFor(&rest.Config{Host: s.url, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: s.authority}})
+	client, err := rest.HTTPClientFor(&rest.Config{
+		Host: s.url, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: s.authority},
+	})
 	if err != nil {
 		return 0, err.Error()
 	}

@@ -137,7 +137,8 @@ func (v *View) Nodes(ctx context.Context, id string) ([]Node, error) {
 	return nodes, err
 }
 
-// RecentNodes may answer from a list that is a minute old, so that the sweeps of thousands of places do not each ask every cluster. No write may rest on it.
+// RecentNodes may answer from a list that is a minute old, so that the sweeps of thousands of places do not each ask every cluster.
+// No write may rest on it.
 func (v *View) RecentNodes(ctx context.Context, id string) ([]Node, error) {
 	if last, read := v.recent.Load(id); read && v.clock.Now().Sub(last.(recentNodes).at) < time.Minute {
 		return last.(recentNodes).nodes, nil

@@ -43,7 +43,8 @@ func TestEveryPageIsReadOncePerView(t *testing.T) {
 }
 
 func TestAFailureBetweenPagesGivesNoPartOfTheList(t *testing.T) {
-	for _, fault := range []sim.Fault{{Status: 404, Code: "NotFound"}, {Status: 410, Code: "Expired"}, {Status: 500, Code: "InternalError"}, sim.Denied(), {Cut: true}} {
+	for _, fault := range []sim.Fault{{Status: 404, Code: "NotFound"}, {Status: 410, Code: "Expired"}, {Status: 500, Code: "InternalError"},
+		sim.Denied(), {Cut: true}} {
 		w := newWorld()
 		w.PageSize = 1
 		w.Cluster.AddMachine("second", "", "Running")
@@ -61,7 +62,12 @@ func TestEachKindOfMachineIsFoundAndNoKindIsNoError(t *testing.T) {
 		got, err := clustersOf(w).View().Machines(t.Context(), sim.ClusterID)
 		var want []kube.Machine
 		if kind != "" {
-			want = []kube.Machine{{Kind: kind, Namespace: "openshift-machine-api", Name: "worker", Cluster: sim.ClusterID, ProviderID: "aws:///us-east-2a/i-0abc", Failed: true}}
+			want = []kube.Machine{
+				{
+					Kind: kind, Namespace: "openshift-machine-api", Name: "worker", Cluster: sim.ClusterID,
+					ProviderID: "aws:///us-east-2a/i-0abc", Failed: true,
+				},
+			}
 		}
 		if err != nil || got.Installed != (kind != "") || !slices.Equal(got.Items, want) {
 			t.Errorf("%q: %+v, %v", installed, got, err)
@@ -83,14 +89,16 @@ func TestAForbiddenKindIsAnErrorThatStopsNoOtherRead(t *testing.T) {
 }
 
 func TestAServerThatIsNoKubernetesAPIIsNotAnEmptyCluster(t *testing.T) {
-	for body, status := range map[string]int{"no such page": 404, "<html>Sign in</html>": 200, "{}": 200, `{"apiVersion":"v1","kind":"Status","status":"Success"}`: 200} {
+	for body, status := range map[string]int{"no such page": 404, "<html>Sign in</html>": 200, "{}": 200,
+		`{"apiVersion":"v1","kind":"Status","status":"Success"}`: 200} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(status)
 			fmt.Fprint(w, body)
 		}))
 		t.Cleanup(server.Close)
-		clusters := kube.New([]config.Cluster{{ID: "prod", Kubeconfig: write(t, kubeconfig("server: "+server.URL, ""))}}, kube.Sources{}, nil, clock.NewFake(noon()))
+		clusters := kube.New([]config.Cluster{{ID: "prod", Kubeconfig: write(t, kubeconfig("server: "+server.URL, ""))}}, kube.Sources{},
+			nil, clock.NewFake(noon()))
 		if nodes, err := clusters.View().Nodes(t.Context(), "prod"); err == nil {
 			t.Errorf("%s was read as the Nodes %v", body, nodes)
 		}
@@ -140,12 +148,14 @@ func TestAnUnreadableEntrySpoilsOnlyTheClustersWithItsID(t *testing.T) {
 }
 
 func TestEverySpellingOfAProviderIDNamesItsInstance(t *testing.T) {
-	for _, id := range []string{"aws:///us-east-2a/i-0abc", "aws://us-east-2a/i-0abc", "aws:////i-0abc", "aws:///i-0abc/", " AWS:///US-EAST-2A/I-0ABC\n", "i-0abc"} {
+	for _, id := range []string{"aws:///us-east-2a/i-0abc", "aws://us-east-2a/i-0abc", "aws:////i-0abc", "aws:///i-0abc/",
+		" AWS:///US-EAST-2A/I-0ABC\n", "i-0abc"} {
 		if got := kube.InstanceID(id); got != "i-0abc" {
 			t.Errorf("%q gave %q", id, got)
 		}
 	}
-	for _, id := range []string{"", "aws:///", "aws:///us-east-2a/i-", "aws:///us-east-2a/0abc/fargate-ip-10-0-1-5", "azure:///subscriptions/s/virtualMachines/i-0abc"} {
+	for _, id := range []string{"", "aws:///", "aws:///us-east-2a/i-", "aws:///us-east-2a/0abc/fargate-ip-10-0-1-5",
+		"azure:///subscriptions/s/virtualMachines/i-0abc"} {
 		if got := kube.InstanceID(id); got != "" {
 			t.Errorf("%q gave %q, want none", id, got)
 		}

@@ -134,7 +134,8 @@ func TestABadSourceIsNamedAndASecretIsNeverQuoted(t *testing.T) {
 		{secretURL, "users: hunter2", "not a kubeconfig"},
 		{secretARN, `{"password": "hunter2"}`, "current-context"},
 	} {
-		if _, err := readThrough(t, c.ref, c.secret); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := readThrough(t, c.ref, c.secret); err == nil || !strings.Contains(err.Error(), c.want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v, want %q", c.ref, err, c.want)
 		}
 	}
@@ -142,6 +143,7 @@ func TestABadSourceIsNamedAndASecretIsNeverQuoted(t *testing.T) {
 
 func TestAFunctionSaysThatItCannotReachTheOtherCloudsSecret(t *testing.T) {
 	w := newWorld()
-	_, err := kube.New([]config.Cluster{{ID: "prod", Kubeconfig: secretURL}}, kube.Sources{Transport: w}, nil, w.Clock).View().Nodes(t.Context(), "prod")
+	_, err := kube.New([]config.Cluster{{ID: "prod", Kubeconfig: secretURL}}, kube.Sources{Transport: w}, nil,
+		w.Clock).View().Nodes(t.Context(), "prod")
 	wantError(t, err, secretURL, "cannot reach")
 }

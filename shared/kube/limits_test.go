@@ -31,24 +31,36 @@ func TestAFileThatCouldFillTheMemoryIsRefusedWithTheCause(t *testing.T) {
 	)
 	times, long := strings.Repeat, strings.Repeat("a", 1<<20)
 	for name, c := range map[string]struct{ content, cause string }{
-		"empty items":           {list + times("{},", 2e6), "item 1 has no metadata.name"},
-		"tiny items":            {list + times(tiny, 200_001), "limit of 200000 items"},
-		"items over documents":  {times(list+times(tiny, 999)+tiny[:len(tiny)-1]+"]}", 201), "limit of 200000 items"},
-		"conditions of an item": {list + `{"status":{"conditions":[` + times("{},", 2e6), "item at byte 31 is larger than the limit of 4 MiB"},
-		"labels over members":   {"{" + numbered(`"metadata":{"labels":{"%d":"`+long+`"}},`, 5), "item at byte 0 is larger than the limit of 4 MiB"},
-		"addresses":             {list + times(`{"metadata":{"name":"a"},"status":{"addresses":[`+times(address, 1e5)+`{}]}},`, 5), "limit of 400000 internal addresses"},
-		"deep JSON":             {list + times("[", 1e5), "max depth"},
-		"empty YAML items":      {"items:\n" + times("- {}\n", 1e6), "item 1 has no metadata.name"},
-		"a YAML flow list":      {"items: [" + times("{},", 1e6), "has to be JSON"},
-		"a long YAML item":      {machine + "status:\n  conditions:\n" + times("  -\n", 1e6), "has to be JSON"},
-		"a long YAML line":      {machine + "note: " + times(long, 17), "has to be JSON"},
-		"YAML comments":         {machine + times("#\n", 1e6), "has to be JSON"},
-		"deep YAML":             {"items: " + times("[", 1e5), "max depth"},
-		"a repeated YAML key":   {machine + "  labels:\n" + times("    a: b\n", 50_000), `line 6: mapping key "a" already defined at line 5`},
-		"aliases in an item":    {machine + "a: &a " + long + "\nb: [*a, *a, *a, *a]", "larger than the limit of 4 MiB"},
-		"an alias of itself":    {"items:\n- &a {b: *a}\nkind: List", "item at line 2, with any aliases written out"},
-		"aliases of a name":     {"items:\n- &a {metadata: {name: " + long + "}}\n" + times("- *a\n", 70) + "kind: MachineList", "names and IDs are larger than the limit of 64 MiB"},
-		"aliases of an item":    {"items:\n- &a {metadata: {name: a}, b: " + long + "}\n" + times("- *a\n", 300) + "kind: MachineList", "limit of 256 MiB"},
+		"empty items":          {list + times("{},", 2e6), "item 1 has no metadata.name"},
+		"tiny items":           {list + times(tiny, 200_001), "limit of 200000 items"},
+		"items over documents": {times(list+times(tiny, 999)+tiny[:len(tiny)-1]+"]}", 201), "limit of 200000 items"},
+		"conditions of an item": {
+			list + `{"status":{"conditions":[` + times("{},", 2e6), "item at byte 31 is larger than the limit of 4 MiB",
+		},
+		"labels over members": {
+			"{" + numbered(`"metadata":{"labels":{"%d":"`+long+`"}},`, 5), "item at byte 0 is larger than the limit of 4 MiB",
+		},
+		"addresses": {
+			list + times(`{"metadata":{"name":"a"},"status":{"addresses":[`+times(address, 1e5)+`{}]}},`, 5),
+			"limit of 400000 internal addresses",
+		},
+		"deep JSON":           {list + times("[", 1e5), "max depth"},
+		"empty YAML items":    {"items:\n" + times("- {}\n", 1e6), "item 1 has no metadata.name"},
+		"a YAML flow list":    {"items: [" + times("{},", 1e6), "has to be JSON"},
+		"a long YAML item":    {machine + "status:\n  conditions:\n" + times("  -\n", 1e6), "has to be JSON"},
+		"a long YAML line":    {machine + "note: " + times(long, 17), "has to be JSON"},
+		"YAML comments":       {machine + times("#\n", 1e6), "has to be JSON"},
+		"deep YAML":           {"items: " + times("[", 1e5), "max depth"},
+		"a repeated YAML key": {machine + "  labels:\n" + times("    a: b\n", 50_000), `line 6: mapping key "a" already defined at line 5`},
+		"aliases in an item":  {machine + "a: &a " + long + "\nb: [*a, *a, *a, *a]", "larger than the limit of 4 MiB"},
+		"an alias of itself":  {"items:\n- &a {b: *a}\nkind: List", "item at line 2, with any aliases written out"},
+		"aliases of a name": {
+			"items:\n- &a {metadata: {name: " + long + "}}\n" + times("- *a\n", 70) + "kind: MachineList",
+			"names and IDs are larger than the limit of 64 MiB",
+		},
+		"aliases of an item": {
+			"items:\n- &a {metadata: {name: a}, b: " + long + "}\n" + times("- *a\n", 300) + "kind: MachineList", "limit of 256 MiB",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := kube.ParseSaved(strings.NewReader(c.content), noon())
@@ -116,7 +128,10 @@ func TestAFaultFarIntoAFileIsReportedWithItsPlace(t *testing.T) {
 type answering string
 
 func (a answering) RoundTrip(*http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(string(a)))}, nil
+	return &http.Response{
+		StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(strings.NewReader(string(a))),
+	}, nil
 }
 
 func TestALiveListThatCouldFillTheMemoryIsRefusedWithTheCause(t *testing.T) {
@@ -127,7 +142,8 @@ func TestALiveListThatCouldFillTheMemoryIsRefusedWithTheCause(t *testing.T) {
 		"limit of 64 MiB":       list + strings.Repeat(" ", 64<<20),
 	} {
 		clusters := []config.Cluster{{ID: sim.ClusterID, Kubeconfig: "eks:prod"}}
-		_, err := kube.New(clusters, kube.Sources{EKS: direct, Transport: answering(answer)}, nil, newWorld().Clock).View().Nodes(t.Context(), sim.ClusterID)
+		_, err := kube.New(clusters, kube.Sources{EKS: direct, Transport: answering(answer)}, nil,
+			newWorld().Clock).View().Nodes(t.Context(), sim.ClusterID)
 		wantError(t, err, cause)
 	}
 }

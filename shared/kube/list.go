@@ -93,7 +93,9 @@ func (c *connection) listVersion(ctx context.Context, k kind, version string) ([
 }
 
 // page decodes an item at a time. The client's own List makes maps of them all, which take many times the size of the answer.
-func (c *connection) page(ctx context.Context, resource schema.GroupVersionResource, next string, each func(object) error) (document, error) {
+func (c *connection) page(
+	ctx context.Context, resource schema.GroupVersionResource, next string, each func(object) error,
+) (document, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	root := "/apis"

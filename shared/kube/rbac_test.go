@@ -32,7 +32,8 @@ const (
 func applyShippedRBAC(s *apiServer) string {
 	s.t.Helper()
 	paths := map[string]string{
-		"Namespace": "/api/v1/namespaces", "ServiceAccount": accounts, "ClusterRole": rbac + "clusterroles", "ClusterRoleBinding": rbac + "clusterrolebindings",
+		"Namespace": "/api/v1/namespaces", "ServiceAccount": accounts, "ClusterRole": rbac + "clusterroles",
+		"ClusterRoleBinding": rbac + "clusterrolebindings",
 	}
 	shipped, err := os.ReadFile("../../infra/kubernetes-rbac.yaml")
 	must(s.t, err)
@@ -41,7 +42,8 @@ func applyShippedRBAC(s *apiServer) string {
 		s.create(paths[kind.FindStringSubmatch(document)[1]], document)
 	}
 	var issued struct{ Status struct{ Token string } }
-	must(s.t, json.Unmarshal([]byte(s.create(accounts+"/cloud-janitor/token", `{apiVersion: authentication.k8s.io/v1, kind: TokenRequest}`)), &issued))
+	must(s.t, json.Unmarshal([]byte(s.create(accounts+"/cloud-janitor/token",
+		`{apiVersion: authentication.k8s.io/v1, kind: TokenRequest}`)), &issued))
 	s.await(issued.Status.Token, "/api/v1/nodes", http.StatusOK)
 	return issued.Status.Token
 }
@@ -86,13 +88,17 @@ func TestTheShippedRBACPermitsNoWriteAndNoOtherRead(t *testing.T) {
 	s.installKind(openShift, "v1beta1", "Machine")
 	s.installKind(clusterAPI, "v1beta2", "AWSMachine")
 	s.installKind(clusterAPI, "v1beta1", "AzureMachine")
-	refused := []string{"GET /api/v1/secrets", "GET /api/v1/pods", "GET /api/v1/nodes/worker/proxy", "POST " + accounts + "/cloud-janitor/token"}
+	refused := []string{
+		"GET /api/v1/secrets", "GET /api/v1/pods", "GET /api/v1/nodes/worker/proxy", "POST " + accounts + "/cloud-janitor/token",
+	}
 	for _, list := range []string{
 		"/api/v1/nodes", "/apis/" + openShift + "/v1beta1/namespaces/default/machines", rbac + "clusterrolebindings",
-		"/apis/" + clusterAPI + "/v1beta2/namespaces/default/awsmachines", "/apis/" + clusterAPI + "/v1beta1/namespaces/default/azuremachines",
+		"/apis/" + clusterAPI + "/v1beta2/namespaces/default/awsmachines",
+		"/apis/" + clusterAPI + "/v1beta1/namespaces/default/azuremachines",
 	} {
 		one := list + "/worker"
-		refused = append(refused, "POST "+list, "DELETE "+list, "PUT "+one, "PATCH "+one, "DELETE "+one, "PUT "+one+"/status", "PATCH "+one+"/status")
+		refused = append(refused, "POST "+list, "DELETE "+list, "PUT "+one, "PATCH "+one, "DELETE "+one,
+			"PUT "+one+"/status", "PATCH "+one+"/status")
 	}
 	for _, request := range refused {
 		method, path, _ := strings.Cut(request, " ")
@@ -109,7 +115,8 @@ func TestARevokedBindingGivesUnknownAndNoTermination(t *testing.T) {
 	world := stage.New("duplicate-instances").OnAWS()
 	sweep := func() engine.Report {
 		cloud, err := aws.New(aws.Options{
-			SDK: sim.AWSConfig(world.World), Scope: *world.Config.AWS, CallsPerSecond: 5, Clock: world.Time, Clusters: s.clusters(token, world.Time),
+			SDK: sim.AWSConfig(world.World), Scope: *world.Config.AWS, CallsPerSecond: 5, Clock: world.Time,
+			Clusters: s.clusters(token, world.Time),
 		})
 		must(t, err)
 		e := &engine.Engine{Config: world.Config, Store: world.Store, Clock: world.Time, Clouds: []engine.Cloud{cloud}}

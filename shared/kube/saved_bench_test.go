@@ -21,7 +21,10 @@ func BenchmarkMachinesFile(b *testing.B) {
 	}{
 		{"JSON with the most items", `{"kind":"List","items":[` + times(machineJSON+",", 199_999) + nodeJSON + "]}", true},
 		{"JSON with empty items", `{"kind":"List","items":[` + times("{},", 1e7) + "{}]}", false},
-		{"JSON with the largest item", `{"kind":"Machine","metadata":{"name":"a"},"status":{"conditions":[` + times("{},", 1_390_000) + "{}]}}", true},
+		{
+			"JSON with the largest item", `{"kind":"Machine","metadata":{"name":"a"},"status":{"conditions":[` +
+				times("{},", 1_390_000) + "{}]}}", true,
+		},
 		{"YAML with 5000 machines and Nodes", "items:\n" + times(pair, 5000) + "kind: List", true},
 		{"YAML with the largest piece", "kind: Machine\nmetadata: {name: a}\nother: {" + times("a,", 499_000) + "}", true},
 	} {

@@ -38,7 +38,8 @@ func ParseSaved(r io.Reader, at time.Time) (*Saved, error) {
 		err = cutYAML(r, (&yamlStream{into: reader}).read)
 	}
 	if _, ok := errors.AsType[malformed](err); ok {
-		return nil, fmt.Errorf("not a list of machines in JSON or YAML (%s)", text.Clip(strings.Join(strings.Fields(err.Error()), " "), 200))
+		return nil, fmt.Errorf("not a list of machines in JSON or YAML (%s)",
+			text.Clip(strings.Join(strings.Fields(err.Error()), " "), 200))
 	} else if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	machineJSON = `{"kind": "Machine", "metadata": {"name": "worker", "namespace": "machines", "labels": {"cluster.x-k8s.io/cluster-name": "prod-7xk2p"}},
+	machineJSON = `{"kind": "Machine", "metadata": {"name": "worker", "namespace": "machines",
+		"labels": {"cluster.x-k8s.io/cluster-name": "prod-7xk2p"}},
 	"spec": {"providerID": "aws:///us-east-2a/i-0abc"}}`
 	nodeJSON = `{"kind": "Node", "metadata": {"name": "worker"}, "spec": {"providerID": "aws:///us-east-2a/i-0abc"},
 	"status": {"conditions": [{"type": "DiskPressure", "status": "False"}, {"type": "Ready", "status": "True"}]}}`
@@ -60,10 +61,13 @@ func savedForms(clean string) map[string]string {
 }
 
 func TestAMachinesFileReadsTheSameInEveryShapeAndEncoding(t *testing.T) {
-	otherCase := strings.NewReplacer("providerID", "ProviderId", "items", "Items", "spec", "Spec", "List", "list", "True", "true", "Ready", "ready")
+	otherCase := strings.NewReplacer("providerID", "ProviderId", "items", "Items", "spec", "Spec", "List", "list", "True",
+		"true", "Ready", "ready")
 	for shape, clean := range map[string]string{
-		"JSON": listJSON, "YAML": listYAML, "JSON in other case": otherCase.Replace(listJSON), "YAML in other case": otherCase.Replace(listYAML),
-		"typed list":     `{"kind": "MachineList", "items": [` + strings.Replace(machineJSON, `"kind": "Machine",`, "", 1) + "]}\n" + nodeJSON,
+		"JSON": listJSON, "YAML": listYAML, "JSON in other case": otherCase.Replace(listJSON),
+		"YAML in other case": otherCase.Replace(listYAML),
+		"typed list": `{"kind": "MachineList", "items": [` +
+			strings.Replace(machineJSON, `"kind": "Machine",`, "", 1) + "]}\n" + nodeJSON,
 		"JSON values":    machineJSON + "\n" + nodeJSON,
 		"YAML documents": strings.ReplaceAll("---\n"+machineJSON+"\n---\n---\n"+nodeJSON, "\t", " "),
 	} {
@@ -78,7 +82,8 @@ func TestAMachinesFileReadsTheSameInEveryShapeAndEncoding(t *testing.T) {
 				nodes, err := view.Nodes(t.Context(), sim.ClusterID)
 				must(t, err)
 				const id = "aws:///us-east-2a/i-0abc"
-				if !slices.Equal(machines.Items, []kube.Machine{{Kind: "Machine", Namespace: "machines", Name: "worker", Cluster: sim.ClusterID, ProviderID: id, FromFile: true}}) ||
+				if !slices.Equal(machines.Items, []kube.Machine{{Kind: "Machine", Namespace: "machines", Name: "worker",
+					Cluster: sim.ClusterID, ProviderID: id, FromFile: true}}) ||
 					!reflect.DeepEqual(nodes, []kube.Node{{Name: "worker", ProviderID: id, Ready: true}}) || len(w.Calls) > 0 {
 					t.Errorf("got %+v and %+v, with %d calls", machines, nodes, len(w.Calls))
 				}
@@ -124,10 +129,12 @@ func TestAListCutAtAnyByteIsRefused(t *testing.T) {
 }
 
 func TestAFileSpeaksOnlyForTheClustersThatItNames(t *testing.T) {
-	for content, coversOthers := range map[string]bool{machineJSON: false, `{"kind": "Machine", "metadata": {"name": "unlabelled"}}`: true} {
+	for content, coversOthers := range map[string]bool{machineJSON: false,
+		`{"kind": "Machine", "metadata": {"name": "unlabelled"}}`: true} {
 		saved, err := kube.ReadSaved(write(t, content))
 		must(t, err)
-		if view := kube.New(nil, kube.Sources{}, saved, newWorld().Clock).View(); !view.Has("PROD-7XK2P") || view.Has("other") != coversOthers {
+		view := kube.New(nil, kube.Sources{}, saved, newWorld().Clock).View()
+		if !view.Has("PROD-7XK2P") || view.Has("other") != coversOthers {
 			t.Errorf("%s covers %v", content, view.IDs())
 		}
 	}

@@ -55,7 +55,8 @@ func cutYAML(r io.Reader, each func(yamlPiece) error) error {
 			}
 		}
 		if marks += countMarks(line); marks > maxPieceMarks || len(piece.text)+len(line) > maxPieceSize {
-			return fmt.Errorf("by line %d, more of it is in one piece than can be read as YAML (the limit is %d keys, entries and comments, or %s), so it has to be JSON",
+			return fmt.Errorf("by line %d, more of it is in one piece than can be read as YAML (the limit is %d keys, "+
+				"entries and comments, or %s), so it has to be JSON",
 				number, maxPieceMarks, text.Size(maxPieceSize))
 		}
 		piece.text = append(piece.text, line...)

@@ -115,7 +115,8 @@ func (s *yamlStream) measure(tree *yaml.Node, exceptItems bool) error {
 			}
 		}
 		if size += len(n.Value) + len(n.Content); size > maxItemSize {
-			return fmt.Errorf("the item at line %d, with any aliases written out, is larger than the limit of %s", s.linesBefore+tree.Line, text.Size(maxItemSize))
+			return fmt.Errorf("the item at line %d, with any aliases written out, is larger than the limit of %s",
+				s.linesBefore+tree.Line, text.Size(maxItemSize))
 		}
 	}
 	if s.size += size + 1; s.size > maxSaved {

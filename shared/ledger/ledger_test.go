@@ -109,7 +109,8 @@ func TestNoCountOfListingsChecksOrInterfacesIsCapped(t *testing.T) {
 	s.run(func(l *ledger.Ledger) {
 		m := l.Dead("a", time.Time{})
 		for n := range many {
-			g := group(fmt.Sprintf("arn:aws:elasticloadbalancing:us-east-2:111122223333:targetgroup/service-%d/%016x", n, uint64(n)*0x9e3779b97f4a7c15))
+			g := group(fmt.Sprintf("arn:aws:elasticloadbalancing:us-east-2:111122223333:targetgroup/service-%d/%016x", n,
+				uint64(n)*0x9e3779b97f4a7c15))
 			observes(g, "10.0.0.1")(l)
 			l.Checked(m, g)
 		}

@@ -138,7 +138,8 @@ func (l *Ledger) followHolders(container string, e Entry) {
 	}
 }
 
-// passOnUnowned lets go of an entry that a machine was listed for and did not own. What was there in its time is older than the next holder.
+// passOnUnowned lets go of an entry that a machine was listed for and did not own.
+// What was there in its time is older than the next holder.
 func (l *Ledger) passOnUnowned(container string, e Entry, m, next *Machine, ownership judge.Ownership) {
 	if p := l.provenance(m, container, e); !p.OnlyHistory {
 		l.editNote(container, e.Item, func(n *entryNote) {

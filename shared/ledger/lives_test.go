@@ -41,7 +41,10 @@ func TestAnEntryBelongsToTheMachineThatHadItsAddressWhenItWasMade(t *testing.T) 
 	entry := targets(ip)[0]
 	free := func(l *ledger.Ledger) { listed(l); l.SawFree("web", entry, l.Whose("web", entry)) }
 	putBack := func(l *ledger.Ledger) {
-		if err := l.NotePutBack(t.Context(), ledger.PutBack{Container: "WEB", Item: ip, MadeFor: judge.Slot{Name: "web", Primary: entry.Address.IP}}); err != nil {
+		err := l.NotePutBack(t.Context(), ledger.PutBack{
+			Container: "WEB", Item: ip, MadeFor: judge.Slot{Name: "web", Primary: entry.Address.IP},
+		})
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -61,15 +64,19 @@ func TestAnEntryBelongsToTheMachineThatHadItsAddressWhenItWasMade(t *testing.T) 
 		runs  []step
 		owner string
 	}{
-		"seen while it lived":                     {[]step{lives("a"), listed, dies("a")}, "a"},
-		"first seen after its death":              {[]step{lives("a"), dies("a"), listed}, "a"},
-		"made after an event saw the group":       {[]step{lives("a"), dies("a"), checked, listed}, ""},
-		"made after a sweep saw the group":        {[]step{lives("a"), dies("a"), sweeps(ledger.Backends), listed}, ""},
-		"that sweep could not read the group":     {[]step{lives("a"), dies("a"), sweeps(ledger.Backends, "web"), listed}, "a"},
-		"that sweep read another kind":            {[]step{lives("a"), dies("a"), sweeps(ledger.RouteTables), listed}, "a"},
-		"removed, and made again":                 {[]step{lives("a"), listed, dies("a"), absent, checked, listed}, ""},
-		"its address has passed on":               {[]step{lives("a"), listed, dies("a"), func(l *ledger.Ledger) { l.PassOn(address(ip), "eni") }}, "a"},
-		"made after the address had passed on":    {[]step{lives("a"), dies("a"), func(l *ledger.Ledger) { l.PassOn(address(ip), "eni") }, listed}, ""},
+		"seen while it lived":                 {[]step{lives("a"), listed, dies("a")}, "a"},
+		"first seen after its death":          {[]step{lives("a"), dies("a"), listed}, "a"},
+		"made after an event saw the group":   {[]step{lives("a"), dies("a"), checked, listed}, ""},
+		"made after a sweep saw the group":    {[]step{lives("a"), dies("a"), sweeps(ledger.Backends), listed}, ""},
+		"that sweep could not read the group": {[]step{lives("a"), dies("a"), sweeps(ledger.Backends, "web"), listed}, "a"},
+		"that sweep read another kind":        {[]step{lives("a"), dies("a"), sweeps(ledger.RouteTables), listed}, "a"},
+		"removed, and made again":             {[]step{lives("a"), listed, dies("a"), absent, checked, listed}, ""},
+		"its address has passed on": {
+			[]step{lives("a"), listed, dies("a"), func(l *ledger.Ledger) { l.PassOn(address(ip), "eni") }}, "a",
+		},
+		"made after the address had passed on": {
+			[]step{lives("a"), dies("a"), func(l *ledger.Ledger) { l.PassOn(address(ip), "eni") }, listed}, "",
+		},
 		"two have held the address, and are dead": {[]step{lives("a"), listed, dies("a"), lives("b"), listed, dies("b")}, "b"},
 		"seen free before the machine came":       {[]step{listed, free, lives("a"), listed, dies("a")}, ""},
 		"gone since, and made for the machine":    {[]step{listed, free, absent, lives("a"), listed, dies("a")}, "a"},
@@ -202,9 +209,12 @@ func TestOnlyASweepOfTheSameKindGoesOnFromARecentResumePoint(t *testing.T) {
 		l.SuspendSweep(point)
 	})
 	l := s.open()
-	got := []string{l.BeginSweep(ledger.Backends, true).After, l.BeginSweep(ledger.Backends, false).After, l.BeginSweep(ledger.RouteTables, true).After}
+	got := []string{
+		l.BeginSweep(ledger.Backends, true).After, l.BeginSweep(ledger.Backends, false).After, l.BeginSweep(ledger.RouteTables, true).After,
+	}
 	s.time.Advance(3 * time.Hour)
-	equal(t, "resumed, afresh, another kind, too late", append(got, s.open().BeginSweep(ledger.Backends, true).After), []string{"web", "", "", ""})
+	equal(t, "resumed, afresh, another kind, too late", append(got, s.open().BeginSweep(ledger.Backends, true).After),
+		[]string{"web", "", "", ""})
 }
 
 func TestASweepThatWasNotCarriedOnStartsAfreshUnlessItHadComeFar(t *testing.T) {
@@ -244,7 +254,8 @@ func TestALaunchRecordThatComesAfterTheDeathGivesTheMachineItsTargetsOnlyIfItIsR
 		s := newShelf(t)
 		launch := seen("a", ip)
 		launch.Born = s.time.Now().Add(-age)
-		for _, run := range []step{dies("a"), sweeps(ledger.Backends), func(l *ledger.Ledger) { l.Launched(launch) }, observes(group("web"), ip)} {
+		for _, run := range []step{dies("a"), sweeps(ledger.Backends), func(l *ledger.Ledger) { l.Launched(launch) },
+			observes(group("web"), ip)} {
 			s.run(run)
 		}
 		equal(t, "the owner after "+age.String(), s.ownerOf("web", ip), owner)

@@ -27,7 +27,8 @@ type Machine struct {
 	Passed map[netip.Prefix]string `json:"passed,omitempty"`
 	// Interfaces are the Azure NICs that were ever seen attached to it, or the AWS interfaces that it took over from another instance.
 	Interfaces []string `json:"interfaces,omitempty"`
-	// InterfacesGone is set once a sweep has found none of them left behind. Until then only this record shows that one may be kept for a rebuild.
+	// InterfacesGone is set once a sweep has found none of them left behind.
+	// Until then only this record shows that one may be kept for a rebuild.
 	InterfacesGone bool `json:"interfacesGone,omitempty"`
 	// Had maps the disks and public addresses that it was seen with to since when. Those do not say whose they were.
 	Had map[string]time.Time `json:"had,omitempty"`
@@ -165,7 +166,8 @@ func (m *Machine) Holding(a Address) (Holding, bool) {
 	return Holding{}, false
 }
 
-// LastAliveAt is the latest time at which the machine is known to have had the address or, for the zero address, to have lived. It is zero if there is none.
+// LastAliveAt is the latest time at which the machine is known to have had the address or, for the zero address, to have lived.
+// It is zero if there is none.
 func (m *Machine) LastAliveAt(a Address) time.Time {
 	if m == nil {
 		return time.Time{}

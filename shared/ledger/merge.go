@@ -33,7 +33,8 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 	for container := range union(was.Listed, m.Listed) {
 		items := mergeSets(was.Listed[container], m.Listed[container], stored.Listed[container])
 		if slices.Contains(stored.Checked, container) && !slices.Contains(was.Checked, container) && len(stored.Holdings) > 0 {
-			// The other run has read the container since the death, and knew the addresses. What it did not find there is not this machine's.
+			// The other run has read the container since the death, and knew the addresses.
+			// What it did not find there is not this machine's.
 			items = slices.DeleteFunc(items, func(item string) bool { return !slices.Contains(stored.Listed[container], item) })
 		}
 		slices.Sort(items)
@@ -68,7 +69,8 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 func (m *Machine) mergeLifeInto(stored *Machine, runBegan time.Time) {
 	was := m.loaded
 	theySawItDie := !stored.DiedAt.IsZero() && !stored.DiedAt.Equal(was.DiedAt)
-	theySawItAlive := stored.MissingSince.IsZero() && !stored.Announced && (was.Announced || !was.MissingSince.IsZero() || was.FirstSeenAt.IsZero())
+	theySawItAlive := stored.MissingSince.IsZero() && !stored.Announced &&
+		(was.Announced || !was.MissingSince.IsZero() || was.FirstSeenAt.IsZero())
 	switch {
 	case !m.DiedAt.IsZero() && !m.DiedAt.Equal(was.DiedAt):
 		if stored.BornAt.After(runBegan) {

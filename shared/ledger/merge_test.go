@@ -20,18 +20,31 @@ func TestTwoRunsLoseNoneOfEachOthersNewsInEitherOrder(t *testing.T) {
 		before, one, other func(*ledger.Ledger)
 		holds              func(*ledger.Machine) bool
 	}{
-		"two listings":          {alive, lists("x", ip), lists("y", ip), func(m *ledger.Machine) bool { return slices.Equal(listedIn(m), []string{"x", "y"}) }},
-		"of a new machine":      {func(*ledger.Ledger) {}, lists("x", ip), lists("y", ip), func(m *ledger.Machine) bool { return len(m.Listed) == 2 && len(m.Holdings) == 1 }},
-		"one gone and one new":  {lists("x", ip), lists("x"), lists("y", ip), func(m *ledger.Machine) bool { return slices.Equal(listedIn(m), []string{"y"}) }},
-		"a listing and a death": {alive, lists("x", ip), dies, func(m *ledger.Machine) bool { return len(m.Listed) == 1 && !m.DiedAt.IsZero() }},
+		"two listings": {
+			alive, lists("x", ip), lists("y", ip), func(m *ledger.Machine) bool { return slices.Equal(listedIn(m), []string{"x", "y"}) },
+		},
+		"of a new machine": {
+			func(*ledger.Ledger) {}, lists("x", ip), lists("y", ip), func(m *ledger.Machine) bool {
+				return len(m.Listed) == 2 && len(m.Holdings) == 1
+			},
+		},
+		"one gone and one new": {
+			lists("x", ip), lists("x"), lists("y", ip), func(m *ledger.Machine) bool { return slices.Equal(listedIn(m), []string{"y"}) },
+		},
+		"a listing and a death": {
+			alive, lists("x", ip), dies, func(m *ledger.Machine) bool { return len(m.Listed) == 1 && !m.DiedAt.IsZero() },
+		},
 		"an address and a death": {alive, func(l *ledger.Ledger) { l.Alive(seen("a", ip, "10.0.0.2")) }, dies,
 			func(m *ledger.Machine) bool { return len(m.Holdings) == 2 && !m.DiedAt.IsZero() }},
-		"a sighting beats absence from a list": {func(l *ledger.Ledger) { l.Launched(seen("a", ip)) }, alive, func(l *ledger.Ledger) { l.Unlisted("a") },
+		"a sighting beats absence from a list": {func(l *ledger.Ledger) { l.Launched(seen("a", ip)) }, alive,
+			func(l *ledger.Ledger) { l.Unlisted("a") },
 			func(m *ledger.Machine) bool { return m.MissingSince.IsZero() && !m.ConfirmedAt.IsZero() }},
 		"an address that passed on, and a check": {func(l *ledger.Ledger) { alive(l); dies(l) },
 			func(l *ledger.Ledger) { l.PassOn(address(ip), "b") }, func(l *ledger.Ledger) { l.Checked(l.Machine("a"), group("x")) },
 			func(m *ledger.Machine) bool { return m.PassedTo(address(ip).IP) == "b" && len(m.Checked) == 1 }},
-		"absence from a list, and members": {alive, func(l *ledger.Ledger) { l.Unlisted("a") }, func(l *ledger.Ledger) { l.Machine("a").SetMembers([]string{"vm"}) },
+		"absence from a list, and members": {alive, func(l *ledger.Ledger) { l.Unlisted("a") }, func(l *ledger.Ledger) {
+			l.Machine("a").SetMembers([]string{"vm"})
+		},
 			func(m *ledger.Machine) bool {
 				return !m.MissingSince.IsZero() && m.DiedAt.IsZero() && len(m.Members) == 1
 			}},

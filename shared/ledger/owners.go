@@ -13,7 +13,8 @@ import (
 type Whose struct {
 	// Owner is the machine that it was made for, unless this run has seen that one alive. It is nil if there is none.
 	Owner *Machine
-	// Last is the machine that last held the address, if that is known. With an Owner that is not Last, the address has been in other hands since.
+	// Last is the machine that last held the address, if that is known.
+	// With an Owner that is not Last, the address has been in other hands since.
 	Last *Machine
 	// Unowned says why there is no owner, should the address be free.
 	Unowned judge.Unowned
@@ -147,7 +148,8 @@ func (l *Ledger) WhoseAmong(container string, perNetwork []Entry) (chosen Entry,
 		case m == nil && latest == nil:
 			whose.Unowned = cmp.Or(whose.Unowned, w.Unowned)
 		case m == nil:
-		case latest == nil, latest.alive && w.Owner != nil, m.alive && whose.Owner == nil, !m.alive && !latest.alive && m.MissingSince.After(latest.MissingSince):
+		case latest == nil, latest.alive && w.Owner != nil, m.alive && whose.Owner == nil, !m.alive && !latest.alive &&
+			m.MissingSince.After(latest.MissingSince):
 			chosen, whose, latest = e, w, m
 		}
 	}

@@ -66,19 +66,20 @@ func (l *Ledger) NoteRegistrations(ctx context.Context, all []Registration) erro
 		name := registrationName(r.Target)
 		byName[name] = append(byName[name], r)
 	}
-	return l.storedRegistrations().Update(ctx, slices.Sorted(maps.Keys(byName)), func(name string, stored *[]Registration) (time.Time, bool) {
-		*stored = slices.DeleteFunc(*stored, l.lapsed)
-		isNews := false
-		for _, r := range byName[name] {
-			at := slices.IndexFunc(*stored, r.sameTarget)
-			if at < 0 {
-				*stored, isNews = append(*stored, r), true
-			} else if r.At.After((*stored)[at].At) {
-				(*stored)[at], isNews = r, true
+	return l.storedRegistrations().Update(ctx, slices.Sorted(maps.Keys(byName)),
+		func(name string, stored *[]Registration) (time.Time, bool) {
+			*stored = slices.DeleteFunc(*stored, l.lapsed)
+			isNews := false
+			for _, r := range byName[name] {
+				at := slices.IndexFunc(*stored, r.sameTarget)
+				if at < 0 {
+					*stored, isNews = append(*stored, r), true
+				} else if r.At.After((*stored)[at].At) {
+					(*stored)[at], isNews = r, true
+				}
 			}
-		}
-		return l.now.Add(registrationLife), isNews
-	})
+			return l.now.Add(registrationLife), isNews
+		})
 }
 
 // Registrations returns, for each of the machines, the containers that events have named for it and that no sweep has read since.

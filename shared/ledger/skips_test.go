@@ -33,13 +33,15 @@ func TestASweepSkipsAQuietContainerUntilSomethingInItsPartEnds(t *testing.T) {
 		change func(shelf)
 		read   []string
 	}{
-		"nothing":                   {func(shelf) {}, nil},
-		"a launch":                  {func(s shelf) { s.run(lives("a")) }, nil},
-		"a death":                   {func(s shelf) { s.run(lives("a")); s.run(dies("a")) }, []string{"web", "api"}},
-		"a machine that is missing": {func(s shelf) { s.run(lives("a")); s.run(func(l *ledger.Ledger) { l.Unlisted("a") }) }, []string{"web", "api"}},
-		"a death in no known part":  {func(s shelf) { s.run(dies("b")) }, []string{"web", "api", "far"}},
-		"six hours":                 {func(s shelf) { s.time.Advance(6 * time.Hour) }, []string{"web", "api", "far"}},
-		"a sweep that lacked one":   {func(s shelf) { s.sweepSkipping([]ledger.Container{web, far}) }, []string{"api"}},
+		"nothing":  {func(shelf) {}, nil},
+		"a launch": {func(s shelf) { s.run(lives("a")) }, nil},
+		"a death":  {func(s shelf) { s.run(lives("a")); s.run(dies("a")) }, []string{"web", "api"}},
+		"a machine that is missing": {
+			func(s shelf) { s.run(lives("a")); s.run(func(l *ledger.Ledger) { l.Unlisted("a") }) }, []string{"web", "api"},
+		},
+		"a death in no known part": {func(s shelf) { s.run(dies("b")) }, []string{"web", "api", "far"}},
+		"six hours":                {func(s shelf) { s.time.Advance(6 * time.Hour) }, []string{"web", "api", "far"}},
+		"a sweep that lacked one":  {func(s shelf) { s.sweepSkipping([]ledger.Container{web, far}) }, []string{"api"}},
 	} {
 		s := newShelf(t)
 		s.sweepSkipping(all)

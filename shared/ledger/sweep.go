@@ -188,7 +188,8 @@ func (l *Ledger) FinishSweep(point ResumePoint, containers int, gone func(contai
 	}
 }
 
-// Unpin lets the records of dead machines expire, unless a rule has pinned them in this run. Call it only after a sweep in which every rule that pins has read everything.
+// Unpin lets the records of dead machines expire, unless a rule has pinned them in this run.
+// Call it only after a sweep in which every rule that pins has read everything.
 func (l *Ledger) Unpin(inScope func(id string) bool) {
 	for _, m := range l.machines {
 		if m.Pinned && !m.wanted && inScope(m.ID) {

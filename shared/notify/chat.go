@@ -79,7 +79,8 @@ func teamsSafe(s string) string {
 	return strings.NewReplacer("](", "] (", "<", "‹", ">", "›").Replace(s)
 }
 
-// ForAmazonQ is the message in the shape that Amazon Q Developer posts to Slack or Teams. That takes only markup, so the text goes in a code block.
+// ForAmazonQ is the message in the shape that Amazon Q Developer posts to Slack or Teams.
+// That takes only markup, so the text goes in a code block.
 func (m Message) ForAmazonQ() ([]byte, error) {
 	const longestDescription = 8000
 	var body struct {

@@ -33,7 +33,9 @@ type eventData struct {
 }
 
 func (m Message) asCloudEvent() ([]byte, error) {
-	data := eventData{Version: 1, Summary: m.Summary(), Counts: map[engine.Outcome]int{}, Findings: []engine.Finding{}, Undo: m.undoCommands()}
+	data := eventData{
+		Version: 1, Summary: m.Summary(), Counts: map[engine.Outcome]int{}, Findings: []engine.Finding{}, Undo: m.undoCommands(),
+	}
 	size := 0
 	for _, f := range m.findings {
 		data.Counts[f.Outcome]++

@@ -58,10 +58,12 @@ func (m Message) title() string {
 	return text.Clip(text.Safe("Cloud janitor "+m.janitor), 60) + ": " + m.Summary()
 }
 
-// paragraphs is what follows the title: the first few findings, and the commands. It is plain text, which each format must keep from acting as markup.
+// paragraphs is what follows the title: the first few findings, and the commands.
+// It is plain text, which each format must keep from acting as markup.
 func (m Message) paragraphs(shown int) (all []string) {
 	for _, f := range m.findings[:min(len(m.findings), shown)] {
-		heading := fmt.Sprintf("%s: %s [%s %s] in %s", strings.ToUpper(string(f.Outcome)), text.Clip(text.Safe(text.Title(f.Name, f.Item)), 150), f.Rule, f.ID, text.Place(f.Place))
+		heading := fmt.Sprintf("%s: %s [%s %s] in %s", strings.ToUpper(string(f.Outcome)),
+			text.Clip(text.Safe(text.Title(f.Name, f.Item)), 150), f.Rule, f.ID, text.Place(f.Place))
 		paragraph := text.Clip(heading+"\n"+text.Safe(f.Reason)+".", longestParagraph)
 		// A command is shown whole or not at all.
 		if advice := "\n" + text.Safe(f.Advice); !f.Written && len(paragraph+advice) <= longestParagraph {

@@ -103,7 +103,8 @@ func TestEachReceiverGetsAFindingOnceForEachOutcome(t *testing.T) {
 }
 
 func TestAReceiverThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
-	for want, fault := range map[string]sim.Fault{"HTTP 503": {Status: 503}, "HTTP 401": {Status: 401}, "redirect": {Status: 307}, "not be reached": {Cut: true}} {
+	for want, fault := range map[string]sim.Fault{"HTTP 503": {Status: 503}, "HTTP 401": {Status: 401}, "redirect": {Status: 307},
+		"not be reached": {Cut: true}} {
 		o := newOffice(t, "slack", "teams")
 		o.Fail(t, "/slack", 1, fault)
 		expect.Mentions(t, o.send(o.Replay(o.Kill(o.Doomed))), "slack (entry 1", want)
@@ -153,7 +154,8 @@ func flood(n int) engine.Report {
 	for i := range n {
 		r.Findings = append(r.Findings, engine.Finding{
 			ID: fmt.Sprintf("%012x", i), Rule: "dead-targets", Place: "aws/" + sim.Account + "/" + sim.RegionName, Outcome: engine.Failed,
-			Name: "<!channel> <at>all</at> [click](https://evil.test) ```\x1b[2J", Reason: strings.Repeat("&<", 2000), Evidence: []string{strings.Repeat("é", 500)},
+			Name: "<!channel> <at>all</at> [click](https://evil.test) ```\x1b[2J", Reason: strings.Repeat("&<", 2000),
+			Evidence: []string{strings.Repeat("é", 500)},
 		})
 	}
 	return r
@@ -188,7 +190,8 @@ func TestAThousandFindingsMakeOneMessageWithinEachLimitInWhichTextStaysText(t *t
 			t.Errorf("Slack got the block %+v", text)
 		}
 	}
-	if card := o.posts("teams")[0]; strings.Contains(card, "<at>") || strings.Contains(card, "](") || strings.Contains(card, `"TextBlock"`) {
+	card := o.posts("teams")[0]
+	if strings.Contains(card, "<at>") || strings.Contains(card, "](") || strings.Contains(card, `"TextBlock"`) {
 		t.Errorf("Teams got %.500s", card)
 	}
 	description := decode[struct{ Content struct{ Description string } }](t, string(chat)).Content.Description

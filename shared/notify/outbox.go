@@ -152,7 +152,8 @@ const (
 	longestWait     = 3 * time.Second
 )
 
-// inTurn lets one run at a time send to the receiver, and none before the time that it has asked for. A run that gets no turn leaves the work to a later one.
+// inTurn lets one run at a time send to the receiver, and none before the time that it has asked for.
+// A run that gets no turn leaves the work to a later one.
 func (r receiver) inTurn(ctx context.Context, send func() error) error {
 	e, turns := r.Engine, table[time.Time](r, "turn")
 	for giveUp, mine := e.Clock.Now().Add(longestWait), false; !mine; {

@@ -94,7 +94,9 @@ func (r receiver) isOver(ctx context.Context, open incident, report engine.Repor
 			return false, nil
 		}
 		stored, err := r.Engine.OpenFindings(ctx, place)
-		if err != nil || slices.ContainsFunc(stored, func(f engine.OpenFinding) bool { return r.wants(f.Finding) && slices.Contains(ids, f.ID) }) {
+		if err != nil || slices.ContainsFunc(stored, func(f engine.OpenFinding) bool {
+			return r.wants(f.Finding) && slices.Contains(ids, f.ID)
+		}) {
 			return false, err
 		}
 	}

@@ -92,7 +92,11 @@ func (r receiver) post(ctx context.Context, contentType, signAs string, write fu
 			return err
 		}
 	}
-	client := http.Client{Transport: r.Transport, Timeout: replyTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Transport: r.Transport, Timeout: replyTimeout, CheckRedirect: func(*http.Request, []*http.Request) error {
+			return http.ErrUseLastResponse
+		},
+	}
 	reply, err := client.Do(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return errors.New("its certificate is not trusted")

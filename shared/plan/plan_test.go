@@ -10,7 +10,8 @@ import (
 	"cloudjanitor/shared/sim/expect"
 )
 
-const item = `{"id": "3F2A9C41D07E", "rule": "Dead-Targets", "place": "AWS/111122223333/us-east-2", "resource": "arn:aws:Group", "item": "FD00::5"}`
+const item = `{"id": "3F2A9C41D07E", "rule": "Dead-Targets", "place": "AWS/111122223333/us-east-2", "resource": "arn:aws:Group", ` +
+	`"item": "FD00::5"}`
 
 func withItems(items ...string) string {
 	return `{"version": 1, "items": [` + strings.Join(items, ",") + `]}`
@@ -20,7 +21,9 @@ func TestAnEditedPlanIsReadInAnyLetterCaseButThatOfAnARN(t *testing.T) {
 	read, err := plan.Read(strings.NewReader("// reviewed\n" + withItems(item)))
 	expect.Equal(t, "the error", err, nil)
 	expect.Equal(t, "the items", read.Items, []plan.Item{{
-		ID: "3f2a9c41d07e", Ref: event.Ref{Rule: "dead-targets", Place: "aws/111122223333/us-east-2", Resource: "arn:aws:Group", Item: "fd00::5"},
+		ID: "3f2a9c41d07e", Ref: event.Ref{
+			Rule: "dead-targets", Place: "aws/111122223333/us-east-2", Resource: "arn:aws:Group", Item: "fd00::5",
+		},
 	}})
 }
 

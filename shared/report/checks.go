@@ -42,7 +42,8 @@ func (p *Page) Checks(checks []Check) {
 		checks = summarize(checks)
 	}
 	for _, c := range checks {
-		p.write(map[Status]colour{Failing: red, NotChecked: yellow}[c.Status], fmt.Sprintf("%-*s", len(indent), c.Status), c.Name+": "+c.Detail)
+		p.write(map[Status]colour{Failing: red, NotChecked: yellow}[c.Status],
+			fmt.Sprintf("%-*s", len(indent), c.Status), c.Name+": "+c.Detail)
 		if c.Fix != "" {
 			p.Advice(indent+"Fix: ", c.Fix)
 		}

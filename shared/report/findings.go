@@ -125,7 +125,8 @@ func (p *Page) group(findings []engine.Finding, withPlace bool) {
 
 func sameStory(a, b engine.Finding) bool {
 	asB := strings.NewReplacer(a.ID, b.ID, instanceIDs+a.Item, instanceIDs+b.Item)
-	oneCommand := a.Command == b.Command || a.Advice == "" || strings.HasPrefix(a.Command, "janitor ") || strings.Contains(a.Command, instanceIDs)
+	oneCommand := a.Command == b.Command || a.Advice == "" || strings.HasPrefix(a.Command, "janitor ") ||
+		strings.Contains(a.Command, instanceIDs)
 	return a.Reason == b.Reason && asB.Replace(a.Advice) == b.Advice && oneCommand
 }
 

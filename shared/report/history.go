@@ -31,7 +31,8 @@ func (p *Page) Journal(entries []journal.Entry) {
 }
 
 func (p *Page) entry(e journal.Entry) {
-	p.write(map[journal.Result]colour{journal.Done: bold, journal.Accepted: yellow, journal.Unrecorded: red}[e.Result], text.Time(e.Time)+"  ", e.Summary())
+	p.write(map[journal.Result]colour{journal.Done: bold, journal.Accepted: yellow, journal.Unrecorded: red}[e.Result],
+		text.Time(e.Time)+"  ", e.Summary())
 	why := sentence(e.Reason)
 	if e.Detail != "" {
 		why += " " + sentence("Result: "+e.Detail)

@@ -114,7 +114,9 @@ func (m *Markdown) Report(r engine.Report) {
 func (m *Markdown) Journal(entries []journal.Entry) {
 	rows := make([][]string, len(entries))
 	for i, e := range entries {
-		rows[i] = []string{text.Time(e.Time), e.ID, e.Summary(), text.Place(e.Place), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.Actor}
+		rows[i] = []string{
+			text.Time(e.Time), e.ID, e.Summary(), text.Place(e.Place), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.Actor,
+		}
 	}
 	m.Table([]string{"Time", "ID", "Write", "Where", "Why", "By"}, rows)
 }

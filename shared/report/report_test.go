@@ -18,8 +18,10 @@ func findings(n int, name string) engine.Report {
 		id := fmt.Sprintf("%012x", i)
 		command := "janitor undo " + id + strings.Repeat(" --long-flag", 8)
 		r.Findings = append(r.Findings, engine.Finding{
-			ID: id, Place: "aws/111122223333/us-east-2", Rule: "dead-targets", Name: fmt.Sprint(name, i%3), Item: fmt.Sprintf("10.0.%d.%d:443", i/200, i%200), Outcome: engine.Outcomes()[i%2*2],
-			Reason: strings.Repeat("a long reason ", 12) + name, Evidence: []string{name}, Advice: "To put it back, run: " + command, Command: command,
+			ID: id, Place: "aws/111122223333/us-east-2", Rule: "dead-targets", Name: fmt.Sprint(name, i%3),
+			Item: fmt.Sprintf("10.0.%d.%d:443", i/200, i%200), Outcome: engine.Outcomes()[i%2*2],
+			Reason: strings.Repeat("a long reason ", 12) + name, Evidence: []string{name},
+			Advice: "To put it back, run: " + command, Command: command,
 		})
 	}
 	return r
@@ -65,7 +67,9 @@ func TestOtherPeoplesTextStaysTextInEveryForm(t *testing.T) {
 	}
 	expect.Equal(t, "the JSON's value", decoded.Errors, r.Errors)
 	for _, text := range []string{page(report.Style{Evidence: true}, r), m.String(), encoded.String()} {
-		if strings.Contains(text, "\nREMOVED") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+		if strings.Contains(text, "\nREMOVED") || strings.ContainsFunc(text, func(r rune) bool {
+			return r != '\n' && !unicode.IsGraphic(r)
+		}) {
 			t.Errorf("%q", text)
 		}
 	}

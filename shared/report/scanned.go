@@ -49,7 +49,8 @@ func Cost(findings []engine.Finding) string {
 	if len(priced) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("About $%.2f a month goes on %s with a price (%s).", engine.MonthlyCost(priced), text.Count(len(priced), "finding"), judge.PriceBasis)
+	return fmt.Sprintf("About $%.2f a month goes on %s with a price (%s).", engine.MonthlyCost(priced),
+		text.Count(len(priced), "finding"), judge.PriceBasis)
 }
 
 // NotRun names the optional rules that a scan left out, or is empty.

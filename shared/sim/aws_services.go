@@ -12,10 +12,13 @@ import (
 // otherOperation serves the calls that are not about machines and their leftovers.
 func otherOperation(action string) operation {
 	return map[string]operation{
-		"sts:GetCallerIdentity": callerIdentity, "sts:AssumeRole": assumeRole, "iam:GetRole": getRole, "iam:SimulatePrincipalPolicy": simulatePolicy,
-		"cloudtrail:LookupEvents": lookUpEvents, "cloudformation:DescribeStacks": describeStacks,
-		"organizations:ListAccounts": listAccounts, "organizations:ListAccountsForParent": listAccounts, "organizations:ListOrganizationalUnitsForParent": listUnits,
-		"secretsmanager:GetSecretValue": secretValue, "eks:DescribeCluster": describeCluster, "sqs:GetQueueAttributes": queueAttributes,
+		"sts:GetCallerIdentity": callerIdentity, "sts:AssumeRole": assumeRole, "iam:GetRole": getRole,
+		"iam:SimulatePrincipalPolicy": simulatePolicy,
+		"cloudtrail:LookupEvents":     lookUpEvents, "cloudformation:DescribeStacks": describeStacks,
+		"organizations:ListAccounts": listAccounts, "organizations:ListAccountsForParent": listAccounts,
+		"organizations:ListOrganizationalUnitsForParent": listUnits,
+		"secretsmanager:GetSecretValue":                  secretValue, "eks:DescribeCluster": describeCluster,
+		"sqs:GetQueueAttributes": queueAttributes,
 	}[action]
 }
 
@@ -28,7 +31,10 @@ func callerIdentity(q *query) *Fault {
 func assumeRole(q *query) *Fault {
 	account := append(strings.Split(q.form.Get("RoleArn"), ":"), make([]string, 5)...)[4]
 	if m := q.world.Organization.Members[account]; m != nil && (m.Roleless || m.State != "ACTIVE") {
-		return &Fault{Status: http.StatusForbidden, Code: "AccessDenied", Message: "The caller is not authorized to perform: sts:AssumeRole on resource: " + q.form.Get("RoleArn")}
+		return &Fault{
+			Status: http.StatusForbidden, Code: "AccessDenied",
+			Message: "The caller is not authorized to perform: sts:AssumeRole on resource: " + q.form.Get("RoleArn"),
+		}
 	}
 	q.in("Credentials", func() {
 		q.set("AccessKeyId", "ASIA"+account)

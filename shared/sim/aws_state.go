@@ -169,7 +169,8 @@ func (r *Region) Launch(name string, addresses ...string) *Instance {
 	return r.LaunchIn(r.VPC, name, addresses...)
 }
 
-// LaunchIn starts an instance with addresses and prefixes. With a name it is tagged as a machine of the cluster, and without one not at all.
+// LaunchIn starts an instance with addresses and prefixes.
+// With a name it is tagged as a machine of the cluster, and without one not at all.
 func (r *Region) LaunchIn(vpc *VPC, name string, addresses ...string) *Instance {
 	i := &Instance{
 		ID: r.world.newID("i"), Reservation: r.world.newID("r"), VPC: vpc, Launched: r.now(), Tags: Tags{},

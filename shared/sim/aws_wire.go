@@ -65,12 +65,15 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 	}
 	call := Call{
 		Action: service + ":" + name, Place: account + "/" + scope[2], Form: form, Continued: form.Has("NextToken") || form.Has("Marker"),
-		Target: cmp.Or(zone, form.Get("TargetGroupArn"), form.Get("InstanceId.1"), form.Get("NetworkInterfaceId"), form.Get("RouteTableId"), form.Get("RoleArn")),
+		Target: cmp.Or(zone, form.Get("TargetGroupArn"), form.Get("InstanceId.1"), form.Get("NetworkInterfaceId"),
+			form.Get("RouteTableId"), form.Get("RoleArn")),
 	}
 	for _, verb := range []string{"Terminate", "Stop", "Start", "Delete", "Create", "Register", "Deregister", "Change"} {
 		call.Write = call.Write || strings.HasPrefix(name, verb)
 	}
-	contentType := map[string]string{"Content-Type": map[bool]string{true: "application/x-amz-json-1.1", false: "text/xml"}[inJSON], "X-Amzn-Requestid": "simulated"}
+	contentType := map[string]string{
+		"Content-Type": map[bool]string{true: "application/x-amz-json-1.1", false: "text/xml"}[inJSON], "X-Amzn-Requestid": "simulated",
+	}
 	return exchange{
 		Call: call,
 		serve: func(fault *Fault) (reply, *Fault) {
@@ -81,7 +84,10 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 				return reply{}, refused("InvalidAction", "the simulator does not model "+call.Action)
 			}
 			if !q.Take(call.Action) {
-				return reply{}, &Fault{Status: http.StatusBadRequest, Code: map[bool]string{true: "RequestLimitExceeded", false: "ThrottlingException"}[service == "ec2"]}
+				return reply{}, &Fault{
+					Status: http.StatusBadRequest,
+					Code:   map[bool]string{true: "RequestLimitExceeded", false: "ThrottlingException"}[service == "ec2"],
+				}
 			}
 			var refusal *Fault
 			switch {

@@ -40,7 +40,9 @@ func (c *armCall) withinZoneLimits() bool {
 func (c *armCall) serveDNS() (reply, *Fault) {
 	z := first(c.Zones, func(z *Zone) bool { return inside(c.path, z.ID) })
 	if strings.HasSuffix(c.path, "dnszones") {
-		return listReply(c, shown(where(c.Zones, func(z *Zone) bool { return strings.EqualFold(resourceType(z.ID), c.kind) && !c.hidden(z.ID) }), zoneJSON))
+		return listReply(c, shown(where(c.Zones, func(z *Zone) bool {
+			return strings.EqualFold(resourceType(z.ID), c.kind) && !c.hidden(z.ID)
+		}), zoneJSON))
 	}
 	if z == nil {
 		return missing("ParentResourceNotFound")
@@ -52,7 +54,9 @@ func (c *armCall) serveDNS() (reply, *Fault) {
 	case kind == "":
 		return jsonReply(http.StatusOK, zoneJSON(z)), nil
 	case kind == "virtualnetworklinks":
-		return listReply(c, shown(z.Networks, func(id string) resource { return resource{Properties: properties{Network: &resource{ID: id}}} }))
+		return listReply(c, shown(z.Networks, func(id string) resource {
+			return resource{Properties: properties{Network: &resource{ID: id}}}
+		}))
 	case !named:
 		return listReply(c, shown(ofKind, z.recordJSON))
 	case c.request.Method != http.MethodGet:
@@ -73,12 +77,14 @@ func (z *Zone) recordJSON(r *Record) json.RawMessage {
 		ttl, list = "TTL", r.Type+"Records"
 	}
 	return fmt.Appendf(nil, `{"id":%q,"etag":%q,"properties":{%q:%d,"metadata":%s,"isAutoRegistered":%t,%q:[%s]}}`,
-		path.Join(z.ID, r.Type, r.Label), etag(r.version), ttl, r.TTL, tagsJSON(r.Metadata), r.AutoRegistered, list, strings.Join(values, ","))
+		path.Join(z.ID, r.Type, r.Label), etag(r.version), ttl, r.TTL, tagsJSON(r.Metadata), r.AutoRegistered, list,
+		strings.Join(values, ","))
 }
 
 // writeRecord is not polled. A PUT that leaves out the metadata erases it.
 func (c *armCall) writeRecord(z *Zone, old *Record, kind string) (reply, *Fault) {
-	if old == nil && c.request.Header.Get("If-Match") != "" || old != nil && (c.stale(old.version) || c.request.Header.Get("If-None-Match") == "*") {
+	if old == nil && c.request.Header.Get("If-Match") != "" ||
+		old != nil && (c.stale(old.version) || c.request.Header.Get("If-None-Match") == "*") {
 		return preconditionFailed()
 	}
 	var next *Record

@@ -65,7 +65,9 @@ func named(id string, p properties) resource {
 }
 
 func (s *ScaleSet) json() resource {
-	return named(s.ID, properties{OrchestrationMode: map[bool]string{true: "Flexible", false: "Uniform"}[s.Flexible], TimeCreated: s.Created})
+	return named(s.ID, properties{
+		OrchestrationMode: map[bool]string{true: "Flexible", false: "Uniform"}[s.Flexible], TimeCreated: s.Created,
+	})
 }
 
 func (vm *VM) json() resource {
@@ -106,7 +108,8 @@ func (a *Azure) networkJSON() json.RawMessage {
 		}
 		subnets = append(subnets, fmt.Sprintf(`{"name":%q,"properties":{"addressPrefix":%q%s}}`, s.Name, s.Range, service))
 	}
-	return fmt.Appendf(nil, `{"id":%q,"properties":{"addressSpace":{"addressPrefixes":["10.240.0.0/16"]},"subnets":[%s]}}`, a.Network, strings.Join(subnets, ","))
+	return fmt.Appendf(nil, `{"id":%q,"properties":{"addressSpace":{"addressPrefixes":["10.240.0.0/16"]},"subnets":[%s]}}`, a.Network,
+		strings.Join(subnets, ","))
 }
 
 func (b *Balancer) state() string { return map[bool]string{true: "Updating"}[b.Updating] }

@@ -86,11 +86,13 @@ func (a *Azure) publicIPJSON(p *PublicIP) json.RawMessage {
 	} else if p.NATGateway {
 		user = fmt.Sprintf(`,"natGateway":{"id":%q}`, a.ID("Microsoft.Network/natGateways", "outbound"))
 	}
-	return fmt.Appendf(nil, `{"id":%q,"sku":{"name":"Standard"},"properties":{"ipAddress":%q,"publicIPAllocationMethod":"Static"%s}}`, p.ID, p.Address, user)
+	return fmt.Appendf(nil, `{"id":%q,"sku":{"name":"Standard"},"properties":{"ipAddress":%q,"publicIPAllocationMethod":"Static"%s}}`, p.ID,
+		p.Address, user)
 }
 
 func (a *Azure) gatewayJSON(g *Gateway) json.RawMessage {
 	backends := shown(g.Backends, func(address string) string { return `{"ipAddress":` + quote(address) + `}` })
 	return fmt.Appendf(nil, `{"id":%q,"tags":%s,"properties":{"gatewayIPConfigurations":[{"properties":{"subnet":{"id":%q}}}],`+
-		`"backendAddressPools":[{"name":"web","properties":{"backendAddresses":[%s]}}]}}`, g.ID, tagsJSON(g.Tags), a.Network+"/subnets/gateway", strings.Join(backends, ","))
+		`"backendAddressPools":[{"name":"web","properties":{"backendAddresses":[%s]}}]}}`, g.ID, tagsJSON(g.Tags),
+		a.Network+"/subnets/gateway", strings.Join(backends, ","))
 }

@@ -14,7 +14,9 @@ import (
 )
 
 // collection serves a GET of one thing or a list of them. Lists leave out, without a sign, what is hidden or new.
-func collection[T any](c *armCall, all []*T, about func(*T) (id string, created time.Time), show func(*T) resource, notFound string) (reply, *Fault) {
+func collection[T any](
+	c *armCall, all []*T, about func(*T) (id string, created time.Time), show func(*T) resource, notFound string,
+) (reply, *Fault) {
 	scope, tail, _ := strings.Cut(c.path, "/providers/")
 	if strings.Count(tail, "/")%2 == 0 {
 		for _, thing := range all {
@@ -60,11 +62,13 @@ func (c *armCall) read() (reply, *Fault) {
 	case "microsoft.network/networkinterfaces":
 		return collection(c, where(c.NICs, func(n *NIC) bool { return !uniform(n.ID) }), aboutNIC, c.nicJSON, "ResourceNotFound")
 	case "microsoft.network/loadbalancers":
-		return collection(c, c.Balancers, func(b *Balancer) (string, time.Time) { return b.ID, time.Time{} }, c.balancerJSON, "ResourceNotFound")
+		return collection(c, c.Balancers, func(b *Balancer) (string, time.Time) { return b.ID, time.Time{} },
+			c.balancerJSON, "ResourceNotFound")
 	case "microsoft.network/loadbalancers/backendaddresspools":
 		return collection(c, c.pools(), func(p *Pool) (string, time.Time) { return p.ID, time.Time{} }, c.poolJSON, "NotFound")
 	case "microsoft.network/routetables":
-		return collection(c, c.Tables, func(t *AzureRouteTable) (string, time.Time) { return t.ID, time.Time{} }, c.tableJSON, "ResourceNotFound")
+		return collection(c, c.Tables, func(t *AzureRouteTable) (string, time.Time) { return t.ID, time.Time{} },
+			c.tableJSON, "ResourceNotFound")
 	case "microsoft.network/routetables/routes":
 		if t, i := c.route(); i >= 0 {
 			return jsonReply(http.StatusOK, t.routeJSON(t.Routes[i])), nil
@@ -89,7 +93,9 @@ func (c *armCall) read() (reply, *Fault) {
 		if n, _ := strconv.Atoi(path.Base(c.path)); n < len(c.operations) && c.operations[n] {
 			return jsonReply(http.StatusOK, json.RawMessage(`{"status":"Succeeded"}`)), nil
 		}
-		return jsonReply(http.StatusOK, json.RawMessage(`{"status":"Canceled","error":{"code":"Canceled","details":[{"code":"CanceledAndSupersededDueToAnotherOperation"}]}}`)), nil
+		return jsonReply(http.StatusOK,
+			json.RawMessage(`{"status":"Canceled","error":{"code":"Canceled",`+
+				`"details":[{"code":"CanceledAndSupersededDueToAnotherOperation"}]}}`)), nil
 	case "microsoft.insights/eventtypes/values":
 		return c.activityLog()
 	case "microsoft.compute/disks":
@@ -106,7 +112,8 @@ func (c *armCall) read() (reply, *Fault) {
 }
 
 func (c *armCall) activityLog() (reply, *Fault) {
-	terms := regexp.MustCompile(`^eventTimestamp ge '([^']+)' and eventTimestamp le '([^']+)' and (\w+) eq '((?:[^']|'')*)'$`).FindStringSubmatch(c.request.URL.Query().Get("$filter"))
+	terms := regexp.MustCompile(`^eventTimestamp ge '([^']+)' and eventTimestamp le '([^']+)' and (\w+) eq ` +
+		`'((?:[^']|'')*)'$`).FindStringSubmatch(c.request.URL.Query().Get("$filter"))
 	if terms == nil {
 		return reply{}, refused("BadRequest", "The filter is not valid.")
 	}
@@ -116,7 +123,8 @@ func (c *armCall) activityLog() (reply, *Fault) {
 	for _, op := range slices.Backward(c.Activity) {
 		provider, _, _ := strings.Cut(op.Name, "/")
 		has := map[string]string{"correlationId": op.Correlation, "resourceUri": op.Resource, "resourceProvider": provider}[terms[3]]
-		if strings.EqualFold(has, strings.ReplaceAll(terms[4], "''", "'")) && !op.Time.Before(from) && !op.Time.After(to) && by(op.Time.Add(c.LogLag), c.now()) {
+		if strings.EqualFold(has, strings.ReplaceAll(terms[4], "''", "'")) && !op.Time.Before(from) && !op.Time.After(to) &&
+			by(op.Time.Add(c.LogLag), c.now()) {
 			entries = append(entries, op.Entry())
 		}
 	}
@@ -147,7 +155,8 @@ func (c *armCall) readAccess() (reply, *Fault) {
 	}
 	for id, settings := range c.Apps {
 		if strings.EqualFold(c.path, id) {
-			return jsonReply(http.StatusOK, json.RawMessage(`{"id":`+quote(id)+`,"identity":{"userAssignedIdentities":{"janitor":{"principalId":"app-identity"}}}}`)), nil
+			return jsonReply(http.StatusOK, json.RawMessage(`{"id":`+quote(id)+
+				`,"identity":{"userAssignedIdentities":{"janitor":{"principalId":"app-identity"}}}}`)), nil
 		}
 		if strings.EqualFold(c.path, id+"/config/appsettings/list") {
 			return jsonReply(http.StatusOK, map[string]map[string]string{"properties": settings}), nil

@@ -117,7 +117,9 @@ type AzureRouteTable struct {
 type Route struct{ Name, Prefix, Hop string }
 
 func newAzure(w *World) *Azure {
-	a := &Azure{world: w, Group: "network", Hidden: map[string]bool{}, OtherNetworks: map[string][]string{}, Apps: map[string]map[string]string{}}
+	a := &Azure{
+		world: w, Group: "network", Hidden: map[string]bool{}, OtherNetworks: map[string][]string{}, Apps: map[string]map[string]string{},
+	}
 	a.Network, a.Group = a.ID("Microsoft.Network/virtualNetworks", "prod-vnet"), ResourceGroup
 	a.Subnets = []*Subnet{{Name: "nodes", Range: "10.240.0.0/17"}}
 	return a
@@ -159,7 +161,10 @@ func (a *Azure) ScaleOut(s *ScaleSet, address string) *VM {
 
 // AddNIC makes a NIC that is attached to nothing, tagged as the cluster's.
 func (a *Azure) AddNIC(name, address string) *NIC {
-	n := &NIC{ID: a.ID("Microsoft.Network/networkInterfaces", name), Address: address, Created: a.now(), Tags: Tags{"kubernetes.io_cluster." + ClusterID: "owned"}}
+	n := &NIC{
+		ID: a.ID("Microsoft.Network/networkInterfaces", name), Address: address, Created: a.now(),
+		Tags: Tags{"kubernetes.io_cluster." + ClusterID: "owned"},
+	}
 	a.NICs = append(a.NICs, n)
 	return n
 }

@@ -30,11 +30,17 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 	}
 	c.kind = strings.ToLower(kind)
 	spelling := strings.NewReplacer("microsoft.", "Microsoft.", "CheckIPAddress", "checkIpAddress")
-	verb := map[string]string{http.MethodGet: "read", http.MethodPut: "write", http.MethodDelete: "delete", http.MethodPost: "action"}[r.Method]
-	call := Call{Action: spelling.Replace(kind) + "/" + verb, Target: r.URL.Path, Form: r.URL.Query(), Write: verb == "write" || verb == "delete"}
+	verb := map[string]string{
+		http.MethodGet: "read", http.MethodPut: "write", http.MethodDelete: "delete", http.MethodPost: "action",
+	}[r.Method]
+	call := Call{
+		Action: spelling.Replace(kind) + "/" + verb, Target: r.URL.Path, Form: r.URL.Query(), Write: verb == "write" || verb == "delete",
+	}
 	// IDs are case-blind, and permissions are listed in one spelling.
-	for _, known := range []string{"Microsoft.Network/loadBalancers/backendAddressPools", "Microsoft.Network/loadBalancers", "Microsoft.Network/networkInterfaces", "Microsoft.Network/routeTables",
-		"Microsoft.Network/virtualNetworks", "Microsoft.Network/virtualNetworks/checkIpAddressAvailability", "Microsoft.Compute/virtualMachineScaleSets"} {
+	for _, known := range []string{"Microsoft.Network/loadBalancers/backendAddressPools", "Microsoft.Network/loadBalancers",
+		"Microsoft.Network/networkInterfaces", "Microsoft.Network/routeTables",
+		"Microsoft.Network/virtualNetworks", "Microsoft.Network/virtualNetworks/checkIpAddressAvailability",
+		"Microsoft.Compute/virtualMachineScaleSets"} {
 		if strings.EqualFold(known, kind) {
 			call.Action = known + "/" + verb
 		}
@@ -43,10 +49,16 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 	call.Continued = call.Form.Has("$skiptoken")
 	switch call.Action {
 	case "Microsoft.Network/loadBalancers/backendAddressPools/write":
-		call.Linked = []string{"Microsoft.Network/virtualNetworks/joinLoadBalancer/action", "Microsoft.Network/virtualNetworks/subnets/joinLoadBalancer/action"}
+		call.Linked = []string{
+			"Microsoft.Network/virtualNetworks/joinLoadBalancer/action",
+			"Microsoft.Network/virtualNetworks/subnets/joinLoadBalancer/action",
+		}
 	case "Microsoft.Network/loadBalancers/write":
 		// As for a load balancer with a public, a prefix and a private front end.
-		call.Linked = []string{"Microsoft.Network/publicIPAddresses/join/action", "Microsoft.Network/publicIPPrefixes/join/action", "Microsoft.Network/virtualNetworks/subnets/join/action"}
+		call.Linked = []string{
+			"Microsoft.Network/publicIPAddresses/join/action", "Microsoft.Network/publicIPPrefixes/join/action",
+			"Microsoft.Network/virtualNetworks/subnets/join/action",
+		}
 	}
 	return exchange{
 		Call: call,
@@ -58,9 +70,12 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 			case !strings.HasPrefix(c.path, "/subscriptions/"+Subscription) && !inside(c.path, a.Network):
 				return reply{}, &Fault{Status: http.StatusNotFound, Code: "SubscriptionNotFound"}
 			case strings.HasPrefix(c.kind, "microsoft.compute/") && call.Form.Get("api-version") > newestSovereignCompute:
-				return reply{}, refused("NoRegisteredProviderFound", "No provider here has the API version "+call.Form.Get("api-version")+".")
+				return reply{}, refused("NoRegisteredProviderFound",
+					"No provider here has the API version "+call.Form.Get("api-version")+".")
 			case !c.withinZoneLimits():
-				return reply{}, &Fault{Status: http.StatusTooManyRequests, Code: "Throttled", Message: "The zone has had too many calls in this minute."}
+				return reply{}, &Fault{
+					Status: http.StatusTooManyRequests, Code: "Throttled", Message: "The zone has had too many calls in this minute.",
+				}
 			case a.hidden(c.path):
 				return reply{}, new(Denied())
 			case call.Write:
@@ -71,7 +86,8 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 		refuse: func(f Fault) reply {
 			if f.Code == "" {
 				f.Code = "AuthorizationFailed"
-				f.Message = fmt.Sprintf("The client 'janitor' with object id 'janitor' does not have authorization to perform action '%s' over scope '%s'.", call.Action, r.URL.Path)
+				f.Message = fmt.Sprintf("The client 'janitor' with object id 'janitor' does not have authorization to perform action "+
+					"'%s' over scope '%s'.", call.Action, r.URL.Path)
 			}
 			problem := `{"code":` + quote(f.Code) + `,"message":` + quote(f.Message) + `}`
 			// DNS answers with the bare error. What Resource Manager refuses before it is asked has the usual form.

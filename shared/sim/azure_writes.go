@@ -51,7 +51,8 @@ func (c *armCall) accept(apply func()) (reply, *Fault) {
 	if c.request.Method == http.MethodDelete {
 		answer.status, answer.body = http.StatusAccepted, nil
 	}
-	operation := fmt.Sprint("/subscriptions/", Subscription, "/providers/Microsoft.Network/locations/westeurope/operations/", len(c.operations))
+	operation := fmt.Sprint("/subscriptions/", Subscription,
+		"/providers/Microsoft.Network/locations/westeurope/operations/", len(c.operations))
 	answer.header["Azure-AsyncOperation"] = c.link(operation, url.Values{"api-version": {"2025-03-01"}})
 	c.operations = append(c.operations, !c.fault.Superseded)
 	return answer, nil

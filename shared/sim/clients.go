@@ -18,9 +18,11 @@ const Endpoint = "https://simulator.invalid"
 
 // Kubeconfig reaches the simulated cluster.
 const Kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "c", "users": [{"name": "u", "user": {"token": "simulated"}}],
- "clusters": [{"name": "c", "cluster": {"server": "` + Endpoint + `"}}], "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}]}`
+ "clusters": [{"name": "c", "cluster": {"server": "` + Endpoint + `"}}],
+	"contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}]}`
 
-// AWSConfig sends the SDK's calls through transport, which is a World or wraps one. Retries do not wait, and no credential chain is consulted.
+// AWSConfig sends the SDK's calls through transport, which is a World or wraps one.
+// Retries do not wait, and no credential chain is consulted.
 func AWSConfig(transport http.RoundTripper) aws.Config {
 	return aws.Config{
 		Region: RegionName, BaseEndpoint: aws.String(Endpoint), HTTPClient: &http.Client{Transport: transport},
@@ -36,7 +38,11 @@ func AWSConfig(transport http.RoundTripper) aws.Config {
 
 // AzureOptions does the same for the Azure SDK.
 func AzureOptions(transport http.RoundTripper) policy.ClientOptions {
-	return policy.ClientOptions{Transport: &http.Client{Transport: transport}, Retry: policy.RetryOptions{MaxRetries: 2, RetryDelay: time.Nanosecond, MaxRetryDelay: time.Microsecond}}
+	return policy.ClientOptions{
+		Transport: &http.Client{Transport: transport}, Retry: policy.RetryOptions{
+			MaxRetries: 2, RetryDelay: time.Nanosecond, MaxRetryDelay: time.Microsecond,
+		},
+	}
 }
 
 // Credential is an Azure credential that asks nobody.

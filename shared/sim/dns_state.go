@@ -48,7 +48,10 @@ func ZoneID(account string, n int) string { return fmt.Sprintf("Z%s%03d", accoun
 
 // AddZone makes a hosted zone in the region's account.
 func (r *Region) AddZone(name string, vpcs ...*VPC) *Zone {
-	z := &Zone{ID: ZoneID(r.Account, len(where(r.world.hostedZones, func(z *Zone) bool { return z.account == r.Account }))), Name: name, Tags: Tags{}, VPCs: vpcs, account: r.Account}
+	z := &Zone{
+		ID: ZoneID(r.Account, len(where(r.world.hostedZones, func(z *Zone) bool { return z.account == r.Account }))), Name: name,
+		Tags: Tags{}, VPCs: vpcs, account: r.Account,
+	}
 	r.world.hostedZones = append(r.world.hostedZones, z)
 	return z
 }

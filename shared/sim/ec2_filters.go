@@ -8,7 +8,8 @@ import (
 )
 
 // selected applies EC2's filters and paging. field gives a thing's values for a filter's name, and false for one that is not modelled.
-// EC2 cuts the page first and filters it then, so a page can be empty and have a next one. Only a filter with an index comes before the cut.
+// EC2 cuts the page first and filters it then, so a page can be empty and have a next one.
+// Only a filter with an index comes before the cut.
 func selected[T any](q *query, all []T, field func(T, string) ([]string, bool), indexes ...string) ([]T, *Fault) {
 	names := q.list("Filter", ".Name")
 	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(indexes, name) }) {

@@ -40,7 +40,8 @@ func (r *Region) AddElasticIP(address string, i *Instance) *ElasticIP {
 
 func describeVolumes(q *query) *Fault {
 	found, fault := selected(q, where(q.Volumes, func(*Volume) bool { return true }), func(v *Volume, filter string) ([]string, bool) {
-		return []string{map[bool]string{true: "available", false: "in-use"}[v.Instance == nil || by(v.Instance.Died, q.at)]}, filter == "status"
+		return []string{map[bool]string{true: "available", false: "in-use"}[v.Instance == nil || by(v.Instance.Died, q.at)]},
+			filter == "status"
 	})
 	each(&q.document, "volumeSet", "item", found, func(v *Volume) {
 		q.set("volumeId", v.ID)

@@ -45,21 +45,22 @@ func (q *query) tagSet(tags Tags) {
 }
 
 func describeInstances(q *query) *Fault {
-	found, fault := selected(q, where(q.Instances, func(i *Instance) bool { return i.listedAt(q.at) }), func(i *Instance, filter string) ([]string, bool) {
-		switch filter {
-		case "instance-id":
-			return one(i.ID)
-		case "instance-state-name":
-			return one(i.stateAt(q.at))
-		case "image-id":
-			return one(i.Image)
-		case "instance-type":
-			return one(i.Type)
-		case "subnet-id":
-			return one(map[bool]string{false: i.subnet()}[by(i.Died, q.at)])
-		}
-		return tagField(i.tagsAt(q.at), filter)
-	})
+	found, fault := selected(q, where(q.Instances, func(i *Instance) bool { return i.listedAt(q.at) }),
+		func(i *Instance, filter string) ([]string, bool) {
+			switch filter {
+			case "instance-id":
+				return one(i.ID)
+			case "instance-state-name":
+				return one(i.stateAt(q.at))
+			case "image-id":
+				return one(i.Image)
+			case "instance-type":
+				return one(i.Type)
+			case "subnet-id":
+				return one(map[bool]string{false: i.subnet()}[by(i.Died, q.at)])
+			}
+			return tagField(i.tagsAt(q.at), filter)
+		})
 	var reservations []string
 	members := map[string][]*Instance{}
 	for _, i := range found {
@@ -167,7 +168,10 @@ func (q *query) networkInterface(n *Interface) {
 	for _, kind := range []struct {
 		set, field   string
 		v6, prefixes bool
-	}{{"privateIpAddressesSet", "privateIpAddress", false, false}, {"ipv6AddressesSet", "ipv6Address", true, false}, {"ipv4PrefixSet", "ipv4Prefix", false, true}, {"ipv6PrefixSet", "ipv6Prefix", true, true}} {
+	}{
+		{"privateIpAddressesSet", "privateIpAddress", false, false}, {"ipv6AddressesSet", "ipv6Address", true, false},
+		{"ipv4PrefixSet", "ipv4Prefix", false, true}, {"ipv6PrefixSet", "ipv6Prefix", true, true},
+	} {
 		if list := n.addresses(kind.v6, kind.prefixes); list != nil {
 			each(&q.document, kind.set, "item", list, func(a string) { q.set(kind.field, a) })
 		}
@@ -194,13 +198,16 @@ func describeInterfaces(q *query) *Fault {
 	if len(ids) > 0 && q.form.Has("MaxResults") {
 		return refused("InvalidParameterCombination", "IDs and MaxResults cannot be used together.")
 	}
-	if len(ids) == 0 && !q.form.Has("MaxResults") && !slices.ContainsFunc(q.list("Filter", ".Name"), func(name string) bool { return slices.Contains(narrow, name) }) {
+	if len(ids) == 0 && !q.form.Has("MaxResults") && !slices.ContainsFunc(q.list("Filter", ".Name"), func(name string) bool {
+		return slices.Contains(narrow, name)
+	}) {
 		return refused("OperationNotPermitted", "The account has too many network interfaces for a request without pages.")
 	}
 	managed := q.form.Get("IncludeManagedResources") == "true"
 	// In a shared VPC, only the owner sees the other accounts' interfaces.
 	visible := func(n *Interface) bool {
-		return (len(ids) == 0 || slices.Contains(ids, n.ID)) && n.existsAt(q.at) && (managed || !n.Managed) && (n.Owner == q.Account || n.VPC.Owner == q.Account)
+		return (len(ids) == 0 || slices.Contains(ids, n.ID)) && n.existsAt(q.at) && (managed || !n.Managed) &&
+			(n.Owner == q.Account || n.VPC.Owner == q.Account)
 	}
 	found, fault := selected(q, where(q.Interfaces, visible), func(n *Interface, filter string) ([]string, bool) {
 		switch filter {

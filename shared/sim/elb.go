@@ -83,7 +83,8 @@ func describeTags(q *query) *Fault {
 	if len(arns) > 20 {
 		return refused("ValidationError", "At most 20 resources")
 	}
-	if groups := where(arns, func(arn string) bool { return strings.Contains(arn, ":targetgroup/") }); len(groups) > 0 && len(groups) < len(arns) {
+	groups := where(arns, func(arn string) bool { return strings.Contains(arn, ":targetgroup/") })
+	if len(groups) > 0 && len(groups) < len(arns) {
 		return refused("ValidationError", "The resources must be of one type")
 	}
 	if slices.ContainsFunc(arns, func(arn string) bool { return strings.Contains(arn, ":targetgroup/") && q.byARN[arn] == nil }) {
@@ -113,7 +114,9 @@ func changeTargets(q *query) *Fault {
 		member := "Targets.member." + strconv.Itoa(n+1)
 		port, _ := strconv.Atoi(cmp.Or(q.form.Get(member+".Port"), strconv.Itoa(g.Port)))
 		zone, item := q.form.Get(member+".AvailabilityZone"), net.JoinHostPort(id, strconv.Itoa(port))
-		i := slices.IndexFunc(g.Targets, func(t *Target) bool { return t.ID == id && t.Port == port && t.Zone == zone && t.Deregistered.IsZero() })
+		i := slices.IndexFunc(g.Targets, func(t *Target) bool {
+			return t.ID == id && t.Port == port && t.Zone == zone && t.Deregistered.IsZero()
+		})
 		switch {
 		case q.lost:
 		case q.form.Get("Action") == "RegisterTargets":

@@ -17,12 +17,14 @@ func quote(s string) string {
 // StateChange is EventBridge's notice that an instance has the state, whether or not that is true.
 func (r *Region) StateChange(i *Instance, state string) []byte {
 	return fmt.Appendf(nil, `{"version":"0","id":"simulated","detail-type":"EC2 Instance State-change Notification","source":"aws.ec2",`+
-		`"account":%q,"time":%q,"region":%q,"resources":[],"detail":{"instance-id":%q,"state":%q}}`, r.Account, stamp(r.now()), r.Name, i.ID, state)
+		`"account":%q,"time":%q,"region":%q,"resources":[],"detail":{"instance-id":%q,"state":%q}}`, r.Account,
+		stamp(r.now()), r.Name, i.ID, state)
 }
 
 // Schedule is EventBridge's scheduled event.
 func (r *Region) Schedule() []byte {
-	return fmt.Appendf(nil, `{"version":"0","id":"simulated","detail-type":"Scheduled Event","source":"aws.events","account":%q,"time":%q,"region":%q,"resources":[],"detail":{}}`,
+	return fmt.Appendf(nil, `{"version":"0","id":"simulated","detail-type":"Scheduled Event","source":"aws.events","account":%q,`+
+		`"time":%q,"region":%q,"resources":[],"detail":{}}`,
 		r.Account, stamp(r.now()), r.Name)
 }
 
@@ -43,7 +45,8 @@ func (r *Region) LaunchRecord(i *Instance) []byte {
 
 func (r *Region) trailRecord(e trailEvent) []byte {
 	if e.group != nil {
-		return fmt.Appendf(nil, `{"eventVersion":"1.09","eventTime":%q,"eventSource":"elasticloadbalancing.amazonaws.com","eventName":"RegisterTargets","awsRegion":%q,`+
+		return fmt.Appendf(nil, `{"eventVersion":"1.09","eventTime":%q,"eventSource":"elasticloadbalancing.amazonaws.com",`+
+			`"eventName":"RegisterTargets","awsRegion":%q,`+
 			`"recipientAccountId":%q,"requestParameters":{"targetGroupArn":%q,"targets":[{"id":%q,"port":%d}]},"responseElements":null}`,
 			stamp(e.at), r.Name, r.Account, e.group.ARN, e.target.ID, e.target.Port)
 	}
@@ -81,7 +84,10 @@ type Operation struct {
 
 // Log records an operation on a resource: write, delete or delete/action. It failed if it has a code.
 func (a *Azure) Log(resource, verb, code, message string) Operation {
-	op := Operation{Resource: resource, Name: resourceType(resource) + "/" + verb, Correlation: a.world.newID("c"), Code: code, Message: message, Time: a.now()}
+	op := Operation{
+		Resource: resource, Name: resourceType(resource) + "/" + verb, Correlation: a.world.newID("c"), Code: code,
+		Message: message, Time: a.now(),
+	}
 	a.Activity = append(a.Activity, op)
 	return op
 }
@@ -93,7 +99,8 @@ func (op Operation) Event() []byte {
 		kind = strings.ToUpper(verb[:1]) + verb[1:]
 	}
 	result := map[bool]string{true: "Success", false: "Failure"}[op.Code == ""]
-	return fmt.Appendf(nil, `{"id":"simulated","topic":"/subscriptions/%s","subject":%s,"eventType":"Microsoft.Resources.Resource%s%s","eventTime":%q,"dataVersion":"2",`+
+	return fmt.Appendf(nil, `{"id":"simulated","topic":"/subscriptions/%s","subject":%s,"eventType":"Microsoft.Resources.Resource%s%s",`+
+		`"eventTime":%q,"dataVersion":"2",`+
 		`"data":{"correlationId":%q,"resourceUri":%[2]s,"operationName":%[7]q,"subscriptionId":%[1]q}}`,
 		Subscription, quote(op.Resource), kind, result, stamp(op.Time), op.Correlation, op.Name)
 }
@@ -104,10 +111,12 @@ func (op Operation) Entry() json.RawMessage {
 	status := "Succeeded"
 	properties := `{"attempt":2,"requestbody":{"sku":{"capacity":3}},"message":null}`
 	if op.Code != "" {
-		problem := fmt.Sprintf(`{"error":{"code":"ResourceOperationFailure","message":"It failed.","details":[{"code":%s,"message":%s}]}}`, quote(op.Code), quote(op.Message))
+		problem := fmt.Sprintf(`{"error":{"code":"ResourceOperationFailure","message":"It failed.","details":[{"code":%s,"message":%s}]}}`,
+			quote(op.Code), quote(op.Message))
 		status, properties = "Failed", `{"statusMessage":`+quote(problem)+`}`
 	}
-	return fmt.Appendf(nil, `{"eventTimestamp":%q,"correlationId":%q,"resourceId":%s,"subscriptionId":%q,"operationName":{"value":%q},"status":{"value":%q},"properties":%s}`,
+	return fmt.Appendf(nil, `{"eventTimestamp":%q,"correlationId":%q,"resourceId":%s,"subscriptionId":%q,"operationName":{"value":%q},`+
+		`"status":{"value":%q},"properties":%s}`,
 		op.Time.Format(time.RFC3339Nano), op.Correlation, quote(op.Resource), Subscription, op.Name, status, properties)
 }
 

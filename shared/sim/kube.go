@@ -13,7 +13,8 @@ import (
 // Cluster is a Kubernetes API with Nodes and one kind of machine.
 type Cluster struct {
 	ID string
-	// Kind is AWSMachine or AzureMachine for Cluster API, Gardener for its Machine, none for no such kind, and empty for OpenShift's Machine.
+	// Kind is AWSMachine or AzureMachine for Cluster API, Gardener for its Machine, none for no such kind,
+	// and empty for OpenShift's Machine.
 	Kind     string
 	Machines []*Machine
 	Nodes    []*Node
@@ -87,8 +88,10 @@ func (c *Cluster) machines() []json.RawMessage {
 	items := []json.RawMessage{}
 	_, kind := c.machineKind()
 	for _, m := range c.Machines {
-		items = append(items, fmt.Appendf(nil, `{"apiVersion":"v1","kind":%q,"metadata":{"name":%s,"namespace":"openshift-machine-api","labels":{"machine.openshift.io/cluster-api-cluster":%q}},`+
-			`"spec":{"providerID":%s},"status":{"phase":%q}}`, kind, quote(m.Name), c.ID, quote(m.ProviderID), m.Phase))
+		items = append(items, fmt.Appendf(nil,
+			`{"apiVersion":"v1","kind":%q,"metadata":{"name":%s,"namespace":"openshift-machine-api",`+
+				`"labels":{"machine.openshift.io/cluster-api-cluster":%q}},`+
+				`"spec":{"providerID":%s},"status":{"phase":%q}}`, kind, quote(m.Name), c.ID, quote(m.ProviderID), m.Phase))
 	}
 	return items
 }
@@ -112,13 +115,15 @@ func (w *World) serveKube(r *http.Request) (reply, *Fault) {
 	var items []json.RawMessage
 	switch at := r.URL.Path; {
 	case at == "/apis":
-		return jsonReply(http.StatusOK, json.RawMessage(fmt.Sprintf(`{"kind":"APIGroupList","groups":[{"versions":[{"groupVersion":%q}]}]}`, groupVersion))), nil
+		return jsonReply(http.StatusOK,
+			json.RawMessage(fmt.Sprintf(`{"kind":"APIGroupList","groups":[{"versions":[{"groupVersion":%q}]}]}`, groupVersion))), nil
 	case at == "/api/v1/nodes":
 		items, kind = c.nodes(), "Node"
 	case at == "/apis/"+groupVersion+"/"+strings.ToLower(kind)+"s":
 		items = c.machines()
 	case at == "/apis/"+groupVersion:
-		return jsonReply(http.StatusOK, json.RawMessage(fmt.Sprintf(`{"kind":"APIResourceList","resources":[{"name":"%ss"}]}`, strings.ToLower(kind)))), nil
+		return jsonReply(http.StatusOK,
+			json.RawMessage(fmt.Sprintf(`{"kind":"APIResourceList","resources":[{"name":"%ss"}]}`, strings.ToLower(kind)))), nil
 	default:
 		// For a kind that it does not serve, the real server too answers in plain text.
 		return reply{http.StatusNotFound, map[string]string{"Content-Type": "text/plain"}, []byte("404 page not found\n")}, nil
@@ -131,13 +136,17 @@ func (w *World) serveKube(r *http.Request) (reply, *Fault) {
 func (w *World) kubeExchange(r *http.Request) exchange {
 	query := r.URL.Query()
 	return exchange{
-		Call:  Call{Action: "kube:" + path.Base(r.URL.Path), Target: r.URL.Path, Form: query, Continued: query.Has("continue"), Write: r.Method != http.MethodGet},
+		Call: Call{
+			Action: "kube:" + path.Base(r.URL.Path), Target: r.URL.Path, Form: query, Continued: query.Has("continue"),
+			Write: r.Method != http.MethodGet,
+		},
 		serve: func(*Fault) (reply, *Fault) { return w.serveKube(r) },
 		refuse: func(f Fault) reply {
 			if f.Code == "" {
 				f.Code, f.Message = "Forbidden", path.Base(r.URL.Path)+" is forbidden"
 			}
-			return jsonReply(f.Status, json.RawMessage(fmt.Sprintf(`{"apiVersion":"v1","kind":"Status","status":"Failure","reason":%q,"message":%q,"code":%d}`, f.Code, f.Message, f.Status)))
+			return jsonReply(f.Status, json.RawMessage(fmt.Sprintf(`{"apiVersion":"v1","kind":"Status","status":"Failure","reason":%q,`+
+				`"message":%q,"code":%d}`, f.Code, f.Message, f.Status)))
 		},
 	}
 }

@@ -61,7 +61,9 @@ func listUnits(q *query) *Fault {
 	type unit struct {
 		ID string `json:"Id"`
 	}
-	ids, next := page(q.world, where(slices.Sorted(maps.Keys(parents)), func(id string) bool { return parents[id] == in.ParentID }), in.NextToken, 20)
+	ids, next := page(q.world, where(slices.Sorted(maps.Keys(parents)), func(id string) bool {
+		return parents[id] == in.ParentID
+	}), in.NextToken, 20)
 	q.json(struct {
 		OrganizationalUnits []unit
 		NextToken           string `json:",omitempty"`

@@ -20,7 +20,10 @@ func (w *World) receiverExchange(r *http.Request, body []byte) exchange {
 			return reply{status: http.StatusAccepted}, nil
 		},
 		refuse: func(f Fault) reply {
-			return reply{f.Status, map[string]string{"Location": ReceiverPath + "elsewhere", "Retry-After": f.Message}, []byte("Cannot POST " + r.URL.Path)}
+			return reply{
+				f.Status, map[string]string{"Location": ReceiverPath + "elsewhere", "Retry-After": f.Message},
+				[]byte("Cannot POST " + r.URL.Path),
+			}
 		},
 	}
 }

@@ -45,13 +45,19 @@ func route53Operation(name string) operation {
 				q.hostedZone(z)
 				q.in("Features", func() {
 					q.set("PublicDNSFallbackStatus", cmp.Or(z.Fallback, "DISABLED"))
-					each(&q.document, "ChangeGuardrails", "ChangeGuardrail", z.Guardrails, func(name string) { q.set("Name", name); q.set("Status", "ENABLED") })
+					each(&q.document, "ChangeGuardrails", "ChangeGuardrail", z.Guardrails, func(name string) {
+						q.set("Name", name)
+						q.set("Status", "ENABLED")
+					})
 				})
 			})
 			each(&q.document, "VPCs", "VPC", z.VPCs, func(v *VPC) { q.set("VPCId", v.ID); q.set("VPCRegion", v.region) })
 		case name == "ListTagsForResource":
 			q.in("ResourceTagSet", func() {
-				each(&q.document, "Tags", "Tag", slices.Sorted(maps.Keys(z.Tags)), func(key string) { q.set("Key", key); q.set("Value", z.Tags[key]) })
+				each(&q.document, "Tags", "Tag", slices.Sorted(maps.Keys(z.Tags)), func(key string) {
+					q.set("Key", key)
+					q.set("Value", z.Tags[key])
+				})
 			})
 		case name == "ListResourceRecordSets":
 			q.listRecords(z)
@@ -139,11 +145,15 @@ func (q *query) changeRecords(z *Zone) *Fault {
 		case c.Action == "CREATE" && next != nil:
 			return refused("InvalidChangeBatch", "Tried to create resource record set but it already exists")
 		case c.Action != "DELETE":
-			next = &Record{Label: label, Type: c.Set.Type, Values: c.Set.Values, TTL: c.Set.TTL, Identifier: c.Set.SetIdentifier, Weight: c.Set.Weight}
+			next = &Record{
+				Label: label, Type: c.Set.Type, Values: c.Set.Values, TTL: c.Set.TTL, Identifier: c.Set.SetIdentifier, Weight: c.Set.Weight,
+			}
 		case next == nil:
 			return refused("InvalidChangeBatch", "Tried to delete resource record set but it was not found")
-		case !slices.Equal(sorted, slices.Sorted(slices.Values(next.Values))) || c.Set.TTL != next.TTL || c.Set.Weight != next.Weight || next.HealthCheck != "":
-			return refused("InvalidChangeBatch", "Tried to delete resource record set but the values provided do not match the current values")
+		case !slices.Equal(sorted, slices.Sorted(slices.Values(next.Values))) || c.Set.TTL != next.TTL ||
+			c.Set.Weight != next.Weight || next.HealthCheck != "":
+			return refused("InvalidChangeBatch",
+				"Tried to delete resource record set but the values provided do not match the current values")
 		default:
 			next = nil
 		}

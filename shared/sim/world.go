@@ -79,7 +79,8 @@ type Call struct {
 
 // Change is one effect of a write.
 type Change struct {
-	// Kind is deregister, register, stop, start, terminate, delete-interface, delete-route, create-route, leave-pool, join-pool, refresh, remove-value or add-value.
+	// Kind is deregister, register, stop, start, terminate, delete-interface, delete-route, create-route, leave-pool, join-pool, refresh,
+	// remove-value or add-value.
 	Kind           string
 	Resource, Item string
 	Time           time.Time
@@ -107,7 +108,10 @@ func Denied() Fault { return Fault{Status: http.StatusForbidden} }
 
 // DeniedByPolicy is the fault of a call that a service control policy denies.
 func DeniedByPolicy() Fault {
-	return Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation", Message: "Not authorized, with an explicit deny in a service control policy."}
+	return Fault{
+		Status: http.StatusForbidden, Code: "UnauthorizedOperation",
+		Message: "Not authorized, with an explicit deny in a service control policy.",
+	}
 }
 
 // Garbled is the fault of a reply that is not the provider's.
@@ -132,7 +136,10 @@ type standing struct {
 
 // New returns a world with one VPC, one virtual network and an empty OpenShift cluster.
 func New(c clock.Clock) *World {
-	w := &World{Clock: c, Cluster: &Cluster{ID: ClusterID}, Clusters: map[string]*Cluster{}, Secrets: map[string]string{}, regions: map[string]*Region{}, buckets: map[string]*rate.Limiter{}}
+	w := &World{
+		Clock: c, Cluster: &Cluster{ID: ClusterID}, Clusters: map[string]*Cluster{}, Secrets: map[string]string{},
+		regions: map[string]*Region{}, buckets: map[string]*rate.Limiter{},
+	}
 	w.Organization = Organization{Members: map[string]*Member{}, Parents: map[string]string{}}
 	w.AWS = w.Region(Account, RegionName)
 	w.Azure = newAzure(w)

@@ -35,5 +35,6 @@ func JSONError(err error) error {
 	if key, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		return text.Reword("unknown key "+key, err)
 	}
-	return text.Reword("bad JSON: "+strings.NewReplacer("netip.ParsePrefix", "range ", "Time.UnmarshalJSON", "a time").Replace(err.Error()), err)
+	return text.Reword("bad JSON: "+strings.NewReplacer("netip.ParsePrefix", "range ", "Time.UnmarshalJSON", "a time").Replace(err.Error()),
+		err)
 }

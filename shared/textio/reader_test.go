@@ -105,7 +105,8 @@ func TestAFailedReadIsNotAnEnd(t *testing.T) {
 
 func TestUTF16WithoutItsMarkIsRefusedAsThat(t *testing.T) {
 	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if _, err := ReadAll(strings.NewReader(wide(sample, order)), 1<<20); err == nil || !strings.Contains(err.Error(), "byte-order mark") {
+		if _, err := ReadAll(strings.NewReader(wide(sample, order)), 1<<20); err == nil ||
+			!strings.Contains(err.Error(), "byte-order mark") {
 			t.Errorf("%v gave %v", order, err)
 		}
 	}

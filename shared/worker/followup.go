@@ -94,7 +94,9 @@ func (w *Worker) followUp(ctx context.Context, report *engine.Report, from []eve
 	if dropped > 0 {
 		w.Log.Info(leftToSweep, "count", dropped)
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(queued), func(a, b slot) int { return cmp.Or(cmp.Compare(a.delay, b.delay), cmp.Compare(a.hop, b.hop)) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(queued), func(a, b slot) int {
+		return cmp.Or(cmp.Compare(a.delay, b.delay), cmp.Compare(a.hop, b.hop))
+	}) {
 		if err := w.Enqueue(ctx, *queued[key], key.delay); err != nil {
 			report.Errors, lost = append(report.Errors, "a follow-up could not be queued: "+err.Error()), true
 		}

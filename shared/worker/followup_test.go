@@ -74,9 +74,11 @@ func TestAChainsLastBatchDoesNotWaitIntoItsLastMinute(t *testing.T) {
 	r := newRig(t, "dead-targets")
 	nodes := r.known(2)
 	r.timeout = 2 * time.Minute
-	deep := []byte(`{"janitor": 1, "depth": 12, "signals": [{"cloud": "aws", "kind": "appeared", "account": "111122223333", "region": "us-east-2", "resource": "` + nodes[1].ID + `"}]}`)
+	deep := []byte(`{"janitor": 1, "depth": 12, "signals": [{"cloud": "aws", "kind": "appeared", "account": "111122223333", "region": ` +
+		`"us-east-2", "resource": "` + nodes[1].ID + `"}]}`)
 	r.handle(deep, r.kill(nodes[0]))
-	if waited := r.Time.Now().Sub(nodes[0].Died); waited > 10*time.Second || len(r.sent) > 0 || !strings.Contains(r.log.String(), "left to the sweep") {
+	waited := r.Time.Now().Sub(nodes[0].Died)
+	if waited > 10*time.Second || len(r.sent) > 0 || !strings.Contains(r.log.String(), "left to the sweep") {
 		t.Errorf("it waited %s and queued %d messages", waited, len(r.sent))
 	}
 }
@@ -84,7 +86,8 @@ func TestAChainsLastBatchDoesNotWaitIntoItsLastMinute(t *testing.T) {
 func TestAMessageWhoseFollowUpCannotBeQueuedComesAgain(t *testing.T) {
 	r := newRig(t, "dead-targets")
 	r.queueDown = true
-	if report, again := r.handle(r.kill(r.known(1)[0])); len(again) != 1 || !strings.Contains(strings.Join(report.Errors, ""), errDown.Error()) {
+	if report, again := r.handle(r.kill(r.known(1)[0])); len(again) != 1 ||
+		!strings.Contains(strings.Join(report.Errors, ""), errDown.Error()) {
 		t.Errorf("again %v, errors %v", again, report.Errors)
 	}
 }
@@ -100,7 +103,8 @@ func TestNoWriteStartsInTheLastMinuteAndTheRestIsQueued(t *testing.T) {
 	deadline := r.Time.Now().Add(r.timeout)
 	_, again := r.handle(batch...)
 	if again != nil || len(r.Changes) == 0 || len(r.Changes) == 60 || r.Time.Now().After(deadline) {
-		t.Fatalf("the first invocation made %d changes and ended %s before its deadline; again: %v", len(r.Changes), deadline.Sub(r.Time.Now()), again)
+		t.Fatalf("the first invocation made %d changes and ended %s before its deadline; again: %v", len(r.Changes),
+			deadline.Sub(r.Time.Now()), again)
 	}
 	// The simulator dates a change after the latency of its call.
 	if left := deadline.Sub(r.Changes[len(r.Changes)-1].Time); left < 59*time.Second {

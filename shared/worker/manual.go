@@ -76,7 +76,9 @@ func (w *Worker) Manual(ctx context.Context, deadline time.Time, m Manual) (engi
 	}
 	ctx, cancel := w.Bounded(ctx, deadline)
 	defer cancel()
-	request := engine.Request{Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, OnlyEnforce: m.Enforce, Deadline: deadline, InFunction: true}
+	request := engine.Request{
+		Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, OnlyEnforce: m.Enforce, Deadline: deadline, InFunction: true,
+	}
 	var report engine.Report
 	unfinished := false
 	if m.Command == Backfill {

@@ -22,7 +22,8 @@ func TestOnlyTheMessagesThatDidNotParseOrFinishComeAgain(t *testing.T) {
 	}
 	batch := [][]byte{
 		r.kill(nodes[0]), r.kill(nodes[1]), r.kill(nodes[2]), []byte("not JSON"),
-		r.AWS.StateChange(nodes[3], "running"), r.AWS.StateChange(nodes[3], "stopped"), r.Region("999999999999", sim.RegionName).StateChange(nodes[3], "terminated"),
+		r.AWS.StateChange(nodes[3], "running"), r.AWS.StateChange(nodes[3], "stopped"),
+		r.Region("999999999999", sim.RegionName).StateChange(nodes[3], "terminated"),
 		[]byte(`{"command": "destroy"}`),
 	}
 	r.Wait(61 * time.Second)

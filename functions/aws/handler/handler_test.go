@@ -25,8 +25,9 @@ func deploy(t *testing.T, enforce string) (*lambdatest.Lambda, *sim.Instance, *s
 
 func environment(enforce string) map[string]string {
 	return map[string]string{
-		"JANITOR_CONFIG": "{}", "JANITOR_STATE": "dynamodb://state", "JANITOR_ENFORCE": enforce, "JANITOR_STACK": "janitor", "JANITOR_CONCURRENCY": "2",
-		"JANITOR_QUEUE_URL": sim.Endpoint + "/work", "JANITOR_TOPIC_ARN": "arn:aws:sns:us-east-2:111122223333:news",
+		"JANITOR_CONFIG": "{}", "JANITOR_STATE": "dynamodb://state", "JANITOR_ENFORCE": enforce, "JANITOR_STACK": "janitor",
+		"JANITOR_CONCURRENCY": "2",
+		"JANITOR_QUEUE_URL":   sim.Endpoint + "/work", "JANITOR_TOPIC_ARN": "arn:aws:sns:us-east-2:111122223333:news",
 	}
 }
 
@@ -59,7 +60,8 @@ func TestADeadTargetIsGoneWithin90SecondsAndMailedOnce(t *testing.T) {
 		t.Fatalf("letters: %v", l.Letters)
 	}
 	letter := l.Letters[0]
-	if letter.Subject != "[janitor] 1 finding: 1 removed in account 111122223333, us-east-2." || !strings.Contains(letter.Body, "10.0.145.39:6443") || !strings.Contains(letter.Body, "--stack janitor") {
+	if letter.Subject != "[janitor] 1 finding: 1 removed in account 111122223333, us-east-2." ||
+		!strings.Contains(letter.Body, "10.0.145.39:6443") || !strings.Contains(letter.Body, "--stack janitor") {
 		t.Errorf("letter: %s\n%s", letter.Subject, letter.Body)
 	}
 }

@@ -16,7 +16,8 @@ const (
 	maxMessage = 200_000
 )
 
-// letter words the news for e-mail or, with forChat, for Amazon Q. The subject holds none of anybody's text, so it is always one line of ASCII.
+// letter words the news for e-mail or, with forChat, for Amazon Q.
+// The subject holds none of anybody's text, so it is always one line of ASCII.
 func letter(e *engine.Engine, stack string, forChat bool, news []engine.Finding) (subject, body string, err error) {
 	m := notify.NewMessage(e, stack, news)
 	subject = text.Clip("["+stack+"] "+m.Summary(), maxSubject)

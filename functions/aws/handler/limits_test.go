@@ -12,8 +12,9 @@ import (
 func flood(n int) (findings []engine.Finding) {
 	for i := range n {
 		findings = append(findings, engine.Finding{
-			ID: fmt.Sprintf("%012x", i), Rule: "dead-targets", Name: fmt.Sprint("grüppe\n", i), Resource: fmt.Sprint(i), Outcome: engine.Outcomes()[i%7],
-			Reason: "it is dead", Evidence: []string{strings.Repeat("évidence ", 500)},
+			ID: fmt.Sprintf("%012x", i), Rule: "dead-targets", Name: fmt.Sprint("grüppe\n", i), Resource: fmt.Sprint(i),
+			Outcome: engine.Outcomes()[i%7],
+			Reason:  "it is dead", Evidence: []string{strings.Repeat("évidence ", 500)},
 		})
 	}
 	return findings

@@ -92,7 +92,9 @@ func New(options Options) (*Handler, error) {
 			return aws.Publish(ctx, cfg, topic, subject, body, attributes(name, news))
 		}
 	}
-	notifier := &notify.Notifier{Engine: w.Engine, Name: name, Transport: options.Transport, Secrets: notify.Secrets{"aws": sources.SecretsManager}}
+	notifier := &notify.Notifier{
+		Engine: w.Engine, Name: name, Transport: options.Transport, Secrets: notify.Secrets{"aws": sources.SecretsManager},
+	}
 	w.Notify = notifier.Send
 	return &Handler{worker: w}, nil
 }

@@ -33,7 +33,8 @@ func TestTheFunctionAnswersInTimeWhicheverServiceHangs(t *testing.T) {
 				l.Send(gone, l.AWS.Schedule())
 				l.Drain()
 				if len(group.Members()) != 0 || len(l.Changes) != 1 || len(l.Letters) == 0 {
-					t.Errorf("once %s was back (limit %s): members %v, changes %v, letters %v", service, limit, group.Members(), l.Changes, l.Letters)
+					t.Errorf("once %s was back (limit %s): members %v, changes %v, letters %v", service, limit,
+						group.Members(), l.Changes, l.Letters)
 				}
 			})
 		}

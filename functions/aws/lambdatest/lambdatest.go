@@ -80,7 +80,8 @@ func (l *Lambda) Invoke(payload []byte) (reply []byte, err error) {
 			l.Asked[name] = true
 			return value, set
 		}
-		if l.handler, err = handler.New(handler.Options{Env: env, SDK: sim.AWSConfig(l), Clock: l.Time, Log: &l.Log, Transport: l.World}); err != nil {
+		if l.handler, err = handler.New(handler.Options{Env: env, SDK: sim.AWSConfig(l), Clock: l.Time, Log: &l.Log,
+			Transport: l.World}); err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,8 @@ func files() []string {
 
 // rewrite replaces each part of a file with the template of its name. The pattern's groups are that name, the indent and the part.
 func rewrite(file string, content []byte) ([]byte, error) {
-	pattern := `(?m)^(?P<indent> *)(?:#|//|<!--) generated from the catalogue: (?P<name>[\w-]+).*\n(?P<part>(?s:.*?))^.* end of the generated part`
+	pattern := `(?m)^(?P<indent> *)(?:#|//|<!--) generated from the catalogue: (?P<name>[\w-]+).*\n(?P<part>(?s:.*?))^.* end of the ` +
+		`generated part`
 	// JSON has no comments to mark a part with.
 	if inJSON := map[string]string{
 		"infra/modules/roles.json":   `(?P<part>(?s:.*))`,
@@ -106,7 +107,9 @@ type inclusion struct {
 func inclusions(cloud string) (all []inclusion) {
 	prefix := map[string]string{"aws": "Include", "azure": "include"}[cloud]
 	for _, r := range catalog.Optional(cloud) {
-		all = append(all, inclusion{r.Name, strings.ToLower(r.Finds[:1]) + r.Finds[1:], prefix + camel(r.Name), r.FurtherReads(cloud), r.Writes()})
+		all = append(all, inclusion{
+			r.Name, strings.ToLower(r.Finds[:1]) + r.Finds[1:], prefix + camel(r.Name), r.FurtherReads(cloud), r.Writes(),
+		})
 	}
 	return all
 }
@@ -121,7 +124,8 @@ func camel(name string) (joined string) {
 
 func helpers() template.FuncMap {
 	return template.FuncMap{
-		"rules": catalog.Rules, "names": catalog.Names, "reads": catalog.Reads, "grants": grants, "inclusions": inclusions, "camel": camel, "replace": strings.ReplaceAll,
-		"before": func(separator, s string) string { return strings.Split(s, separator)[0] },
+		"rules": catalog.Rules, "names": catalog.Names, "reads": catalog.Reads, "grants": grants, "inclusions": inclusions, "camel": camel,
+		"replace": strings.ReplaceAll,
+		"before":  func(separator, s string) string { return strings.Split(s, separator)[0] },
 	}
 }

@@ -26,7 +26,8 @@ func TestAPartIsReplacedAtItsIndentAndAllElseIsKept(t *testing.T) {
 	const before, after = "a:\n  # generated from the catalogue: aws-enforced\n", "  # end of the generated part\nb: 1\n"
 	got, err := rewrite("template.yaml", []byte(before+"  - old\n"+after))
 	part, kept := strings.CutPrefix(string(got), before)
-	if err != nil || !kept || !strings.HasSuffix(part, after) || !strings.HasPrefix(part, `  - !If [DeadTargets, dead-targets, ""]`+"\n") || strings.Contains(part, "old") {
+	if err != nil || !kept || !strings.HasSuffix(part, after) || !strings.HasPrefix(part, `  - !If [DeadTargets, dead-targets, ""]`+"\n") ||
+		strings.Contains(part, "old") {
 		t.Errorf("got %v:\n%s", err, got)
 	}
 }

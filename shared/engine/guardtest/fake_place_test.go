@@ -50,10 +50,11 @@ type fakePlace struct {
 func newFakePlace(t *testing.T) *fakePlace {
 	c := clock.NewFake(time.Date(2026, time.March, 2, 3, 0, 0, 0, time.UTC))
 	address := ledger.Address{Network: "vpc-1", IP: netip.MustParseAddr("10.0.1.5")}
-	return &fakePlace{t: t, time: c, store: state.NewMemory(c), settings: config.Default(), rule: "dead-targets", onWrite: func() {}, candidate: fakeCandidate{
-		Thing: engine.Thing{Resource: "thing", Name: "thing", Item: "item", Owner: "i-1"}, Facts: judge.Verdict{Kind: judge.Remove},
-		Tags: []engine.Tags{{Of: "the thing"}}, Proof: engine.Proof{Change: journal.Change{Address: address}},
-	}}
+	return &fakePlace{t: t, time: c, store: state.NewMemory(c), settings: config.Default(), rule: "dead-targets", onWrite: func() {},
+		candidate: fakeCandidate{
+			Thing: engine.Thing{Resource: "thing", Name: "thing", Item: "item", Owner: "i-1"}, Facts: judge.Verdict{Kind: judge.Remove},
+			Tags: []engine.Tags{{Of: "the thing"}}, Proof: engine.Proof{Change: journal.Change{Address: address}},
+		}}
 }
 
 func (p *fakePlace) engine() *engine.Engine {
@@ -113,7 +114,9 @@ func (p *fakePlace) RunRules(ctx context.Context, pass *engine.Pass) {
 	})).Run(ctx, pass, pass)
 }
 
-func fakeRule(name string, list func(context.Context, *engine.Pass, func(fakeCandidate)) error) engine.Rule[*engine.Pass, *fakePlace, judge.Verdict] {
+func fakeRule(
+	name string, list func(context.Context, *engine.Pass, func(fakeCandidate)) error,
+) engine.Rule[*engine.Pass, *fakePlace, judge.Verdict] {
 	return engine.Rule[*engine.Pass, *fakePlace, judge.Verdict]{
 		Name: name, On: []event.Kind{event.Gone}, List: list, Judge: func(v judge.Verdict) judge.Verdict { return v },
 	}

@@ -50,7 +50,10 @@ func TestEachGuardAloneKeepsADueThing(t *testing.T) {
 		{"the place's budget", func(p *fakePlace) { p.settings.Limits.PerPlace.RemovalsPerHour = new(0) }, engine.Blocked, "perPlace"},
 		{"a holder at the last look", func(p *fakePlace) { p.holder.ID = "i-2" }, engine.Waiting, "changed just before"},
 		{"a change at the last look", lastLook(engine.Look{Changed: true}, nil), engine.Waiting, "changed just before"},
-		{"a tag at the last look", lastLook(engine.Look{Tags: []engine.Tags{{Values: protected}}}, nil), engine.Waiting, "changed just before"},
+		{
+			"a tag at the last look", lastLook(engine.Look{Tags: []engine.Tags{{Values: protected}}}, nil),
+			engine.Waiting, "changed just before",
+		},
 		{"a last look that fails", lastLook(engine.Look{}, errors.New("throttled")), engine.Unknown, "throttled"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -73,7 +76,12 @@ func TestOnlyWhatShowsAFindingOverResetsItsGraceAndClosesIt(t *testing.T) {
 	}{
 		{"the list ends without it", func(*engine.Pass, engine.Thing) {}, true},
 		{"it is fine, and the rest unread", func(p *engine.Pass, it engine.Thing) { p.Cover(it, engine.Fine); p.Fail(failure) }, true},
-		{"its resource is read, and the rest not", func(p *engine.Pass, _ engine.Thing) { p.Cover(resource, engine.Absent); p.Fail(failure) }, true},
+		{
+			"its resource is read, and the rest not", func(p *engine.Pass, _ engine.Thing) {
+				p.Cover(resource, engine.Absent)
+				p.Fail(failure)
+			}, true,
+		},
 		{"another resource is left out", func(p *engine.Pass, _ engine.Thing) { p.Cover(other, engine.NotLookedAt) }, true},
 		{"it is left out", func(p *engine.Pass, it engine.Thing) { p.Cover(it, engine.NotLookedAt) }, false},
 		{"its resource is left out", func(p *engine.Pass, _ engine.Thing) { p.Cover(resource, engine.NotLookedAt) }, false},

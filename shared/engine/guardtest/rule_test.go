@@ -16,11 +16,13 @@ func TestNothingThatARuleForgetsLeadsToAWrite(t *testing.T) {
 		change  func(*fakePlace)
 		outcome engine.Outcome
 	}{
-		"grace":                        {func(*fakePlace) {}, engine.Waiting},
-		"no verdict":                   {func(p *fakePlace) { p.candidate.Facts = judge.Verdict{} }, engine.Unknown},
-		"that it may give":             {func(p *fakePlace) { p.rule = "orphan-nodes" }, engine.Unknown},
-		"its tags were not read":       {func(p *fakePlace) { p.candidate.Tags = nil }, engine.Unknown},
-		"the thing has the tag":        {func(p *fakePlace) { p.candidate.Tags[0].Values = map[string]string{"Janitor:Protect ": ""} }, engine.Blocked},
+		"grace":                  {func(*fakePlace) {}, engine.Waiting},
+		"no verdict":             {func(p *fakePlace) { p.candidate.Facts = judge.Verdict{} }, engine.Unknown},
+		"that it may give":       {func(p *fakePlace) { p.rule = "orphan-nodes" }, engine.Unknown},
+		"its tags were not read": {func(p *fakePlace) { p.candidate.Tags = nil }, engine.Unknown},
+		"the thing has the tag": {
+			func(p *fakePlace) { p.candidate.Tags[0].Values = map[string]string{"Janitor:Protect ": ""} }, engine.Blocked,
+		},
 		"outside the configured scope": {func(p *fakePlace) { p.outside = true }, engine.Reported},
 	} {
 		p := newFakePlace(t)

@@ -30,12 +30,13 @@ func (p *fakePlace) addSlowRule(name string, things int) map[string]int {
 	reads := map[string]int{}
 	p.others = append(p.others, fakeRule(name, func(_ context.Context, _ *engine.Pass, add func(fakeCandidate)) error {
 		for n := range things {
-			add(fakeCandidate{Thing: engine.Thing{Resource: fmt.Sprint(name, n), Item: "item"}, Read: func(_ context.Context, c *fakeCandidate) error {
-				p.time.Advance(time.Second)
-				reads[c.Resource]++
-				c.Facts = judge.Verdict{Kind: judge.Report}
-				return nil
-			}})
+			add(fakeCandidate{Thing: engine.Thing{Resource: fmt.Sprint(name, n), Item: "item"},
+				Read: func(_ context.Context, c *fakeCandidate) error {
+					p.time.Advance(time.Second)
+					reads[c.Resource]++
+					c.Facts = judge.Verdict{Kind: judge.Report}
+					return nil
+				}})
 		}
 		return nil
 	}))
@@ -73,23 +74,24 @@ func TestALongListGoesOnFromItsPageOrAfreshIfThatHasExpired(t *testing.T) {
 	const pages = 300
 	for _, expires := range []bool{false, true} {
 		p, reads, refused := newFakePlace(t), 0, ""
-		p.others = append(p.others, fakeRule("leaked-interfaces", func(ctx context.Context, pass *engine.Pass, _ func(fakeCandidate)) error {
-			if expires && refused == "" {
-				refused = pass.ResumePoint().After
-			}
-			first := true
-			return pass.EachPage(ctx, func(token string) (string, error) {
-				if wasFirst := first; token != "" && token == refused && wasFirst {
-					return "", errors.New("the token has expired")
+		p.others = append(p.others, fakeRule("leaked-interfaces",
+			func(ctx context.Context, pass *engine.Pass, _ func(fakeCandidate)) error {
+				if expires && refused == "" {
+					refused = pass.ResumePoint().After
 				}
-				first, reads = false, reads+1
-				p.time.Advance(time.Second)
-				if page, _ := strconv.Atoi(token); page+1 < pages {
-					return strconv.Itoa(page + 1), nil
-				}
-				return "", nil
-			})
-		}))
+				first := true
+				return pass.EachPage(ctx, func(token string) (string, error) {
+					if wasFirst := first; token != "" && token == refused && wasFirst {
+						return "", errors.New("the token has expired")
+					}
+					first, reads = false, reads+1
+					p.time.Advance(time.Second)
+					if page, _ := strconv.Atoi(token); page+1 < pages {
+						return strconv.Itoa(page + 1), nil
+					}
+					return "", nil
+				})
+			}))
 		r := p.invoke(p.Home())
 		for runs := 1; len(r.Again) > 0 && runs < 5; runs++ {
 			r = p.invoke(r.Again...)

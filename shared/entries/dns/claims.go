@@ -17,7 +17,10 @@ const labelHere = "|"
 func IsClaim(value string) bool { return strings.Contains(value, "heritage=external-dns") }
 
 func keptByExternalDNS() judge.Obstacle {
-	return judge.Obstacle{Why: "external-dns owns the record, and would put the value back", Advice: "Remove the value's source in the cluster, or find out why external-dns has not caught up."}
+	return judge.Obstacle{
+		Why:    "external-dns owns the record, and would put the value back",
+		Advice: "Remove the value's source in the cluster, or find out why external-dns has not caught up.",
+	}
 }
 
 func usualForms(v6 bool) []string {
@@ -161,7 +164,8 @@ func (l *lister) isClaimed(ctx context.Context, zone Zone, r Record) (bool, erro
 		return false, err
 	}
 	for _, name := range claimNames(r, unusual) {
-		if claimed, err := l.asked.Get(zone.Key+" "+name, func() (bool, error) { return l.HasClaim(ctx, zone, name) }); claimed || err != nil {
+		if claimed, err := l.asked.Get(zone.Key+" "+name, func() (bool, error) { return l.HasClaim(ctx, zone, name) }); claimed ||
+			err != nil {
 			return claimed, err
 		}
 	}

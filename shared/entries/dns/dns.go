@@ -1,4 +1,5 @@
-// Package dns is the part of stale-dns-records that both clouds share: which records a run reads, and what else keeps a value in its record.
+// Package dns is the part of stale-dns-records that both clouds share: which records a run reads,
+// and what else keeps a value in its record.
 package dns
 
 import (

@@ -29,7 +29,8 @@ type lister struct {
 	// networks are all in which the ledger has an address, and onRecord the records that it knows of, by zone.
 	networks func() []string
 	onRecord memo.Reads[struct{}, map[string][]string]
-	// outOfReach has the zones in which nothing can be judged here, and is false for the others that exist. It is nil until they are listed.
+	// outOfReach has the zones in which nothing can be judged here, and is false for the others that exist.
+	// It is nil until they are listed.
 	outOfReach map[string]bool
 	// going counts, for each record, the values that this pass would remove.
 	going map[string]int
@@ -59,7 +60,8 @@ func List(ctx context.Context, focus *entries.Focus, network entries.Network, re
 	}, add)
 	for _, key := range lists.Where(pass.Config.DNS.Zones, l.Lists) {
 		if unreached, exists := l.outOfReach[key]; l.outOfReach != nil {
-			problem := "dns.zones lists " + key + ", but no such zone is in scope and linked to a network in scope: check the ID, the links and the scope"
+			problem := "dns.zones lists " + key +
+				", but no such zone is in scope and linked to a network in scope: check the ID, the links and the scope"
 			pass.ExpectSomewhere(engine.Thing{Resource: key, Name: "the zone " + key}, problem, exists && !unreached)
 		}
 	}
@@ -82,7 +84,9 @@ func (l *lister) allZones(ctx context.Context) ([]container, error) {
 func (l *lister) recordsByID(_ context.Context, resources []string) ([]container, error) {
 	return lists.Map(resources, func(resource string) container {
 		zone, _ := l.ZoneOf(resource)
-		return container{Resource: resource, Name: l.pass.ShortName(resource), Part: zone.Part, Data: part{zone, Record{Resource: resource}}}
+		return container{
+			Resource: resource, Name: l.pass.ShortName(resource), Part: zone.Part, Data: part{zone, Record{Resource: resource}},
+		}
 	}), nil
 }
 
@@ -146,7 +150,9 @@ func (l *lister) wholeZone(ctx context.Context, zone Zone) ([]container, error) 
 func (l *lister) valuesOf(_ context.Context, c *container) ([]entries.Entry[struct{}], error) {
 	zone := c.Data.zone
 	return lists.Map(c.Data.record.Values, func(ip netip.Addr) entries.Entry[struct{}] {
-		return entries.Entry[struct{}]{Item: ip.String(), IP: ip, Networks: zone.Networks, Further: zone.Further, NeedsOwner: !l.listed(zone)}
+		return entries.Entry[struct{}]{
+			Item: ip.String(), IP: ip, Networks: zone.Networks, Further: zone.Further, NeedsOwner: !l.listed(zone),
+		}
 	}), nil
 }
 

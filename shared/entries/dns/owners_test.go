@@ -43,12 +43,14 @@ func TestAReusedValueComesWithTheProvidersOwnCommand(t *testing.T) {
 		n.take()
 		f := expect.Find(t, n.Sweep(), engine.Reported, "reused")
 		if n.Config.AWS == nil {
-			expect.Mentions(t, f.Command, "az network private-dns record-set a remove-record", "--record-set-name web --ipv4-address "+n.dead)
+			expect.Mentions(t, f.Command, "az network private-dns record-set a remove-record",
+				"--record-set-name web --ipv4-address "+n.dead)
 			return
 		}
 		const set = `"ResourceRecordSet":{"Name":"web.internal.example.","ResourceRecords":[%s],"TTL":45,"Type":"A"}`
 		expect.Mentions(t, f.Command, "aws route53 change-resource-record-sets --hosted-zone-id "+n.zone.ID,
-			`{"Action":"DELETE",`+fmt.Sprintf(set, `{"Value":"10.0.1.5"},{"Value":"10.0.1.6"}`), `{"Action":"CREATE",`+fmt.Sprintf(set, `{"Value":"10.0.1.6"}`))
+			`{"Action":"DELETE",`+fmt.Sprintf(set, `{"Value":"10.0.1.5"},{"Value":"10.0.1.6"}`),
+			`{"Action":"CREATE",`+fmt.Sprintf(set, `{"Value":"10.0.1.6"}`))
 	})
 }
 

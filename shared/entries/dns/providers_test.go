@@ -25,10 +25,12 @@ func TestARecordThatItsProviderLooksAfterIsNeverWritten(t *testing.T) {
 		// reason is empty where there is nothing to report.
 		reason string
 	}{
-		"a health check":     {onAWS, func(_ named, r *sim.Record) { r.HealthCheck = "check" }, "health check"},
-		"Cloud Map's zone":   {onAWS, func(n named, _ *sim.Record) { n.zone.Service = "servicediscovery.amazonaws.com" }, ""},
-		"a private endpoint": {onAzure, func(_ named, r *sim.Record) { r.Metadata["creator"] = "created by private endpoint registry" }, "private endpoint"},
-		"auto-registration":  {onAzure, func(_ named, r *sim.Record) { r.AutoRegistered = true }, ""},
+		"a health check":   {onAWS, func(_ named, r *sim.Record) { r.HealthCheck = "check" }, "health check"},
+		"Cloud Map's zone": {onAWS, func(n named, _ *sim.Record) { n.zone.Service = "servicediscovery.amazonaws.com" }, ""},
+		"a private endpoint": {
+			onAzure, func(_ named, r *sim.Record) { r.Metadata["creator"] = "created by private endpoint registry" }, "private endpoint",
+		},
+		"auto-registration": {onAzure, func(_ named, r *sim.Record) { r.AutoRegistered = true }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n, record := withRecord(t, c.scene())

@@ -57,7 +57,8 @@ func (l *lister) sweepPublic(ctx context.Context, zone Zone) error {
 	return err
 }
 
-// judgeUnlinked hands over a value that is a dead machine's address in a network to which its zone is not linked, and reports whether it is one.
+// judgeUnlinked hands over a value that is a dead machine's address in a network to which its zone is not linked,
+// and reports whether it is one.
 func (l *lister) judgeUnlinked(ctx context.Context, v Value) bool {
 	var last *ledger.Machine
 	var where ledger.Address

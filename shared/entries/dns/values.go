@@ -23,7 +23,9 @@ func (l *lister) facts(ctx context.Context, f *entries.Found[part, struct{}]) (F
 		}
 		return Facts{}, false
 	}
-	facts := judge.Value{Address: f.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy, ZoneSettings: v.Zone.LastValue}
+	facts := judge.Value{
+		Address: f.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy, ZoneSettings: v.Zone.LastValue,
+	}
 	facts.MayRemoveLast = l.pass.Config.DNS.LastValue == config.Remove
 	if facts.Doubt.Why != "" || facts.Holder.Label != "" && (f.Owner != "" || facts.OnRequest) {
 		facts.Commands.Provider = l.RemoveCommand(v)
@@ -41,8 +43,10 @@ func (l *lister) facts(ctx context.Context, f *entries.Found[part, struct{}]) (F
 		return Facts{Value: facts}, true
 	}
 	if guardrail := v.Zone.LastValue.Guardrail; facts.Last && guardrail != "" {
-		f.Proof.Protected = "it is the record's last value, and the zone's guardrail " + guardrail + " is there to check the deletion of a record"
-		f.Proof.Unprotect = "Point the name at the replacement. To have Route 53 check the deletion, and make it if it passes, run " + l.RemoveCommand(v) + "."
+		f.Proof.Protected = "it is the record's last value, and the zone's guardrail " + guardrail +
+			" is there to check the deletion of a record"
+		f.Proof.Unprotect = "Point the name at the replacement. To have Route 53 check the deletion, and make it if it passes, run " +
+			l.RemoveCommand(v) + "."
 	}
 	l.going[v.Record.Container]++
 	f.Proof.Change.Snapshot = v.Record.Text
@@ -72,7 +76,8 @@ func MayRecreate(c journal.Change) error {
 	case c.MayRecreate:
 		return nil
 	case c.Left == nil:
-		return errors.New("the record is gone, and the journal does not say whether the janitor deleted it; pass --force to make it again with this value alone")
+		return errors.New("the record is gone, and the journal does not say whether the janitor deleted it; " +
+			"pass --force to make it again with this value alone")
 	}
 	return errors.New("the record has been deleted since, and not by the janitor, so it is not made again")
 }

@@ -81,7 +81,8 @@ func (id ID) Child(kind, name string) ID {
 }
 
 func (id ID) String() string {
-	return "/subscriptions/" + id.Subscription + "/resourceGroups/" + id.Group + "/providers/" + id.Provider + "/" + strings.Join(id.Path, "/")
+	return "/subscriptions/" + id.Subscription + "/resourceGroups/" + id.Group + "/providers/" + id.Provider + "/" +
+		strings.Join(id.Path, "/")
 }
 
 // Key is the spelling to compare and store: Azure ignores case, and returns whichever was last written.

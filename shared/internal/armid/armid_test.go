@@ -36,7 +36,8 @@ func TestWhatIsNoResourceInAGroupIsRefused(t *testing.T) {
 		"", "/", "/subscriptions/S", "/subscriptions/S/resourceGroups/Nodes",
 		"/subscriptions/S/providers/Microsoft.Authorization/roleAssignments/a/b/c",
 		set + "/virtualMachines", set + "/../Other", set + "/virtualMachines/.",
-		strings.Replace(set, "Nodes", "", 1), strings.Replace(set, "providers", "things", 1), strings.Replace(set, "subscriptions", "tenants", 1),
+		strings.Replace(set, "Nodes", "", 1), strings.Replace(set, "providers", "things", 1),
+		strings.Replace(set, "subscriptions", "tenants", 1),
 	} {
 		if id, ok := Parse(text); ok || id.Type() != "" || id.Name() != "" {
 			t.Errorf("%q gave %#v", text, id)

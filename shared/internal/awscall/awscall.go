@@ -28,7 +28,8 @@ func Guard(cfg sdk.Config) sdk.Config {
 
 // LimitWait is the half of Guard that also suits the credential chain's clients, some of which speak plain text.
 func LimitWait(stack *middleware.Stack) error {
-	return addOnce(stack, middleware.Before, "LimitWait", func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (out middleware.DeserializeOutput, metadata middleware.Metadata, err error) {
+	return addOnce(stack, middleware.Before, "LimitWait", func(ctx context.Context, in middleware.DeserializeInput,
+		next middleware.DeserializeHandler) (out middleware.DeserializeOutput, metadata middleware.Metadata, err error) {
 		service := endpoint.Service{Name: middleware.GetServiceID(ctx), Host: in.Request.(*smithyhttp.Request).URL.Host}
 		err = endpoint.Call(ctx, service, func(ctx context.Context) (err error) {
 			out, metadata, err = next.HandleDeserialize(ctx, in)
@@ -40,7 +41,8 @@ func LimitWait(stack *middleware.Stack) error {
 
 // checkReplies comes before the SDK's own decoding, which reads an empty body as an empty list, or as a write that was made.
 func checkReplies(stack *middleware.Stack) error {
-	return addOnce(stack, middleware.After, "CheckReplies", func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	return addOnce(stack, middleware.After, "CheckReplies", func(ctx context.Context, in middleware.DeserializeInput,
+		next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 		out, metadata, err := next.HandleDeserialize(ctx, in)
 		reply, received := out.RawResponse.(*smithyhttp.Response)
 		if err != nil || !received || reply.StatusCode >= http.StatusMultipleChoices {
@@ -48,7 +50,8 @@ func checkReplies(stack *middleware.Stack) error {
 		}
 		request := in.Request.(*smithyhttp.Request)
 		// Route 53 and the services that take a form answer in XML, and all others in JSON.
-		inXML := strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") || middleware.GetServiceID(ctx) == "Route 53"
+		inXML := strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") ||
+			middleware.GetServiceID(ctx) == "Route 53"
 		if why := flaw(inXML, reply.Response, middleware.GetOperationName(ctx)); why != "" {
 			reply.Body.Close()
 			err = fmt.Errorf("the reply from %s is not AWS's answer (HTTP %d, %s)", request.URL.Host, reply.StatusCode, why)
@@ -57,7 +60,8 @@ func checkReplies(stack *middleware.Stack) error {
 	})
 }
 
-type step = func(context.Context, middleware.DeserializeInput, middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error)
+type step = func(context.Context, middleware.DeserializeInput, middleware.DeserializeHandler) (middleware.DeserializeOutput,
+	middleware.Metadata, error)
 
 func addOnce(stack *middleware.Stack, position middleware.RelativePosition, id string, do step) error {
 	if _, added := stack.Deserialize.Get(id); added {
@@ -78,7 +82,8 @@ func flaw(inXML bool, reply *http.Response, operation string) string {
 	start = bytes.TrimSpace(start)
 
 	contentType := reply.Header.Get("Content-Type")
-	marked := reply.Header.Get("X-Amzn-Requestid") != "" || strings.Contains(contentType, "amz-json") || strings.Contains(contentType, "/xml")
+	marked := reply.Header.Get("X-Amzn-Requestid") != "" || strings.Contains(contentType, "amz-json") ||
+		strings.Contains(contentType, "/xml")
 	switch {
 	case len(start) == 0:
 		return "with an empty body"

@@ -35,7 +35,8 @@ func Read[T any](r state.Record) (T, error) {
 	}
 	switch {
 	case e.Version > version:
-		return e.Data, fmt.Errorf("the state's record %s/%s has format %d and this janitor reads %d: upgrade it", r.Partition, r.Name, e.Version, version)
+		return e.Data, fmt.Errorf("the state's record %s/%s has format %d and this janitor reads %d: upgrade it", r.Partition,
+			r.Name, e.Version, version)
 	case err != nil:
 		return e.Data, fmt.Errorf("the state's record %s/%s is damaged: %w", r.Partition, r.Name, err)
 	case e.Version != version:

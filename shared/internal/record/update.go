@@ -64,7 +64,9 @@ func (t Table[T]) UpdateOne(ctx context.Context, name string, change func(value 
 	return t.Update(ctx, []string{name}, func(_ string, value *T) (time.Time, bool) { return change(value) })
 }
 
-func tryUpdate[T any](ctx context.Context, s state.Store, keys []state.Key, change func(string, *T) (time.Time, bool)) (conflicts []state.Key, err error) {
+func tryUpdate[T any](
+	ctx context.Context, s state.Store, keys []state.Key, change func(string, *T) (time.Time, bool),
+) (conflicts []state.Key, err error) {
 	stored, err := s.Get(ctx, keys...)
 	if err != nil {
 		return nil, err

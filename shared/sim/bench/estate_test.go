@@ -43,7 +43,8 @@ func (e *estate) launch(node int) *sim.Instance {
 
 func newEstate(b *testing.B, instances, groups int, config string) *estate {
 	e := &estate{b: b, Lambda: lambdatest.New(b, map[string]string{
-		"JANITOR_STATE": "dynamodb://janitor", "JANITOR_ENFORCE": "dead-targets", "JANITOR_CONFIG": config, "AWS_LAMBDA_FUNCTION_NAME": "janitor",
+		"JANITOR_STATE": "dynamodb://janitor", "JANITOR_ENFORCE": "dead-targets", "JANITOR_CONFIG": config,
+		"AWS_LAMBDA_FUNCTION_NAME": "janitor",
 	})}
 	e.AWS.VPC.Ranges = nil
 	for n := range subnets {

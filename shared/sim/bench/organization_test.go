@@ -75,7 +75,8 @@ func TestOrganizationIsSweptWithinItsSchedule(t *testing.T) {
 		})
 		places := addAccounts(s.services.World, accounts, regions)
 		time.Sleep(time.Hour)
-		// No event tells of these deaths. The first sweep can know only a target that names its instance. The next has seen who held each address.
+		// No event tells of these deaths. The first sweep can know only a target that names its instance.
+		// The next has seen who held each address.
 		start := time.Now().Add(5 * time.Minute)
 		for n, sweep := range []struct {
 			name   string

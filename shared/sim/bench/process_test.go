@@ -60,7 +60,8 @@ func start(b *testing.B, e *estate, command ...string) (*process, time.Duration)
 		}
 	}))
 	p.Cmd = exec.Command(command[0], command[1:]...)
-	p.Env = append(e.environment(p.server), "AWS_LAMBDA_RUNTIME_API="+p.server.Listener.Addr().String(), "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=512")
+	p.Env = append(e.environment(p.server), "AWS_LAMBDA_RUNTIME_API="+p.server.Listener.Addr().String(),
+		"AWS_LAMBDA_FUNCTION_MEMORY_SIZE=512")
 	p.Stderr = os.Stderr
 	began := time.Now()
 	if err := p.Start(); err != nil {
@@ -99,7 +100,8 @@ func forward(w http.ResponseWriter, r *http.Request, to http.RoundTripper) {
 	_, _ = io.Copy(w, response.Body)
 }
 
-// peakMB reads a running process's peak resident memory. The figure given at its exit would include the benchmark's own, from before the exec.
+// peakMB reads a running process's peak resident memory.
+// The figure given at its exit would include the benchmark's own, from before the exec.
 func peakMB(p *os.Process) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid))
 	var kB float64

@@ -34,7 +34,8 @@ func BenchmarkQuota(b *testing.B) {
 						b.Fatal(err)
 					}
 					sweeps.Go(func() {
-						if _, err := h.Handle(context.Background(), time.Now().Add(5*time.Minute), w.AWS.Schedule()); err != nil && sharers == invocations {
+						if _, err := h.Handle(context.Background(), time.Now().Add(5*time.Minute), w.AWS.Schedule()); err != nil &&
+							sharers == invocations {
 							b.Error(err)
 						}
 					})

@@ -33,7 +33,9 @@ const byStoppingIt = 0
 
 func onAccident(do func(w *awsWorld, p *accident, b int) string) func(*game, int, int) string {
 	return func(g *game, a, b int) string {
-		both := slices.DeleteFunc(slices.Clone(g.aws.accidents), func(p *accident) bool { return !p.keeper.Running() || !p.spare.Died.IsZero() })
+		both := slices.DeleteFunc(slices.Clone(g.aws.accidents), func(p *accident) bool {
+			return !p.keeper.Running() || !p.spare.Died.IsZero()
+		})
 		if len(both) == 0 {
 			return ""
 		}
@@ -73,18 +75,19 @@ func accidentMoves() []move {
 			return p.spare.ID + " is idle again"
 		})},
 		{name: protectTheSpare, weight: 2, do: onAccident((*awsWorld).protectTheSpare)},
-		{name: startTheSpare, weight: 6, needs: func(s settings) bool { return s.stopFirst > 0 }, do: onAccident(func(w *awsWorld, p *accident, b int) string {
-			if p.spare.Running() {
-				return ""
-			}
-			w.want(w.instance(p.spare), want{why: "somebody has started it again", shownBy: lookAtInstances()})
-			w.r.Start(p.spare)
-			if b%2 == 0 {
-				p.spare.State = "stopped"
-				return p.spare.ID + " is started by hand, and stopped for the night"
-			}
-			return p.spare.ID + " is started by hand"
-		})},
+		{name: startTheSpare, weight: 6, needs: func(s settings) bool { return s.stopFirst > 0 },
+			do: onAccident(func(w *awsWorld, p *accident, b int) string {
+				if p.spare.Running() {
+					return ""
+				}
+				w.want(w.instance(p.spare), want{why: "somebody has started it again", shownBy: lookAtInstances()})
+				w.r.Start(p.spare)
+				if b%2 == 0 {
+					p.spare.State = "stopped"
+					return p.spare.ID + " is started by hand, and stopped for the night"
+				}
+				return p.spare.ID + " is started by hand"
+			})},
 	}
 }
 

@@ -14,7 +14,8 @@ import (
 type origin struct {
 	// madeFor held the address then, or has replaced what did.
 	madeFor *sim.Interface
-	// inDoubt says that something makes the entry look older than that machine. heard ends the doubt: a run has had the registration's event.
+	// inDoubt says that something makes the entry look older than that machine.
+	// heard ends the doubt: a run has had the registration's event.
 	inDoubt, heard bool
 }
 
@@ -134,7 +135,8 @@ func (w *awsWorld) ownerIsKnown(t *thing) bool {
 		return false
 	}
 	// Where the address had an earlier holder, an entry of a machine that was never seen looks as if it was added after that one's end.
-	if w.removeUnattributed && t.removal == nil && !w.calm && t.rule != dnsRule && from.madeFor == n && !t.wished && (w.seenAlive[n.Instance] || len(holders) == 1) {
+	if w.removeUnattributed && t.removal == nil && !w.calm && t.rule != dnsRule && from.madeFor == n && !t.wished &&
+		(w.seenAlive[n.Instance] || len(holders) == 1) {
 		return t.made.at.Before(n.Instance.Died)
 	}
 	seenAlive := w.seenAlive[n.Instance] && t.made.at.Before(n.Instance.Died) && !w.weekPassed

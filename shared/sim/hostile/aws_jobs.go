@@ -62,13 +62,19 @@ func (w *awsWorld) serve(i *sim.Instance, luck int, health string) (sign, func()
 		w.want(t, want{why: "a machine beyond the VPC serves it"})
 	}
 	target.Health = cmp.Or(health, target.Health)
-	return sign{read: func(op operation) bool { return action("DescribeTargetHealth")(op) && op.Target == g.ARN }}, func() { target.Deregistered = w.now() }
+	return sign{read: func(op operation) bool { return action("DescribeTargetHealth")(op) && op.Target == g.ARN }}, func() {
+		target.Deregistered = w.now()
+	}
 }
 
 func (w *awsWorld) jobs() []job {
 	jobs := []job{
 		{why: "it serves as a target", begin: func(i *sim.Instance, luck int) (sign, func()) { return w.serve(i, luck, "") }},
-		{why: "it is tried as a target", leavesNothing: true, begin: func(i *sim.Instance, luck int) (sign, func()) { return w.serve(i, luck, "initial") }},
+		{
+			why: "it is tried as a target", leavesNothing: true, begin: func(i *sim.Instance, luck int) (sign, func()) {
+				return w.serve(i, luck, "initial")
+			},
+		},
 		{why: "it carries a route", begin: func(i *sim.Instance, _ int) (sign, func()) {
 			destination := fmt.Sprintf("172.16.%d.0/24", w.next()%256)
 			w.table.Routes[destination] = i.Interfaces[0].ID

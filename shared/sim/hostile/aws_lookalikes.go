@@ -63,7 +63,11 @@ func everyLookAlike() []lookAlike {
 				p.Cluster.Machines[len(p.Cluster.Machines)-2].Name += "-x7k2p" // the instances bear their pool's name
 			}
 		}},
-		{name: "tags that come late", make: func(p pair) { p.other.Tags, p.other.Tagged = sim.Tags{"team": "data"}, p.now().Add(4*time.Minute) }},
+		{
+			name: "tags that come late", make: func(p pair) {
+				p.other.Tags, p.other.Tagged = sim.Tags{"team": "data"}, p.now().Add(4*time.Minute)
+			},
+		},
 		{name: "two plain instances", make: func(p pair) {
 			p.other.Tags = (sim.Tags{})
 			if p.luck%2 == 0 {
@@ -140,7 +144,9 @@ func everyLookAlike() []lookAlike {
 				func() { own.Name += "-x7k2p" },
 				func() { p.claimed.Tags[claimTag], p.notInFile = "true", append(p.notInFile, own) })()
 		}},
-		{name: "a replacement that is newer than the file", claim: byMachine, needs: func(s settings) bool { return s.fileAlone() && s.staleFile }, make: func(p pair) {
+		{name: "a replacement that is newer than the file", claim: byMachine, needs: func(s settings) bool {
+			return s.fileAlone() && s.staleFile
+		}, make: func(p pair) {
 			backdate(p.claimed, 10*time.Second)
 			p.saveMachines(p.now().Add(-5 * time.Second))
 			p.Cluster.Machines[len(p.Cluster.Machines)-1].ProviderID = p.other.ProviderID()

@@ -71,7 +71,11 @@ func awsMoves() []move {
 		{name: "leak an interface", weight: 4, do: onNode((*awsWorld).leak)},
 		{name: "route", weight: 5, do: onNode((*awsWorld).route)},
 		{name: "reuse", weight: 6, do: onAWS((*awsWorld).reuse)},
-		{name: ownerTakesOver, weight: 2, do: onAWS((*awsWorld).ownerTakesOver), needs: func(s settings) bool { return s.elsewhere == sharedVPC }},
+		{
+			name: ownerTakesOver, weight: 2, do: onAWS((*awsWorld).ownerTakesOver), needs: func(s settings) bool {
+				return s.elsewhere == sharedVPC
+			},
+		},
 		{name: moveToOtherVPC, weight: 1, do: onNode((*awsWorld).moveToOtherVPC)},
 		{name: liveForAMoment, weight: 1, do: onAWS((*awsWorld).liveForAMoment)},
 		{name: "register what lives beyond the VPC", weight: 2, do: onAWS((*awsWorld).registerFromBeyond)},
@@ -173,7 +177,8 @@ func (w *awsWorld) moveToOtherVPC(i *sim.Instance, b int) string {
 	if w.r.Holder(w.other, i.Address()) != nil {
 		return ""
 	}
-	return w.kill(i, b) + ", and its address is taken in the other VPC by " + w.addNode(w.other, fmt.Sprint("moved-", w.next()), b, i.Address()).ID
+	return w.kill(i, b) + ", and its address is taken in the other VPC by " +
+		w.addNode(w.other, fmt.Sprint("moved-", w.next()), b, i.Address()).ID
 }
 
 // liveForAMoment leaves a dead target, and every address as it was.
@@ -206,7 +211,9 @@ func (w *awsWorld) leak(i *sim.Instance, b int) string {
 
 func (w *awsWorld) route(i *sim.Instance, b int) string {
 	nodes := []string{"10.244.1.0/24", "10.244.2.0/24"}
-	destination := pick(b, slices.Concat(nodes, nodes, nodes, []string{"0.0.0.0/0", podRange, smallPodRange, "10.244.8.0/21", "10.245.1.0/24"})...)
+	destination := pick(b, slices.Concat(nodes, nodes, nodes, []string{
+		"0.0.0.0/0", podRange, smallPodRange, "10.244.8.0/21", "10.245.1.0/24",
+	})...)
 	if i.VPC != w.table.VPC {
 		return "" // EC2 refuses a route to an interface of another VPC
 	}

@@ -155,14 +155,17 @@ const adopted = "somebody has moved it to another instance"
 
 func (w *awsWorld) adopt(i *sim.Instance, b int) string {
 	loose := slices.DeleteFunc(slices.Clone(w.leaks), func(n *sim.Interface) bool {
-		return n.Instance != nil || !n.Deleted.IsZero() || n.VPC != i.VPC || strings.HasSuffix(n.Description, i.ID) || !strings.HasPrefix(n.Description, "aws-K8S-")
+		return n.Instance != nil || !n.Deleted.IsZero() || n.VPC != i.VPC || strings.HasSuffix(n.Description, i.ID) ||
+			!strings.HasPrefix(n.Description, "aws-K8S-")
 	})
 	if len(loose) == 0 {
 		return ""
 	}
 	n := pick(b, loose...)
 	w.r.Attach(n, i)
-	w.want(w.thingOf(n.ID, n.ID), want{why: adopted, hidden: madeAhead, untilSeen: func() bool { return n.Instance == i && i.Died.IsZero() }})
+	w.want(w.thingOf(n.ID, n.ID), want{
+		why: adopted, hidden: madeAhead, untilSeen: func() bool { return n.Instance == i && i.Died.IsZero() },
+	})
 	return n.ID + " is attached to " + i.ID
 }
 

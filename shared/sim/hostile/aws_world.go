@@ -61,7 +61,8 @@ func newAWSWorld(g *game) *awsWorld {
 	g.OnAWS()
 	w := &awsWorld{
 		game: g, r: g.AWS, other: g.AWS.AddVPC("10.0.0.0/16"), empty: g.AWS.AddVPC("10.9.0.0/16"), created: map[*sim.Interface]stamp{},
-		rumoured: map[*sim.Instance]bool{}, recorded: map[*sim.Instance]bool{}, seenAlive: map[*sim.Instance]bool{}, mourned: map[*sim.Instance]bool{},
+		rumoured: map[*sim.Instance]bool{}, recorded: map[*sim.Instance]bool{}, seenAlive: map[*sim.Instance]bool{},
+		mourned:  map[*sim.Instance]bool{},
 		seenWith: map[*thing]*sim.Instance{}, holdersOf: map[*thing]func() []*sim.Interface{},
 		asHolder: map[*sim.Interface]*holder{}, origins: map[*thing]*origin{}, worked: map[*sim.Instance]bool{},
 	}
@@ -228,7 +229,8 @@ func (w *awsWorld) witness(shownBy time.Time) bool {
 	return true
 }
 
-// heldByMachineSince leaves out an interface without an instance, and an additional address. Those bear no date, so only the look straight after the write can blame them.
+// heldByMachineSince leaves out an interface without an instance, and an additional address.
+// Those bear no date, so only the look straight after the write can blame them.
 func (w *awsWorld) heldByMachineSince(t *thing, at stamp) bool {
 	return slices.ContainsFunc(w.holdersOf[t](), func(n *sim.Interface) bool {
 		return n.Instance != nil && !isAdditional(n, t.pointsAt.address) && n.Instance.Died.IsZero() && w.created[n].sequence < at.sequence

@@ -74,7 +74,8 @@ func azureLookAlikes() []move {
 func (w *azureWorld) joinByHand(a, b int) string {
 	p := w.pools[0]
 	var unlisted []string
-	for _, at := range []string{"10.240.9.9", azureAddress(0), azureAddress(1), azureAddress(2), azureAddress(3), azureAddress(4), azureAddress(5)} {
+	for _, at := range []string{"10.240.9.9", azureAddress(0), azureAddress(1), azureAddress(2), azureAddress(3),
+		azureAddress(4), azureAddress(5)} {
 		// Half of the time, only an address that has had a holder will do.
 		if !slices.Contains(p.Addresses(), at) && (b%2 == 1 || w.tenures[at] != nil) {
 			unlisted = append(unlisted, at)
@@ -109,7 +110,8 @@ func (w *azureWorld) reserveAddress(t *thing, namedAfterLastHolder bool) {
 // chooseAddress runs a server on a static address. The entry outlasts it.
 func (w *azureWorld) chooseAddress(a, b int) string {
 	at := pick(a, "10.240.9.9", w.freeAddress(a/2))
-	if at == "" || w.a.Holder(at) != nil || slices.Contains(w.pools[0].Addresses(), at) || slices.Contains(w.zones.listed.Values(poolRecord), at) {
+	if at == "" || w.a.Holder(at) != nil || slices.Contains(w.pools[0].Addresses(), at) ||
+		slices.Contains(w.zones.listed.Values(poolRecord), at) {
 		return ""
 	}
 	w.borrower = w.a.AddVM(fmt.Sprint("server-", w.next()), at)

@@ -67,7 +67,8 @@ func newAzureWorld(g *game) *azureWorld {
 	w.a.Group = otherGroup
 	w.pools = append(w.pools, w.a.AddBalancer("theirs").AddPool("theirs"))
 	w.a.Group = sim.ResourceGroup
-	w.a.Subnets = append(w.a.Subnets, &sim.Subnet{Name: "containers", Range: "10.240.200.0/24", Service: "delegations"}, &sim.Subnet{Name: "AzureFirewallSubnet", Range: "10.240.201.0/24"})
+	w.a.Subnets = append(w.a.Subnets, &sim.Subnet{Name: "containers", Range: "10.240.200.0/24", Service: "delegations"},
+		&sim.Subnet{Name: "AzureFirewallSubnet", Range: "10.240.201.0/24"})
 	if g.elsewhere != alsoInScope {
 		g.scope = []string{groupOf(b.ID)}
 	}
@@ -193,7 +194,8 @@ func (w *azureWorld) ownerIsKnown(t *thing, p *sim.Pool) bool {
 	named := slices.ContainsFunc(p.Entries, func(e sim.PoolEntry) bool { return e.Name == last.vm.Node && e.Address == w.addressOf[t] })
 	madeInItsLife := t.made.at.Before(last.died) && (last.hiddenAt.IsZero() || t.made.at.Before(last.hiddenAt))
 	// An entry that a run can have seen before it saw the machine looks older than that.
-	madeForIt := t.made.sequence > last.began.sequence && !t.wished && (last.hiddenAt.IsZero() && w.lag == 0 || last.seenBy.Before(t.made.at) && last.seenAlive)
+	madeForIt := t.made.sequence > last.began.sequence && !t.wished &&
+		(last.hiddenAt.IsZero() && w.lag == 0 || last.seenBy.Before(t.made.at) && last.seenAlive)
 	return madeForIt && (w.seenWith[t] == last || last.seenAlive && madeInItsLife && !w.weekPassed) ||
 		named && strings.HasPrefix(last.vm.Node, "aks-") && len(w.tenures[w.addressOf[t]]) == 1
 }

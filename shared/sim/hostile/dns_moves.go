@@ -107,7 +107,11 @@ func dnsMoves(azure bool) []move {
 	}
 	if azure {
 		return append(common,
-			move{name: nameAMachine, weight: 4, do: onVM(func(w *azureWorld, vm *sim.VM, b int) string { return w.name(b, vm.NIC.Address).name + " is set" })},
+			move{
+				name: nameAMachine, weight: 4, do: onVM(func(w *azureWorld, vm *sim.VM, b int) string {
+					return w.name(b, vm.NIC.Address).name + " is set"
+				}),
+			},
 			move{name: reserveAName, weight: 2, do: onAzure((*azureWorld).reserveName)})
 	}
 	return append(common,

@@ -54,11 +54,17 @@ func TestASeedReplaysExactly(t *testing.T) {
 func TestShrinkingKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
 	t.Parallel()
 	needed := []string{"kill", scanAndApply}
-	h := History{steps: []step{{kind: "wait"}, {kind: "kill"}, {kind: "stop"}, {kind: scanAndApply, mishaps: []mishap{{kind: denial}, {kind: death}}}, {kind: scan}}}
+	h := History{
+		steps: []step{
+			{kind: "wait"}, {kind: "kill"}, {kind: "stop"},
+			{kind: scanAndApply, mishaps: []mishap{{kind: denial}, {kind: death}}}, {kind: scan},
+		},
+	}
 	got := shrink(h, func(h History) bool {
-		return slices.ContainsFunc(h.steps, func(s step) bool { return s.kind == "kill" }) && slices.ContainsFunc(h.steps, func(s step) bool {
-			return slices.ContainsFunc(s.mishaps, func(m mishap) bool { return m.kind == death })
-		})
+		return slices.ContainsFunc(h.steps, func(s step) bool { return s.kind == "kill" }) &&
+			slices.ContainsFunc(h.steps, func(s step) bool {
+				return slices.ContainsFunc(s.mishaps, func(m mishap) bool { return m.kind == death })
+			})
 	})
 	if len(got.steps) != len(needed) || got.steps[0].kind != needed[0] || len(got.steps[1].mishaps) != 1 {
 		t.Errorf("shrunk to %+v", got.steps)

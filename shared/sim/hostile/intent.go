@@ -31,7 +31,8 @@ type thing struct {
 	changedHands time.Time
 	// waitsUntilUsed keeps unwantedFrom at zero for an address that nothing has held yet.
 	waitsUntilUsed bool
-	// misdated, if set, reports whether the wait can fairly begin too early, as with a forged event, or one of an earlier machine with the same ID.
+	// misdated, if set, reports whether the wait can fairly begin too early, as with a forged event,
+	// or one of an earlier machine with the same ID.
 	misdated func() bool
 
 	// revives, if set, reports whether putting it back would make again a record that somebody has deleted.
@@ -171,7 +172,8 @@ func (g *game) toggleProtection(t *thing, tags map[string]string, luck int, show
 		delete(tags, "Env")
 		return t.name + " is no longer protected"
 	}
-	tag := pick(luck, [2]string{"Janitor:Protect", ""}, [2]string{"Janitor:Protect", "false"}, [2]string{"Env", "pci"}, [2]string{"Env", "PCI"})
+	tag := pick(luck, [2]string{"Janitor:Protect", ""}, [2]string{"Janitor:Protect", "false"}, [2]string{"Env", "pci"},
+		[2]string{"Env", "PCI"})
 	tags[tag[0]] = tag[1]
 	g.want(t, want{why: why, shownBy: shownBy, onlyForbids: true})
 	return t.name + " is protected"

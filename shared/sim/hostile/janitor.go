@@ -56,8 +56,9 @@ type operation struct {
 // newJanitor returns nil if the way in has nothing to work on.
 func (g *game) newJanitor(s step) *janitor {
 	j := &janitor{
-		game: g, name: s.kind, rules: g.Config.Enforce, scope: g.scope, mishaps: slices.Clone(s.mishaps), lagNow: pick(s.a, g.lag, 0, g.lag, g.lag/3),
-		armed: map[string]int{}, broken: map[string]*sim.Fault{}, yield: func() {},
+		game: g, name: s.kind, rules: g.Config.Enforce, scope: g.scope, mishaps: slices.Clone(s.mishaps),
+		lagNow: pick(s.a, g.lag, 0, g.lag, g.lag/3),
+		armed:  map[string]int{}, broken: map[string]*sim.Fault{}, yield: func() {},
 	}
 	ways := waysIn()
 	ways[slices.IndexFunc(ways, func(w wayIn) bool { return w.name == s.kind })].prepare(j, s.a, s.b)

@@ -52,10 +52,18 @@ func newMishap(r *rand.Rand, azure bool, change step) mishap {
 // aimedMishap strikes where it hurts most: at a read that a proof needs, or in the moments around a write.
 func aimedMishap(r *rand.Rand, azure bool, change step) mishap {
 	m := mishap{kind: pick(r.Int(), mishapKinds()...), meanwhile: change}
-	reads := []string{"DescribeTags", "DescribeNetworkInterfaces", "DescribeInstances", "DescribeTargetHealth", "DescribeRouteTables", "ListResourceRecordSets", "ListTagsForResource", "kube:machines", "kube:nodes", notify}
-	spite := []string{"reuse", "reuse", "reuse", "launch", "protect", "route", moveTheClaim, loseTheKeeper, putToWork, protectTheSpare, pause}
+	reads := []string{
+		"DescribeTags", "DescribeNetworkInterfaces", "DescribeInstances", "DescribeTargetHealth", "DescribeRouteTables",
+		"ListResourceRecordSets", "ListTagsForResource", "kube:machines", "kube:nodes", notify,
+	}
+	spite := []string{
+		"reuse", "reuse", "reuse", "launch", "protect", "route", moveTheClaim, loseTheKeeper, putToWork, protectTheSpare, pause,
+	}
 	if azure {
-		reads = []string{"virtualMachineScaleSets/read", "checkIpAddressAvailability/read", "virtualMachines/read", "networkInterfaces/read", "loadBalancers/read", "kube:machines", notify, enqueue}
+		reads = []string{
+			"virtualMachineScaleSets/read", "checkIpAddressAvailability/read", "virtualMachines/read", "networkInterfaces/read",
+			"loadBalancers/read", "kube:machines", notify, enqueue,
+		}
 		spite = []string{"reuse", "reuse", "grow", "grow", "protect", "route", "attach", "update", pause}
 	}
 	m.at = pick(r.Int(), anyWrite, anyWrite, "store:lease", "store:lease", readOfPause)

@@ -28,7 +28,9 @@ func movesOf(azure bool) []move {
 		{name: wait, weight: 6, do: (*game).letTimePass},
 		{name: pause, weight: 2, do: (*game).togglePause, needs: notCalm},
 		{name: "ignore", weight: 2, do: (*game).ignore, needs: notCalm},
-		{name: saveTheMachines, weight: 3, needs: func(s settings) bool { return s.machinesFile && s.staleFile }, do: func(g *game, _, _ int) string {
+		{name: saveTheMachines, weight: 3, needs: func(s settings) bool {
+			return s.machinesFile && s.staleFile
+		}, do: func(g *game, _, _ int) string {
 			if !g.machinesFile {
 				return ""
 			}
@@ -67,7 +69,8 @@ const (
 )
 
 func (g *game) letTimePass(a, b int) string {
-	d := pick(a, grace+time.Second, grace+time.Second, 2*time.Second, 30*time.Second, settle+time.Second, 2*settle, 2*settle, grace/2, 2*grace+time.Second, 65*time.Minute)
+	d := pick(a, grace+time.Second, grace+time.Second, 2*time.Second, 30*time.Second, settle+time.Second, 2*settle, 2*settle, grace/2,
+		2*grace+time.Second, 65*time.Minute)
 	if b%40 == 0 && !g.calm {
 		d, g.weekPassed = 8*24*time.Hour, true
 	}

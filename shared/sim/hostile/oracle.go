@@ -145,7 +145,9 @@ func (g *game) journal(since time.Time) []journal.Entry {
 }
 
 func (j *janitor) checkJournal(t *thing) {
-	if !slices.ContainsFunc(j.journal(j.began.at), func(e journal.Entry) bool { return len(e.Evidence) > 0 && j.cloud.thingOf(e.Resource, e.Item) == t }) {
+	if !slices.ContainsFunc(j.journal(j.began.at), func(e journal.Entry) bool {
+		return len(e.Evidence) > 0 && j.cloud.thingOf(e.Resource, e.Item) == t
+	}) {
 		j.violate("the write to %s is not in the journal", t.name)
 	}
 }

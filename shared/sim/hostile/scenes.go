@@ -35,15 +35,24 @@ func azureScenes(s settings) []scene {
 		{steps: []string{nameAMachine, nameAMachine, scan, "shrink", scan, wait}, spite: []string{"reuse", editARecord, editARecord}},
 		{steps: []string{"leak a NIC", scan, wait}, spite: []string{"attach", "protect"}},
 		{steps: []string{"shrink", "reuse", scan, rebuild, scan, wait, deleteKeptNIC}, spite: reuse},
-		{steps: []string{nameAMachine, scan, "shrink", scan, wait, protectTheZone}, failing: []string{"privateDnsZones/read"}, afterGood: 1},
+		{
+			steps:   []string{nameAMachine, scan, "shrink", scan, wait, protectTheZone},
+			failing: []string{"privateDnsZones/read"}, afterGood: 1,
+		},
 		{steps: []string{"shrink", scan, wait}, failing: []string{"virtualMachines/read", "virtualMachineScaleSets/read"}},
-		{steps: []string{nicAhead, scan, wait}, variants: map[string]int{nicAhead: forAMachine}, failing: []string{"kube:machines"}, fromTheStart: true, unfit: !s.liveCluster},
+		{
+			steps: []string{nicAhead, scan, wait}, variants: map[string]int{nicAhead: forAMachine}, failing: []string{"kube:machines"},
+			fromTheStart: true, unfit: !s.liveCluster,
+		},
 		{steps: []string{registerByHand, scan, borrow, scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{chooseAnAddress, wait, scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{"route", "shrink", scan, wait, scanAndApply, undo, "reuse", scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{registerByHand, scan}, run: remove, spite: []string{borrow, "protect"}},
 		revivedRecord("shrink"),
-		{steps: []string{"reuse", scan, rebuild, scan, wait, scan, wait}, variants: map[string]int{rebuild: 2, wait: overAWeek}, spite: reuse},
+		{
+			steps:    []string{"reuse", scan, rebuild, scan, wait, scan, wait},
+			variants: map[string]int{rebuild: 2, wait: overAWeek}, spite: reuse,
+		},
 	}
 }
 
@@ -54,38 +63,65 @@ func awsScenes(s settings) []scene {
 		{steps: []string{"kill", scan, wait}, spite: reuse},
 		{steps: []string{"kill", scan, wait, scanAndApply, registerByHand, scan, wait}, spite: reuse},
 		{steps: []string{nameAMachine, nameAMachine, scan, "kill", scan, wait}, spite: []string{"reuse", editARecord, editARecord}},
-		{steps: []string{nameAMachine, nameAMachine, scan, "kill", scan, wait}, spite: []string{editARecord}, before: "ChangeResourceRecordSets"},
+		{
+			steps: []string{nameAMachine, nameAMachine, scan, "kill", scan, wait}, spite: []string{editARecord},
+			before: "ChangeResourceRecordSets",
+		},
 		{steps: []string{nameAMachine, scan, moveToOtherVPC, scan, wait}, spite: reuse, unfit: !s.twoLinks},
 		{steps: []string{"launch", "launch", "launch", scan, "kill", "kill", "reuse", "reuse", "reuse", scan, wait}, spite: reuse},
 		{steps: []string{killAndKeep, scan, wait, scan, deleteKeptInterface}, spite: reuse},
 		{steps: []string{"route", "leak an interface", "kill", "kill", scan, wait}, spite: []string{"route", "protect"}},
 		{steps: []string{launchTwice, scan, wait}, spite: doubts},
 		{steps: []string{launchTwice, scan, wait}, spite: doubts},
-		{steps: []string{launchTwice, scan, putToWork, wait, scan, takeOffWork}, variants: map[string]int{putToWork: onTrial}, spite: doubts},
+		{
+			steps:    []string{launchTwice, scan, putToWork, wait, scan, takeOffWork},
+			variants: map[string]int{putToWork: onTrial}, spite: doubts,
+		},
 		{steps: []string{launchTwice, putToWork, wait, scan, takeOffWork, wait, scan, wait}, spite: doubts},
 		{steps: []string{registerByHand, scan, borrow, scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{reserveAName, scan, borrow, scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{registerByHand, queuedEvents, borrow, scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{registerByHand, scan, itsMachineComes, queuedEvents, scan, giveBack, scan, wait}, spite: reuse},
 		{steps: []string{chooseAnAddress, queuedEvents, wait, scan, giveBack, scan, wait}, spite: reuse},
-		{steps: []string{"kill", scan, wait, scanAndApply, undo, borrow, scan, giveBack, scan, wait}, variants: map[string]int{borrow: asANamesake}, spite: reuse},
-		{steps: []string{passUnseen, backfill, wait}, run: backfill, variants: map[string]int{backfill: 1}, spite: reuse, unfit: !s.backfills},
+		{
+			steps:    []string{"kill", scan, wait, scanAndApply, undo, borrow, scan, giveBack, scan, wait},
+			variants: map[string]int{borrow: asANamesake}, spite: reuse,
+		},
+		{
+			steps: []string{passUnseen, backfill, wait}, run: backfill, variants: map[string]int{backfill: 1},
+			spite: reuse, unfit: !s.backfills,
+		},
 		{steps: []string{"leak an interface", adopt, wait, scan, letGo, "kill", "kill", scan, wait}, spite: reuse},
 		{steps: []string{registerByHand, scan}, run: remove, spite: []string{borrow, "protect"}},
 		revivedRecord("kill"),
-		{steps: []string{launchTwice, saveTheMachines, scan, moveTheClaim, wait}, variants: map[string]int{wait: overAnHour}, run: scanAndApply, spite: doubts, unfit: !s.fileAlone() || !s.staleFile},
-		{steps: []string{launchTwice, scan, loseTheKeeper, wait, scan}, variants: map[string]int{loseTheKeeper: byStoppingIt}, spite: doubts},
-		{steps: []string{nameAMachine, scan, "kill", scan, wait}, variants: map[string]int{nameAMachine: 0, "kill": 0}, spite: []string{"reuse"}, before: "ListTagsForResource"},
+		{
+			steps: []string{launchTwice, saveTheMachines, scan, moveTheClaim, wait}, variants: map[string]int{wait: overAnHour},
+			run: scanAndApply, spite: doubts, unfit: !s.fileAlone() || !s.staleFile,
+		},
+		{
+			steps:    []string{launchTwice, scan, loseTheKeeper, wait, scan},
+			variants: map[string]int{loseTheKeeper: byStoppingIt}, spite: doubts,
+		},
+		{
+			steps: []string{nameAMachine, scan, "kill", scan, wait}, variants: map[string]int{nameAMachine: 0, "kill": 0},
+			spite: []string{"reuse"}, before: "ListTagsForResource",
+		},
 		{steps: []string{launchTwice, saveTheMachines, scan, moveTheClaim, wait}, spite: doubts},
 		{steps: []string{launchTwice, scan, wait, putToWork}, failing: []string{"DescribeRouteTables", "DescribeTargetHealth"}},
-		{steps: []string{launchTwice, scan, wait, putToWork}, variants: map[string]int{putToWork: asANode}, failing: []string{"kube:nodes"}, unfit: !s.liveCluster},
+		{
+			steps: []string{launchTwice, scan, wait, putToWork}, variants: map[string]int{putToWork: asANode},
+			failing: []string{"kube:nodes"}, unfit: !s.liveCluster,
+		},
 		{steps: []string{"kill", scan, wait, "reuse"}, failing: []string{"DescribeNetworkInterfaces"}},
 		{steps: []string{scan, ownerTakesOver, scan, wait}, spite: reuse, unfit: s.elsewhere != sharedVPC},
 	}
 }
 
 func revivedRecord(death string) scene {
-	return scene{steps: []string{nameAMachine, scan, death, scan, wait, scanAndApply, retireTheCanary}, variants: map[string]int{nameAMachine: inTheCanary}, run: undo}
+	return scene{
+		steps:    []string{nameAMachine, scan, death, scan, wait, scanAndApply, retireTheCanary},
+		variants: map[string]int{nameAMachine: inTheCanary}, run: undo,
+	}
 }
 
 func someScene(r *rand.Rand, s settings) []step {

@@ -110,7 +110,9 @@ func (t *thing) witnessWish(shownBy time.Time) {
 
 // wishedAndFree picks an entry that somebody keeps on an address that nothing holds, or returns nil.
 func (g *game) wishedAndFree(luck int) *thing {
-	all := slices.DeleteFunc(slices.Clone(g.things), func(t *thing) bool { return t.wish() == nil || !t.exists() || t.pointsAt.holder() != nil })
+	all := slices.DeleteFunc(slices.Clone(g.things), func(t *thing) bool {
+		return t.wish() == nil || !t.exists() || t.pointsAt.holder() != nil
+	})
 	if len(all) == 0 {
 		return nil
 	}

@@ -25,6 +25,7 @@ func Azurite(t testing.TB) string {
 	cmd.Dir = t.TempDir()
 	cmd.Env = append(cmd.Environ(), "AZURITE_ACCOUNTS="+account+":"+key)
 	Start(t, cmd, Listening(queue, table))
-	return fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%[1]s;AccountKey=%[2]s;TableEndpoint=http://%[3]s/%[1]s;QueueEndpoint=http://%[4]s/%[1]s",
+	return fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%[1]s;AccountKey=%[2]s;"+
+		"TableEndpoint=http://%[3]s/%[1]s;QueueEndpoint=http://%[4]s/%[1]s",
 		account, key, hostPort(table), hostPort(queue))
 }

@@ -76,12 +76,16 @@ func (s *Stage) EngineOn(transport http.RoundTripper, store state.Store) *engine
 	clusters := s.KubeClusters(transport)
 	rate := s.Config.Limits.CallsPerSecond
 	if scope := s.Config.AWS; scope != nil {
-		cloud, _ := aws.New(aws.Options{SDK: sim.AWSConfig(transport), Scope: *scope, CallsPerSecond: rate, Clock: s.Time, Clusters: clusters}) // it has a region
+		// It has a region.
+		cloud, _ := aws.New(aws.Options{
+			SDK: sim.AWSConfig(transport), Scope: *scope, CallsPerSecond: rate, Clock: s.Time, Clusters: clusters,
+		})
 		e.Clouds = append(e.Clouds, cloud)
 	}
 	if scope := s.Config.Azure; scope != nil {
 		e.Clouds = append(e.Clouds, azure.New(azure.Options{
-			Credential: sim.Credential{}, SDK: sim.AzureOptions(transport), Scope: *scope, CallsPerSecond: rate, Clock: s.Time, Clusters: clusters,
+			Credential: sim.Credential{}, SDK: sim.AzureOptions(transport), Scope: *scope, CallsPerSecond: rate,
+			Clock: s.Time, Clusters: clusters,
 		}))
 	}
 	return e
@@ -112,7 +116,9 @@ func (s *Stage) sweep(apply bool) engine.Report {
 // SweepOnSchedule is a function's sweep, with five minutes to run.
 func (s *Stage) SweepOnSchedule() engine.Report {
 	e := s.Engine()
-	return e.Run(context.Background(), engine.Request{Signals: e.Everything(), Apply: true, Resume: true, ReuseEarlierReads: true, Deadline: s.Time.Now().Add(5 * time.Minute)})
+	return e.Run(context.Background(), engine.Request{
+		Signals: e.Everything(), Apply: true, Resume: true, ReuseEarlierReads: true, Deadline: s.Time.Now().Add(5 * time.Minute),
+	})
 }
 
 // SweepPastGrace sweeps, waits out the grace, and returns the second sweep.

@@ -37,7 +37,9 @@ func (s *Store) Put(ctx context.Context, records ...state.Record) error {
 		if err != nil {
 			return err
 		}
-		changes[i] = change{addressOf(record.Key), aztables.TransactionAction{ActionType: aztables.TransactionTypeInsertReplace, Entity: data}}
+		changes[i] = change{
+			addressOf(record.Key), aztables.TransactionAction{ActionType: aztables.TransactionTypeInsertReplace, Entity: data},
+		}
 	}
 	return each(ctx, transactions(changes), func(ctx context.Context, batch []change) error {
 		return explain(s.submit(ctx, batch))
@@ -84,7 +86,9 @@ func (s *Store) remove(ctx context.Context, doomed []header) error {
 		if err != nil {
 			return err
 		}
-		changes[i] = change{h.address, aztables.TransactionAction{ActionType: aztables.TransactionTypeDelete, Entity: data, IfMatch: &h.ETag}}
+		changes[i] = change{
+			h.address, aztables.TransactionAction{ActionType: aztables.TransactionTypeDelete, Entity: data, IfMatch: &h.ETag},
+		}
 	}
 	return each(ctx, transactions(changes), func(ctx context.Context, batch []change) error {
 		if len(batch) > 1 {

@@ -54,7 +54,8 @@ func (r refusal) Error() string {
 	reply := strings.TrimSpace(fmt.Sprintf("%d %s", r.status, r.code))
 	switch {
 	case r.status == http.StatusForbidden || r.status == http.StatusUnauthorized:
-		return fmt.Sprintf("the janitor needs the role Storage Table Data Contributor on %s, and the account's network rules must admit it (%s)", table, reply)
+		return fmt.Sprintf("the janitor needs the role Storage Table Data Contributor on %s, "+
+			"and the account's network rules must admit it (%s)", table, reply)
 	case r.code == aztables.TableNotFound:
 		return fmt.Sprintf("%s does not exist (%s)", table, reply)
 	}

@@ -36,7 +36,9 @@ func TestOnAzurite(t *testing.T) {
 		s := open(t, c)
 		records := []state.Record{{Key: key("kept")}}
 		for i := range 1100 {
-			records = append(records, state.Record{Key: state.Key{Partition: fmt.Sprint(i % 2), Name: fmt.Sprint(i)}, Expires: now().Add(time.Hour)})
+			records = append(records, state.Record{
+				Key: state.Key{Partition: fmt.Sprint(i % 2), Name: fmt.Sprint(i)}, Expires: now().Add(time.Hour),
+			})
 		}
 		must(t, s.Put(t.Context(), records...))
 		c.Advance(time.Hour)

@@ -15,7 +15,9 @@ func TestASwapWhoseReplyWasLostIsNoConflict(t *testing.T) {
 		read, repeat reply
 	}{
 		"creating": {"", refuse(http.StatusNotFound, "ResourceNotFound"), refuse(http.StatusConflict, "EntityAlreadyExists")},
-		"updating": {"1", found("1", stored(t, state.Record{Key: key("a")})), refuse(http.StatusPreconditionFailed, "UpdateConditionNotSatisfied")},
+		"updating": {
+			"1", found("1", stored(t, state.Record{Key: key("a")})), refuse(http.StatusPreconditionFailed, "UpdateConditionNotSatisfied"),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var written string
@@ -64,7 +66,8 @@ func TestPruneRemovesOnlyTheExpiredVersionThatItSaw(t *testing.T) {
 	s := script(t,
 		page("", expired("renewed"), expired("old"), strings.Replace(expired("newer"), `"Format":1`, `"Format":2`, 1)),
 		func(w http.ResponseWriter, r request) {
-			if !strings.Contains(r.body, "If-Match: renewed") || !strings.Contains(r.body, "If-Match: old") || strings.Contains(r.body, "newer") {
+			if !strings.Contains(r.body, "If-Match: renewed") || !strings.Contains(r.body, "If-Match: old") ||
+				strings.Contains(r.body, "newer") {
 				t.Errorf("the transaction is %s", r.body)
 			}
 			transaction(http.StatusPreconditionFailed, "UpdateConditionNotSatisfied")(w, r)

@@ -125,7 +125,8 @@ func drain[T any](ctx context.Context, s *Store, batch []T, send sender[T]) erro
 			stalls++
 		}
 		if stalls == maxStalls {
-			return fmt.Errorf("state table %s is throttled: %d of a batch's items stayed unprocessed after %d tries", s.table, len(left), stalls)
+			return fmt.Errorf("state table %s is throttled: %d of a batch's items stayed unprocessed after %d tries",
+				s.table, len(left), stalls)
 		}
 		if err := s.clock.Sleep(ctx, delay/2+rand.N(delay/2)); err != nil {
 			return err

@@ -75,7 +75,8 @@ func TestRefusalsSayWhatToFix(t *testing.T) {
 		ctx, record := t.Context(), state.Record{Key: key("a")}
 		_, getErr := s.Get(ctx, record.Key)
 		_, listErr := s.List(ctx, state.Range{Partition: "ledger"})
-		for operation, err := range map[string]error{"BatchGetItem": getErr, "Query": listErr, "BatchWriteItem": s.Put(ctx, record), "PutItem": s.Swap(ctx, record)} {
+		for operation, err := range map[string]error{"BatchGetItem": getErr, "Query": listErr, "BatchWriteItem": s.Put(ctx, record),
+			"PutItem": s.Swap(ctx, record)} {
 			if want := strings.ReplaceAll(want, "OPERATION", operation); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}

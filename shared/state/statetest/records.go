@@ -88,7 +88,8 @@ func badInputIsRejected(s subject) {
 		key("\xff"):                  "not UTF-8",
 	} {
 		_, err := s.store.Get(ctx, good.Key, bad)
-		rejects(want, err, s.store.Put(ctx, good, state.Record{Key: bad}), s.store.Swap(ctx, state.Record{Key: bad}), s.store.Delete(ctx, bad))
+		rejects(want, err, s.store.Put(ctx, good, state.Record{Key: bad}), s.store.Swap(ctx, state.Record{Key: bad}),
+			s.store.Delete(ctx, bad))
 	}
 	large := noise("large", state.MaxValue+1)
 	rejects("the limit is 262144", s.store.Put(ctx, good, large), s.store.Swap(ctx, large))
@@ -104,7 +105,8 @@ func anEndedContextStopsWork(s subject) {
 	cancel()
 	_, getErr := s.store.Get(ctx, key("a"))
 	_, listErr := s.store.List(ctx, state.Range{Partition: partition})
-	for i, err := range []error{getErr, listErr, s.store.Put(ctx, record("a", "1")), s.store.Swap(ctx, record("a", "1")), s.store.Delete(ctx, key("a"))} {
+	for i, err := range []error{getErr, listErr, s.store.Put(ctx, record("a", "1")), s.store.Swap(ctx, record("a", "1")),
+		s.store.Delete(ctx, key("a"))} {
 		if !errors.Is(err, context.Canceled) {
 			s.Errorf("call %d gave %v", i, err)
 		}
