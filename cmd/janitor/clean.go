@@ -1,13 +1,16 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/report"
+	"cloudjanitor/shared/text"
 )
 
 func (a *app) clean() *cobra.Command {
@@ -16,8 +19,9 @@ func (a *app) clean() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use: "clean", Short: "Find old leftovers, show them, ask, and remove them", Args: cobra.NoArgs,
-		Long: "Clean reads the audit log to learn whose each address was, sweeps, shows what\nwould go, asks, and removes it. " +
-			"It ends with the command that undoes it all.\n" +
+		Long: "Clean sweeps, looks in the audit log for what it cannot explain, shows what\nwould go, asks, waits out settle, " +
+			"and removes it. It ends with the command that\nundoes it all. A second question offers the entries of which nothing is known;\n" +
+			"--yes leaves those alone.\n" +
 			"It removes only what can be undone, unless --rule names another rule.\nWith no terminal and no --yes it only shows.",
 		Example: `  janitor clean --profile prod
   janitor clean --profile prod --since 7d --yes
@@ -34,15 +38,17 @@ func (a *app) clean() *cobra.Command {
 			}
 			final, _, _ := w.namedRules() // prepare has checked them
 			review := s.engine.Review(ctx, from, request, final)
-			offer := report.Removals(review.Offer.Items)
-			switch {
-			case len(review.Offer.Items) == 0 || ctx.Err() != nil:
+			switch offered := len(review.Offer.Items) > 0; {
+			case ctx.Err() != nil:
 				return a.report(review.Report, "Nothing was changed.")
 			case yes:
-			case !a.canAsk():
-				return a.report(review.Report, "Nothing was changed, as there is no terminal to ask on. To carry out the "+offer+", run "+
-					s.engine.Command(cleanAgain(cmd, &w, since)...)+".")
-			case !a.ask(ctx, func(p *report.Page) { p.Offer(review) }, report.Question(review.Offer.Items)):
+			case a.canAsk():
+				a.askAbout(ctx, &review)
+			case offered:
+				return a.report(review.Report, "Nothing was changed, as there is no terminal to ask on. To carry out the "+
+					report.Removals(review.Offer.Items)+", run "+s.engine.Command(cleanAgain(cmd, &w, since)...)+".")
+			}
+			if len(review.Offer.Items) == 0 && !review.OnRequest || ctx.Err() != nil {
 				return a.report(review.Report, "Nothing was changed.")
 			}
 			return a.report(s.engine.Accept(ctx, review), "")
@@ -53,6 +59,17 @@ func (a *app) clean() *cobra.Command {
 	w.addOnly(cmd)
 	w.addRules(cmd)
 	return cmd
+}
+
+// askAbout leaves in the review what the person agrees to.
+func (a *app) askAbout(ctx context.Context, review *engine.Review) {
+	if items := review.Offer.Items; len(items) > 0 && !a.ask(ctx, func(p *report.Page) { p.Offer(*review) }, report.Question(items)) {
+		review.Offer.Items = nil
+	}
+	if unexplained := review.Unexplained; len(unexplained) > 0 && ctx.Err() == nil {
+		review.OnRequest = a.ask(ctx, func(p *report.Page) { p.Unexplained(unexplained) },
+			"Remove "+text.Count(len(unexplained), "item")+" on your word alone?")
+	}
 }
 
 // cleanAgain spells the same clean-up with --yes.

@@ -108,6 +108,16 @@ func (a *app) startProgress() func(what string, done, total int) {
 	}
 }
 
+// notice goes to standard error even if that is no terminal, so that a job's log shows why it is silent.
+func (a *app) notice(sentence string) {
+	a.progress.clear()
+	a.progress.mu.Lock()
+	defer a.progress.mu.Unlock()
+	page := report.Page{Style: a.styleFor(a.err)}
+	page.Line("", sentence)
+	fmt.Fprint(a.err, page.String())
+}
+
 func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

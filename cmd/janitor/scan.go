@@ -134,9 +134,9 @@ func (a *app) backfill() *cobra.Command {
 	var w sweeping
 	var since string
 	cmd := &cobra.Command{
-		Use: "backfill", Short: "Learn from CloudTrail and the activity log, then sweep", Args: cobra.NoArgs,
-		Long: "Backfill learns who held which address before the janitor was there, and then\nsweeps. If it is interrupted, " +
-			"the same command goes on from where it stopped.",
+		Use: "backfill", Short: "Sweep, and look up what is unexplained in the audit log", Args: cobra.NoArgs,
+		Long: "Backfill sweeps, and looks in CloudTrail and the activity log for whose each\nunexplained entry was. " +
+			"If it is interrupted, the same command goes on from where\nit stopped.",
 		Example: `  janitor backfill --profile prod --since 7d
   janitor backfill --profile prod --since 2026-03-01 --out plan.json`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -157,6 +157,7 @@ func (a *app) backfill() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&since, "since", "7d", "90m, 7d, 2w or a date")
 	w.addApply(cmd)
+	w.addOnly(cmd)
 	w.addRules(cmd)
 	w.addPlan(cmd)
 	return cmd

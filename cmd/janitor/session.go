@@ -43,6 +43,7 @@ func (a *app) begin(ctx context.Context) (*session, error) {
 	s := &session{app: a, settings: a.env, credential: azure.DefaultCredential()}
 	s.engine = &engine.Engine{
 		Clock: a.clock, Actor: a.actor(), Accounts: a.flags.accounts, Flags: a.flags.carried(), Progress: a.startProgress(),
+		Notice: a.notice,
 	}
 	s.awsConfig = sync.OnceValues(func() (sdk.Config, error) {
 		cfg, err := aws.Load(ctx, a.flags.profile)

@@ -17,39 +17,44 @@ import (
 // lookupsPerSecond is a little under CloudTrail's two, which the whole account shares, so that jitter cannot put three in one second.
 const lookupsPerSecond = 1.9
 
-// trailQuery asks CloudTrail's event history for the records with one attribute, between two times.
-type trailQuery struct {
-	key      types.LookupAttributeKey
-	value    string
-	from, to time.Time
+type trailReader = func(ctx context.Context, from, to time.Time, page func([]event.Signal, time.Time) bool) error
+
+// callsNamed reads the records of one kind of call, and filedUnder those that name a resource. CloudTrail takes one attribute at a time.
+func (v *view) callsNamed(call string) trailReader {
+	return v.trail(types.LookupAttributeKeyEventName, call)
 }
 
-// lookUp hands over each page's signals, newest first, with the oldest time so far, for as long as take wants more.
-// It reports whether pages were left, and tells note of each record that it cannot use.
-func (p *place) lookUp(
-	ctx context.Context, q trailQuery, note func(string), take func([]event.Signal, time.Time) (bool, error),
-) (more bool, err error) {
-	pages := cloudtrail.NewLookupEventsPaginator(p.cloudTrail(), &cloudtrail.LookupEventsInput{
-		LookupAttributes: []types.LookupAttribute{{AttributeKey: q.key, AttributeValue: &q.value}}, StartTime: &q.from, EndTime: &q.to,
-		MaxResults: sdk.Int32(50),
-	})
-	for oldest, wanted := q.to, true; wanted && pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return false, Explain(err)
-		}
-		var signals []event.Signal
-		for _, e := range page.Events {
-			signals = append(signals, lists.Where(signalsIn(e, note), p.Covers)...)
-			if e.EventTime != nil && e.EventTime.Before(oldest) && !e.EventTime.Before(q.from) {
-				oldest = e.EventTime.UTC()
+func (v *view) filedUnder(resource string) trailReader {
+	return v.trail(types.LookupAttributeKeyResourceName, resource)
+}
+
+// trail is an engine.Search's Read. It notes each record that it cannot use.
+func (v *view) trail(key types.LookupAttributeKey, value string) trailReader {
+	return func(ctx context.Context, from, to time.Time, take func([]event.Signal, time.Time) bool) error {
+		pages := cloudtrail.NewLookupEventsPaginator(v.cloudTrail(), &cloudtrail.LookupEventsInput{
+			LookupAttributes: []types.LookupAttribute{{AttributeKey: key, AttributeValue: &value}},
+			// Its times are in whole seconds.
+			StartTime: new(from.Truncate(time.Second)), EndTime: &to, MaxResults: sdk.Int32(50),
+		})
+		for oldest, wanted := to, true; wanted && pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return Explain(err)
 			}
+			var signals []event.Signal
+			for _, e := range page.Events {
+				signals = append(signals, lists.Where(signalsIn(e, v.pass.Note), v.Covers)...)
+				if e.EventTime != nil && e.EventTime.Before(oldest) && !e.EventTime.Before(from) {
+					oldest = e.EventTime.UTC()
+				}
+			}
+			if !pages.HasMorePages() {
+				oldest = from
+			}
+			wanted = take(signals, oldest)
 		}
-		if wanted, err = take(signals, oldest); err != nil {
-			return false, err
-		}
+		return nil
 	}
-	return pages.HasMorePages(), nil
 }
 
 func signalsIn(e types.Event, note func(string)) []event.Signal {

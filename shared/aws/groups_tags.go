@@ -81,3 +81,9 @@ func controllerOf(tags map[string]string) string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// isOfPods reports whether the Load Balancer Controller made the group, for a Service or an Ingress. A person's group that is
+// only bound to a cluster has no stack tag.
+func isOfPods(tags map[string]string) bool {
+	return tags["elbv2.k8s.aws/cluster"] != "" && cmp.Or(tags["ingress.k8s.aws/stack"], tags["service.k8s.aws/stack"]) != ""
+}

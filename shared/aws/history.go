@@ -2,90 +2,139 @@ package aws
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/ledger"
+	"cloudjanitor/shared/text"
 )
 
-// trail is one backfill's reading of CloudTrail.
-type trail struct {
-	*place
-	history *engine.History
-	sought  map[string]bool
+// Only a target's registration shows that it was made for a machine which history alone knows. So a backfill finds that first,
+// then the launches on its address back to the one before it, and then when that machine ended.
+
+const (
+	// pagesWithoutRegistration are read for a target that no launch could then own. They may still name its address's last holder.
+	pagesWithoutRegistration = 5
+)
+
+// soughtTarget is one that has no owner, with what CloudTrail has shown of it.
+type soughtTarget struct {
+	*foundTarget
+	registration *event.Signal
+	// launches are those on its address, the newest first.
+	launches []event.Signal
 }
 
-// History learns the launches in the window, and then looks further back for the launch of whatever was terminated or reclaimed in it.
-func (p *place) History(ctx context.Context, h *engine.History) error {
-	t := &trail{place: p, history: h, sought: map[string]bool{}}
-	for stages := []string{"RunInstances", "TerminateInstances", "BidEvictedEvent"}; h.Stage < len(stages); {
-		q := trailQuery{types.LookupAttributeKeyEventName, stages[h.Stage], h.Since, h.Before}
-		_, err := t.lookUp(ctx, q, h.Note, func(signals []event.Signal, oldest time.Time) (bool, error) {
-			if err := t.learn(ctx, signals); err != nil {
-				return false, err
-			}
-			return true, h.Reached(ctx, oldest)
-		})
-		if err == nil {
-			err = h.NextStage(ctx)
-		}
-		if deniedByPolicy(err) && p.deniesEC2(ctx) {
-			return nil // the sweep names the region
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// deniesEC2 tells a region that is out of scope from one in which a policy denies only CloudTrail.
-func (p *place) deniesEC2(ctx context.Context) bool {
-	_, err := p.ec2().DescribeInstances(ctx, &ec2.DescribeInstancesInput{MaxResults: sdk.Int32(5)})
-	return p.leftOutByPolicy(err)
-}
-
-func (t *trail) learn(ctx context.Context, signals []event.Signal) error {
-	for _, s := range signals {
-		learnLaunch(t.place, t.history.Ledger, s)
-		if s.Kind != event.Leaving && s.Kind != event.Gone {
-			continue
-		}
-		if err := t.seekLaunch(ctx, s.Resource); err != nil {
-			return err
-		}
-		t.history.Ledger.LoggedEnd(s.Resource, s.Time)
-	}
-	return nil
-}
-
-func (t *trail) seekLaunch(ctx context.Context, id string) error {
-	if t.knows(id) || t.sought[id] {
+// history is the rule's entries.Source.History.
+func (g targetGroups) history(ctx context.Context, unowned []*foundTarget) error {
+	// A pod's address is in no launch record.
+	g.prefetchTags(ctx, nil, lists.Distinct(lists.Map(unowned, func(t *foundTarget) *groupContainer { return t.Container })))
+	targets := lists.Pick(unowned, func(t *foundTarget) (*soughtTarget, bool) {
+		return &soughtTarget{foundTarget: t}, !isOfPods(g.tags[t.Resource].tags)
+	})
+	if len(targets) == 0 {
 		return nil
 	}
-	t.sought[id] = true
-	now := t.Clock.Now()
-	q := trailQuery{types.LookupAttributeKeyResourceName, id, now.Add(-engine.AuditRetention), now}
-	_, err := t.lookUp(ctx, q, t.history.Note, func(found []event.Signal, _ time.Time) (bool, error) {
-		for _, s := range found {
-			learnLaunch(t.place, t.history.Ledger, s)
-		}
-		return !t.knows(id), nil
-	})
+	since, err := g.searchesSince(ctx)
+	if err == nil {
+		err = g.findRegistrations(ctx, targets, since)
+	}
+	if err == nil {
+		err = g.findLaunches(ctx, lists.Where(targets, g.mayHavePredecessor), since)
+	}
 	if err != nil {
 		return err
 	}
-	if !t.knows(id) {
-		t.history.Note("CloudTrail has no launch in scope for " + id + " in its 90 days, so its addresses are not known")
+	for _, t := range targets {
+		g.registered[g.pass.ID(t.Thing)] = t.registration
 	}
-	// Each look-up takes half a second, so each is worth saving.
-	return t.history.Reached(ctx, t.history.Before)
+	return g.learnHistory(ctx, targets)
 }
 
-func (t *trail) knows(id string) bool {
-	m := t.history.Ledger.Machine(id)
-	return m != nil && len(m.Holdings) > 0
+// mayHavePredecessor leaves out a target whose address is held, unless it is shown to be older than that holder.
+func (v *view) mayHavePredecessor(t *soughtTarget) bool {
+	if t.Facts.Holder.Label == "" {
+		return true
+	}
+	holder := v.ledger.LastToHave(t.InLedger().Address)
+	return t.registration != nil && (holder == nil || !holder.Alive() || t.registration.Time.Before(holder.BornAt.Truncate(time.Second)))
+}
+
+// findLaunches goes by subnet, since CloudTrail files no launch under its address.
+func (v *view) findLaunches(ctx context.Context, targets []*soughtTarget, since time.Time) error {
+	networks, err := v.everyVPC(ctx)
+	if err != nil {
+		return err
+	}
+	subnetOf := func(t *soughtTarget) string { return networks[t.Entry.Network].subnetOf(t.Entry.IP) }
+	for _, of := range lists.GroupBy(lists.Where(targets, func(t *soughtTarget) bool { return subnetOf(t) != "" }), subnetOf) {
+		questions := lists.Map(of, func(t *soughtTarget) *engine.Question { return launchesOf(t, since) })
+		err := v.pass.Search(ctx, engine.Search{
+			What: "the launches in " + subnetOf(of[0]), For: "whose " + text.Count(len(of), "target") + " there were",
+			Questions: questions, Read: v.filedUnder(subnetOf(of[0])),
+		})
+		if err != nil {
+			return err
+		}
+		for i, q := range questions {
+			of[i].launches = q.Found()
+		}
+	}
+	return nil
+}
+
+func launchesOf(t *soughtTarget, since time.Time) *engine.Question {
+	address := t.InLedger().Address
+	q := &engine.Question{
+		Key: "launches on " + address.Key(), Since: since, MaxPages: pagesWithoutRegistration,
+		Matches: func(s event.Signal) bool {
+			return s.Launch != nil && slices.ContainsFunc(s.Launch.Holdings, func(h event.Holding) bool {
+				return h.VPC == address.Network && h.Prefix.Contains(address.IP)
+			})
+		},
+	}
+	if t.registration == nil {
+		return q
+	}
+	at, free := t.registration.Time, t.Facts.Holder.Label == ""
+	q.Key, q.MaxPages = fmt.Sprint(q.Key, " back to ", at.Unix(), " while free is ", free), 0
+	// A member of a fleet inherits nothing, so who had a free address before it makes no difference.
+	q.Answers = func(s event.Signal) bool { return !s.Time.After(at) || free && s.Launch.InFleet }
+	return q
+}
+
+// learnHistory tells the ledger only once the ends are known too. Without its end, a machine would own a target that was made after it.
+func (v *view) learnHistory(ctx context.Context, targets []*soughtTarget) error {
+	var launches []event.Signal
+	var registrations []ledger.Registration
+	var mayOwn []string
+	for _, t := range targets {
+		if n := len(t.launches); n > 0 {
+			launches, mayOwn = append(launches, t.launches...), append(mayOwn, t.launches[0].Resource, t.launches[n-1].Resource)
+		}
+		if t.registration != nil {
+			registrations = append(registrations, entries.RegistrationIn(*t.registration))
+			mayOwn = append(mayOwn, v.ledger.IDsThatHad(t.InLedger().Address)...)
+		}
+	}
+	// A launch may be newer than the sweep's list.
+	err := v.describe(ctx, lists.Map(launches, func(s event.Signal) string { return s.Resource })...)
+	if err != nil {
+		return err
+	}
+	ends, err := v.findEnds(ctx, mayOwn, launches)
+	if err != nil {
+		return err
+	}
+	for _, s := range launches {
+		learnLaunch(v.place, v.ledger, s)
+		v.recordInstance(s.Resource, v.instances[s.Resource])
+	}
+	v.learnEnds(ends)
+	return v.ledger.NoteRegistrations(ctx, registrations)
 }

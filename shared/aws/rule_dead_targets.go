@@ -14,6 +14,7 @@ import (
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
+	"cloudjanitor/shared/text"
 )
 
 type (
@@ -33,12 +34,15 @@ func deadTargets() rule[judge.Address] {
 type targetGroups struct {
 	*view
 	tags map[string]tagged
+	// registered has what a backfill has found in CloudTrail, by finding ID.
+	registered map[string]*event.Signal
 }
 
 func listTargets(ctx context.Context, v *view, add func(addressCandidate)) error {
-	g := targetGroups{v, map[string]tagged{}}
+	g := targetGroups{v, map[string]tagged{}, map[string]*event.Signal{}}
 	return entries.List(ctx, v.focus, network{v}, entries.Source[group, target, judge.Address]{
-		All: g.all, ByID: g.byARN, Entries: g.targetsIn, Facts: g.facts, Tags: g.tagsOf, Registrations: v.lookUpRegistrations,
+		All: g.all, ByID: g.byARN, Entries: g.targetsIn, Facts: g.facts, Tags: g.tagsOf, History: g.history,
+		Failing:  func(e *entries.Entry[target]) bool { return e.Data.health == types.TargetHealthStateEnumUnhealthy },
 		ListedAs: func(arn string) (string, bool) { return arn, isGroup(arn) },
 		Whole:    engine.Thing{Resource: engine.PlaceName(v.place), Name: v.account + " in " + v.region},
 		Serving: func(c *groupContainer, e *entries.Entry[target]) string {
@@ -100,6 +104,10 @@ func (g targetGroups) facts(_ context.Context, f *foundTarget) (judge.Address, b
 	t := f.Entry.Data
 	f.Facts.Commands.Provider = t.deregisterCommand(g.region, f.Resource)
 	f.ManagedBy, f.Evidence = controllerOf(g.tags[f.Resource].tags), append(f.Evidence, "the target's health is "+string(t.health))
+	f.Facts.OfPods = isOfPods(g.tags[f.Resource].tags)
+	if registration := g.registered[g.pass.ID(f.Thing)]; registration != nil {
+		f.Facts.Registered, f.Evidence = true, append(f.Evidence, "CloudTrail shows it registered at "+text.Time(registration.Time))
+	}
 	f.Proof.Change.Prior, _ = json.Marshal(t) // strings and a number always encode
 	return f.Facts, true
 }

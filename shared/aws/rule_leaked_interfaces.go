@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -64,7 +65,7 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 	if err != nil {
 		return err
 	}
-	usedBy := v.usersOf(isLoose)
+	usedBy, historyErr := v.usersOf(isLoose), v.searchOwnersEnds(ctx, loose)
 	for _, c := range loose {
 		if other := slices.IndexFunc(usedBy[c.Item], func(m *ledger.Machine) bool { return m.ID != c.Owner }); other >= 0 {
 			usedBy[c.Item][other].Pin()
@@ -74,6 +75,13 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 		if isInstanceID(c.Owner) {
 			c.Facts.Owner, c.Unread = v.fate(ctx, c.Owner)
 		}
+		switch c.Facts.Owner.Fate {
+		case judge.LongGone:
+			m.Pin() // a later run is not to wait for lack of the record
+			c.Proof.SettlesFrom = m.AuditLogEndAt
+		case judge.Unlisted:
+			c.Unread = cmp.Or(c.Unread, historyErr)
+		}
 		c.Proof.OwnerLastAliveAt = m.LastAliveAt(ledger.Address{})
 		if c.Facts.Maker == "" && m != nil {
 			m.Pin() // nothing else says whose it was
@@ -81,6 +89,20 @@ func listLooseInterfaces(ctx context.Context, v *view, add func(interfaceCandida
 		add(c)
 	}
 	return nil
+}
+
+// searchOwnersEnds lets a backfill spare the grace for the interfaces of nodes that are long dead.
+func (v *view) searchOwnersEnds(ctx context.Context, loose []interfaceCandidate) error {
+	if !v.pass.ReadsHistory() {
+		return nil
+	}
+	err := network{v}.SearchEnds(ctx, lists.Pick(loose, func(c interfaceCandidate) (string, bool) {
+		return c.Owner, c.Facts.Maker != "" && c.Facts.Unlisted == "" && v.instances[c.Owner] == nil && v.pass.Shows(c.Thing)
+	}))
+	if errors.Is(err, engine.ErrOutOfTime) {
+		return nil
+	}
+	return err
 }
 
 // readLoose hands over the interfaces that are attached to nothing, among them all that the pass is about.

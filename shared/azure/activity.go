@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
-	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/lists"
 )
 
@@ -21,10 +19,13 @@ type activity struct {
 	// succeeded is when each operation last worked on each resource.
 	succeeded map[string]time.Time
 	// cut says that a read stopped at its limit of pages.
-	cut bool
+	cut   bool
+	pages int
 }
 
-func providers() []string { return []string{"Microsoft.Compute", "Microsoft.Network"} }
+const computeProvider = "Microsoft.Compute"
+
+func providers() []string { return []string{computeProvider, "Microsoft.Network"} }
 
 func operationKey(operation, resource string) string {
 	return strings.ToLower(operation + " " + resource)
@@ -45,6 +46,7 @@ func (a *activity) read(ctx context.Context, from, to time.Time, field, wanted s
 		if err != nil {
 			return err
 		}
+		a.pages++
 		for _, entry := range page.Value {
 			a.take(entry)
 		}
@@ -74,41 +76,4 @@ func (a *activity) unresolved() []event.Signal {
 	return lists.Where(a.signals, func(s event.Signal) bool {
 		return s.Failure != nil && !a.succeeded[operationKey(s.Failure.Operation, s.Resource)].After(s.Time)
 	})
-}
-
-// History learns which scale sets were deleted, a day at a time, and hands the failures on to the sweep.
-func (p *place) History(ctx context.Context, h *engine.History) error {
-	const day = 24 * time.Hour
-	log := &activity{place: p}
-	known := &machines{place: p, ledger: h.Ledger}
-	for h.Stage < len(providers()) {
-		for h.Before.After(h.Since) {
-			from, seen := h.Before.Add(-day), len(log.signals)
-			if from.Before(h.Since) {
-				from = h.Since
-			}
-			if err := log.read(ctx, from, h.Before, "resourceProvider", providers()[h.Stage], 0); err != nil {
-				return err
-			}
-			known.deaths = engine.Deaths(log.signals[seen:])
-			for _, s := range log.signals[seen:] {
-				// A deleted VM that the ledger never saw left no address or name to go by.
-				if id, _ := p.here(s.Resource); s.Kind == event.Gone && (id.Type() == armid.ScaleSet || h.Ledger.Machine(id.Key()) != nil) {
-					if _, err := known.gone(ctx, id); err != nil {
-						h.Note("whether " + id.Name() + " is still deleted could not be read: " + err.Error())
-					}
-				}
-			}
-			if err := h.Reached(ctx, from); err != nil {
-				return err
-			}
-		}
-		if err := h.NextStage(ctx); err != nil {
-			return err
-		}
-	}
-	for _, s := range log.unresolved() {
-		h.Signal(s)
-	}
-	return nil
 }

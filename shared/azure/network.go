@@ -27,6 +27,7 @@ func newNetwork(v *view) *network { return &network{view: v} }
 func (*network) Covers(string) bool                         { return true } // scope is by resource group
 func (*network) CallsForEach() bool                         { return true }
 func (*network) Refresh(context.Context, []string) error    { return nil }
+func (*network) SearchEnds(context.Context, []string) error { return nil } // a GET tells, so none is only unlisted
 func (n *network) Holders([]ledger.Address) entries.Holders { return n }
 
 func (n *network) Fate(ctx context.Context, machine string) (entries.Owner, error) {

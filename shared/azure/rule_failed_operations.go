@@ -68,7 +68,14 @@ func listFailures(ctx context.Context, v *view, add func(failureCandidate)) erro
 		}
 	}
 	var err error
-	if v.pass.Sweep {
+	if since := v.pass.FailuresSince(); !since.IsZero() {
+		var logged []event.Signal
+		if since.After(now.Add(-logLag)) {
+			since = now.Add(-logLag)
+		}
+		logged, err = v.failuresSince(ctx, since)
+		failures = append(failures, logged...)
+	} else if v.pass.Sweep {
 		// Events can be lost, and a denied write may raise none.
 		log := &activity{place: v.place}
 		for _, provider := range providers() {

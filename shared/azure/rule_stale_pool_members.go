@@ -47,7 +47,7 @@ type poolContainer = entries.Container[poolOf]
 func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) error {
 	names := &nodeNames{network: newNetwork(v), aks: aksName()}
 	return entries.List(ctx, v.focus, names.network, entries.Source[poolOf, entry, poolMember]{
-		All: v.allPools, ListedAs: v.listedAs(armid.Pool), Facts: poolFacts,
+		All: v.allPools, ListedAs: v.listedAs(armid.Pool), Facts: poolFacts, History: names.history,
 		Whole: engine.Thing{Resource: "/subscriptions/" + v.subscription, Name: "the load balancers"},
 		ByID: func(_ context.Context, ids []string) ([]poolContainer, error) {
 			return lists.Map(ids, func(resource string) poolContainer {

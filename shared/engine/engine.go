@@ -39,6 +39,8 @@ type Engine struct {
 	Flags []string
 	// Progress, if set, is told of long reads, from any goroutine.
 	Progress func(what string, done, total int)
+	// Notice, if set, is told of a long wait before it begins, from any goroutine.
+	Notice func(string)
 }
 
 // Request is one run's work and permission.
@@ -70,11 +72,13 @@ type Request struct {
 	InFunction bool
 
 	// planned, if set, is the permission in place of enforce: what each finding must still rest on and do.
-	planned       map[string]plan.Item
-	afterBackfill bool
+	planned map[string]plan.Item
+	// history is set in a backfill. reviewing says that it is the first half of a clean-up.
+	history   *backfill
+	reviewing bool
 	// onRequest says that a person has asked for the removal of the entries in Only. That is the permission, in place of enforce.
 	onRequest bool
-	// id marks the run's entries in the journal, so that one command can undo them all.
+	// id marks the run's entries in the journal, so that one command can undo them all. Run makes one if it is empty.
 	id string
 }
 

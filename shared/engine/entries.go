@@ -16,7 +16,7 @@ import (
 // AddRequest completes the facts about an entry with what the run was asked to do with it.
 func (p *Pass) AddRequest(facts *judge.Address, t Thing) {
 	facts.OnRequest = p.IsRequested(t.Resource, t.Item)
-	facts.HistoryUnread = !p.run.request.afterBackfill
+	facts.HistoryUnread = p.run.request.history == nil
 	facts.RemoveUnattributed = p.Config.Unattributed == config.Remove
 	facts.Commands.Remove = p.Command("remove", p.ID(t))
 }

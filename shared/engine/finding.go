@@ -73,6 +73,8 @@ type Finding struct {
 	overBudget, incidental bool
 	// unattributed marks an entry on a free address that has no owner.
 	unattributed bool
+	// nothingKnown is as in judge.Verdict.
+	nothingKnown bool
 	// lacksSetting marks a report that a run with other settings could prove.
 	lacksSetting bool
 	// shownAfterGrace marks a report of what is normal for a while.

@@ -53,9 +53,6 @@ func (p *Pass) runs(rule string) bool {
 	return request.planned != nil || p.Config.Runs(rule)
 }
 
-// ReadsHistory reports whether the pass belongs to a backfill, and so may look things up in the audit log.
-func (p *Pass) ReadsHistory() bool { return p.run.request.afterBackfill && !p.Recheck }
-
 // MayReadForWrite reports whether the run has the reads that are granted only with the running rule's write.
 func (p *Pass) MayReadForWrite() bool { return !p.run.request.InFunction || p.Config.Enforces(p.rule) }
 

@@ -42,8 +42,6 @@ type Place interface {
 	Remedy(rule string) (Remedy, bool)
 	// Locate says who holds an address now, in any network in scope. former are the machines that the ledger has it on.
 	Locate(ctx context.Context, ip netip.Addr, former []*ledger.Machine) ([]Holder, error)
-	// History reads the provider's audit log between two times into the ledger, newest first.
-	History(ctx context.Context, h *History) error
 }
 
 // PlaceName is aws/ACCOUNT/REGION or azure/SUBSCRIPTION.

@@ -98,7 +98,8 @@ func (p *placeRun) completePart(ctx context.Context, findings []*Finding) {
 
 // completeReport leaves waiting, for a follow-up, what would otherwise be shown on too few reads.
 func (p *placeRun) completeReport(ctx context.Context) {
-	for _, f := range p.completeProofs(ctx, func(f *Finding) bool { return f.Outcome != Waiting }) {
+	shown := func(f *Finding) bool { return f.Outcome != Waiting || p.request.reviewing && f.onlySettles() }
+	for _, f := range p.completeProofs(ctx, shown) {
 		f.conclude(Waiting, "the run had no time left to finish its proof", judge.LaterRun)
 		f.Due = p.Clock.Now()
 	}

@@ -14,6 +14,10 @@ import (
 // Remove takes entries away on a person's word, and goes on past one that it refuses. The word stands in for an owner, the waits,
 // the once guard and enforce. The address must be free, and every other guard holds. Without apply it is a dry run.
 func (e *Engine) Remove(ctx context.Context, ids []string, apply bool) Report {
+	return e.remove(ctx, ids, Request{Apply: apply})
+}
+
+func (e *Engine) remove(ctx context.Context, ids []string, request Request) Report {
 	ctx = endpoint.Watch(ctx)
 	known, err := e.findingsByID(ctx, ids)
 	if err != nil {
@@ -21,7 +25,7 @@ func (e *Engine) Remove(ctx context.Context, ids []string, apply bool) Report {
 		report.fail(failure{message: message(err)})
 		return report
 	}
-	request := Request{Apply: apply, onRequest: true}
+	request.onRequest = true
 	var refusals []string
 	for _, id := range ids {
 		if why := e.whyNotRemovable(id, known[id]); why != "" {
@@ -43,7 +47,7 @@ func (e *Engine) Remove(ctx context.Context, ids []string, apply bool) Report {
 		}
 		report.Skipped = append(report.Skipped, Skipped{ID: f.ID, Name: f.Name, Item: f.Item, Place: f.Place, Reason: why})
 	}
-	if !apply {
+	if !request.Apply {
 		report.Notes = append(report.Notes, e.pauseNotes(ctx, request.Refs)...)
 	}
 	report.tidy()

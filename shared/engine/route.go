@@ -18,9 +18,8 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 		if len(signals)+len(refs) == 0 {
 			continue
 		}
-		// A backfill has just listed the places itself.
 		sweepsAll := slices.ContainsFunc(signals, func(s event.Signal) bool { return s.Kind == event.Sweep && s.Account == "" })
-		places, directory, err := e.placesOf(ctx, cloud, sweepsAll && !request.afterBackfill)
+		places, directory, err := e.placesOf(ctx, cloud, sweepsAll)
 		if err != nil {
 			report.fail(failure{place: string(cloud.Name()), message: message(err)})
 			report.Ignored -= len(signals) + len(refs)

@@ -186,6 +186,7 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 	}
 	f := pass.newFinding(c.Thing)
 	f.Evidence, f.unattributed = slices.Concat(c.Evidence, verdict.Evidence), verdict.Unattributed
+	f.nothingKnown = verdict.NothingKnown
 	f.lacksSetting, f.shownAfterGrace = verdict.LacksSetting, verdict.ShownAfterGrace
 	f.Machine, f.ManagedBy, f.MonthlyCost = verdict.Machine, c.ManagedBy, verdict.MonthlyCost
 	switch {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -20,7 +21,7 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	ctx, cancel := deadline.Keep(ctx, e.Clock, request.Deadline, leftToCaller)
 	defer cancel()
 	report := NewReport()
-	request.id = strings.ToLower(rand.Text()[:10])
+	request.id = cmp.Or(request.id, newRunID())
 	places := e.route(ctx, &request, &report)
 
 	inParallel(places, func(p *placeRun) {
@@ -46,6 +47,8 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	e.finishRun(ctx, request, &report)
 	return report
 }
+
+func newRunID() string { return strings.ToLower(rand.Text()[:10]) }
 
 func inParallel(places []*placeRun, do func(*placeRun)) {
 	var group errgroup.Group

@@ -47,8 +47,8 @@ func (e *Engine) storedDirectories() record.Table[Directory] {
 	return table[Directory](e, "directory", "which accounts are in scope")
 }
 
-func (e *Engine) storedBookmarks() record.Table[bookmark] {
-	return table[bookmark](e, "backfill", "the state")
+func (e *Engine) storedSearches(place string) record.Table[searched] {
+	return table[searched](e, "history/"+place, "what was read of the audit log")
 }
 
 func (b budget) storedSpending() record.Table[spending] {

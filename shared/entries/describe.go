@@ -47,7 +47,7 @@ func (d describer[C, E, Facts]) describe(ctx context.Context, f *Found[C, E]) {
 	} else if err == nil {
 		owner, err = d.addHolder(ctx, f, owner)
 	}
-	f.Facts.Owner, f.Unread = owner.Owner, err
+	f.Facts.Owner, f.Unread = owner.Owner, cmp.Or(err, d.historyErr[d.pass.ID(f.Thing)])
 	var evidence []string
 	if h, had := owner.Record.Holding(f.likeliest.Address); had && owner.Link == "" {
 		owner.Link = f.Entry.IP.String() + " is on record as the address of " + owner.Label + " from " + text.Time(h.Since)

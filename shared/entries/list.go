@@ -2,7 +2,6 @@ package entries
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -25,6 +24,8 @@ type lister[C, E any, Facts Judged] struct {
 	incidental map[*ledger.Machine]bool
 	// proven are the findings that an earlier run has made every read for, by ID.
 	proven map[string]engine.OpenFinding
+	// historyErr has the failure that kept the audit log from explaining an entry, by finding ID.
+	historyErr map[string]error
 }
 
 // contents is a container as it was just read.
@@ -157,14 +158,13 @@ func (l *lister[C, E, Facts]) suspects(ctx context.Context, read []contents[C, E
 		return nil, err
 	}
 	newFound := func(at located) *Found[C, E] { return &Found[C, E]{Container: at.Container, Entry: at.Entry} }
-	if l.Registrations != nil && l.pass.ReadsHistory() {
-		found, err := l.Registrations(ctx, lists.Map(inFocus, newFound))
-		if err = errors.Join(err, l.ledger.NoteRegistrations(ctx, found)); err != nil {
-			return nil, err
-		}
-	}
 	if err := l.observe(ctx, read); err != nil {
 		return nil, err
+	}
+	if l.pass.ReadsHistory() && !l.NoOwners && l.searchHistory(ctx, lists.Map(inFocus, newFound)) {
+		if err := l.observe(ctx, read); err != nil {
+			return nil, err
+		}
 	}
 	for _, at := range inFocus {
 		l.noteServing(at.Container, at.Entry)
@@ -206,22 +206,24 @@ func (l *lister[C, E, Facts]) noteServing(c *Container[C], e *Entry[E]) {
 	}
 }
 
-// needsVerdict finds whose the entry is, as far as the ledger shows. It spends no call.
-func (l *lister[C, E, Facts]) needsVerdict(ctx context.Context, f *Found[C, E]) bool {
-	e, id := f.Entry, f.Container.id()
+// findOwner goes by the ledger alone, and reports whether a live machine accounts for the entry. It spends no call.
+func (l *lister[C, E, Facts]) findOwner(ctx context.Context, f *Found[C, E]) (accountedFor bool) {
+	e := f.Entry
 	f.Thing = f.Container.thing(e.Item)
-	var accountedFor bool
-	if e.IP.IsValid() {
-		f.likeliest, f.whose = l.ledger.WhoseAmong(id, e.forLedger())
-		last := f.whose.Last
-		accountedFor = f.whose.Owner == nil && last != nil && last.Alive() && (e.Name == "" || strings.EqualFold(e.Name, last.Name))
-	} else {
+	if !e.IP.IsValid() {
 		owner, err := l.network.Fate(ctx, e.Machine)
 		f.likeliest, f.whose = e.in(e.Network), ledger.Whose{Owner: owner.Record, Last: owner.Record}
-		accountedFor = err == nil && owner.Fate == judge.Exists
+		return err == nil && owner.Fate == judge.Exists
 	}
-	switch {
-	case l.pass.IsRequested(f.Resource, f.Item):
+	f.likeliest, f.whose = l.ledger.WhoseAmong(f.Container.id(), e.forLedger())
+	last := f.whose.Last
+	return f.whose.Owner == nil && last != nil && last.Alive() && (e.Name == "" || strings.EqualFold(e.Name, last.Name))
+}
+
+func (l *lister[C, E, Facts]) needsVerdict(ctx context.Context, f *Found[C, E]) bool {
+	e, id := f.Entry, f.Container.id()
+	switch accountedFor := l.findOwner(ctx, f); {
+	case l.pass.IsRequested(f.Resource, f.Item), l.historyErr[l.pass.ID(f.Thing)] != nil:
 		return true
 	case accountedFor:
 		l.pass.Cover(f.Thing, engine.Fine)

@@ -19,6 +19,8 @@ type Network interface {
 	Refresh(ctx context.Context, machines []string) error
 	// Fate says what became of a machine, and reads that if the pass has not.
 	Fate(ctx context.Context, machine string) (Owner, error)
+	// SearchEnds tells the ledger when the audit log says that these unlisted machines ended. Only a backfill calls it.
+	SearchEnds(ctx context.Context, machines []string) error
 	// Holders is told which addresses will be asked about, and reads nothing yet.
 	Holders(addresses []ledger.Address) Holders
 }

@@ -72,6 +72,10 @@ type Address struct {
 	// Answers is the health of a target that passes its checks, or has not failed them yet.
 	Answers            string
 	RemoveUnattributed bool
+	// OfPods says that the entry lies in a group that a controller fills with pods, which are no machines and so own nothing.
+	OfPods bool
+	// Registered says that the audit log shows when the entry was made.
+	Registered bool
 	// OnRequest says that a person has asked for this very entry to be removed.
 	OnRequest bool
 	// HistoryUnread says that the audit log, which this run has not read, may show an owner.
@@ -199,7 +203,11 @@ func (a Address) unattributed() Verdict {
 	if a.RemoveUnattributed && !a.Unowned.OnPurpose {
 		return a.unlessItAnswers(v.with("unattributed is set to remove"))
 	}
-	v.Kind = Report
+	if a.OfPods && !a.Unowned.OnPurpose {
+		v.Reason = "nothing holds " + a.IP.String() + ", and the Load Balancer Controller made this group for pods"
+		return a.unlessItAnswers(v)
+	}
+	v.Kind, v.NothingKnown = Report, a.Unowned == (Unowned{}) && !a.Registered && a.Answers == ""
 	v.LacksSetting = !a.Unowned.OnPurpose && a.Answers == ""
 	v.Advice = "It may be set aside for a machine to come"
 	if a.HistoryUnread && a.Unowned == (Unowned{}) {

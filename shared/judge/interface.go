@@ -28,7 +28,7 @@ type Interface struct {
 // Verdict keeps an interface for as long as its machine exists or may yet come: controllers make the interface first.
 func (n Interface) Verdict() Verdict {
 	v := Verdict{
-		Kind: Remove, Machine: n.Owner.Label,
+		Kind: Remove, Machine: n.Owner.Label, Direct: n.Owner.Fate == LongGone,
 		Reason: "it is attached to nothing, and " + n.Maker + " made it for " + n.Owner.Label + ", which " + n.Owner.State,
 	}
 	byHand := "If nobody is rebuilding the machine, run " + n.Delete + "."

@@ -27,6 +27,8 @@ type Verdict struct {
 	Direct bool
 	// Unattributed says that the address is free and the entry has no owner.
 	Unattributed bool
+	// NothingKnown adds that nothing shows why the entry is there either: no holder of its address, and no registration.
+	NothingKnown bool
 	// OnRequest says that a removal rests on a person's word, which stands in for the waits and for the once guard.
 	OnRequest bool
 	// LacksSetting marks a report that a run with other settings could prove. It resets no grace that such a run has started.

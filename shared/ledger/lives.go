@@ -197,7 +197,7 @@ func (l *Ledger) Dead(id string, event time.Time) *Machine {
 
 // LoggedEnd records an end that the janitor has read in the audit log. An event or a file, which anyone can write, is not enough.
 func (l *Ledger) LoggedEnd(id string, at time.Time) {
-	if m := l.machines[id]; m != nil && at.After(m.AuditLogEndAt) {
+	if m := l.ensure(id); at.After(m.AuditLogEndAt) {
 		m.edit()
 		m.AuditLogEndAt = at
 	}

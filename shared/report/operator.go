@@ -19,19 +19,21 @@ func (p *Page) Offer(review engine.Review) {
 	for _, line := range Read(review.Scanned, p.MaxPerOutcome > 0) {
 		whole.Line("", line)
 	}
-	offered := review.Offered()
-	for i := range offered {
-		// The rule's own reason, without the guard's remark that this run only reports.
-		at := strings.LastIndex(offered[i].Reason, "; ")
-		offered[i].Reason = offered[i].Reason[:max(at, 0)]
-		offered[i].Advice = ""
-		offered[i].Command = ""
-	}
-	whole.Findings(offered)
+	whole.Findings(review.Offered())
 	whole.Final(review.Offer.Items, review.Offer.Warnings)
 	whole.remarks(review.Errors, nil)
 	whole.Gap()
 	p.out.WriteString(whole.String())
+}
+
+// Unexplained shows all that a clean-up's second question is about.
+func (p *Page) Unexplained(findings []engine.Finding) {
+	p.MaxPerOutcome = 0
+	p.List("NOTHING IS KNOWN OF THESE", lists.Map(findings, func(f engine.Finding) string {
+		return text.Title(f.Name, f.Item) + ", in " + text.Place(f.Place) + " [" + f.ID + "]"
+	}))
+	p.Line("", "Nothing holds their addresses, and no machine is known to have left them. They may be leftovers from before the "+
+		"audit log's days, or be set aside for machines to come. Removing them can be undone.")
 }
 
 // Final lists the items that cannot be undone.

@@ -182,7 +182,7 @@ func (r *Region) LaunchIn(vpc *VPC, name string, addresses ...string) *Instance 
 	n := r.AddInterface(vpc, addresses...)
 	n.Instance, i.Interfaces = i, []*Interface{n}
 	r.Instances, r.byID[i.ID] = append(r.Instances, i), i
-	r.trail = append(r.trail, trailEvent{name: "RunInstances", instance: i, at: r.now()})
+	r.trail = append(r.trail, trailEvent{name: "RunInstances", instance: i, at: r.now(), subnets: n.subnets()})
 	return i
 }
 

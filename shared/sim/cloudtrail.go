@@ -13,13 +13,16 @@ type trailEvent struct {
 	group    *Group
 	target   Target
 	at       time.Time
+	// subnets are those of a launch.
+	subnets []string
 }
 
 func (r *Region) isFiledUnder(e trailEvent, wanted string) bool {
 	if e.group != nil {
 		return e.name == wanted || e.group.ARN == wanted && !r.UnfiledRegistrations
 	}
-	return e.name == wanted || e.instance.ID == wanted
+	inSubnet := e.name == "RunInstances" && slices.Contains(e.subnets, wanted)
+	return e.name == wanted || e.instance.ID == wanted || inSubnet
 }
 
 func lookUpEvents(q *query) *Fault {

@@ -84,8 +84,6 @@ func (p *fakePlace) Sources() []string                        { return nil }
 func (p *fakePlace) InScope(journal.Change) bool              { return !p.outside }
 func (p *fakePlace) ShortName(resource string) string         { return resource }
 
-func (p *fakePlace) History(context.Context, *engine.History) error { return nil }
-
 func (p *fakePlace) Discover(context.Context, engine.Directory, []string) engine.Directory {
 	return engine.Directory{}
 }

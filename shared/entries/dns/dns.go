@@ -95,7 +95,9 @@ func (f Facts) Verdict() judge.Verdict {
 	case f.Unlinked != nil:
 		return f.Unlinked.Verdict()
 	}
-	return f.Value.Verdict()
+	v := f.Value.Verdict()
+	v.NothingKnown = false // a name may be wanted for many reasons, so no value is offered in bulk
+	return v
 }
 
 // Candidate is a value that the rule has listed.
