@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,32 +42,41 @@ func (a *app) log() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			entries := []journal.Entry{}
 			location, err := s.openState(cmd.Context(), true)
 			if errors.Is(err, errNoState) {
 				a.complain(err)
+				return a.printLog(location, func(func(journal.Entry) error) error { return nil })
 			} else if err != nil {
 				return err
-			} else if entries, err = s.engine.Journal(cmd.Context(), from); err != nil {
-				return err
 			}
-			entries = slices.DeleteFunc(entries, func(e journal.Entry) bool {
-				inAccounts := slices.ContainsFunc(a.flags.accounts, func(id string) bool { return engine.PlaceHas(e.Place, id) })
-				return len(rules) > 0 && !all && !slices.Contains(rules, e.Rule) || len(a.flags.accounts) > 0 && !inAccounts
+			return a.printLog(location, func(visit func(journal.Entry) error) error {
+				return s.engine.EachJournalEntry(cmd.Context(), from, func(e journal.Entry) error {
+					inAccounts := slices.ContainsFunc(a.flags.accounts, func(id string) bool { return engine.PlaceHas(e.Place, id) })
+					if len(rules) > 0 && !all && !slices.Contains(rules, e.Rule) || len(a.flags.accounts) > 0 && !inAccounts {
+						return nil
+					}
+					return visit(e)
+				})
 			})
-			return a.print(struct {
-				Version int             `json:"version"`
-				State   string          `json:"state"`
-				Entries []journal.Entry `json:"entries"`
-			}{1, location, entries}, func(p *report.Page) {
-				p.Journal(entries)
-				p.Line("State: ", location)
-			}, func(m *report.Markdown) { m.Journal(entries) })
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "", "90m, 7d, 2w or a date (default: all)")
 	w.addRules(cmd)
 	return cmd
+}
+
+func (a *app) printLog(location string, each report.Entries) (err error) {
+	a.printed = true
+	out := bufio.NewWriter(a.out)
+	switch a.flags.output {
+	case asJSON:
+		err = report.LogAsJSON(out, location, each)
+	case asMarkdown:
+		err = report.LogAsMarkdown(out, each)
+	default:
+		err = report.LogAsText(out, a.styleFor(a.out), location, each)
+	}
+	return cmp.Or(err, out.Flush())
 }
 
 func (a *app) explain() *cobra.Command {

@@ -19,7 +19,10 @@ const (
 	maxInvocation = 64 << 20
 )
 
-type handler struct{ *worker.Worker }
+type handler struct {
+	*worker.Worker
+	gatherer gatherer
+}
 
 // invocation is the host's request.
 type invocation struct {

@@ -103,7 +103,7 @@ func newHandler(
 	}
 	notifier := &notify.Notifier{Engine: w.Engine, Name: env.Get("WEBSITE_SITE_NAME"), Secrets: notify.Secrets{"azure": sources.KeyVault}}
 	w.Notify = notifier.Send
-	return &handler{w}, nil
+	return &handler{Worker: w}, nil
 }
 
 func openState(location string, storage azure.Storage, c clock.Clock) (state.Store, error) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
+	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/text"
@@ -16,7 +18,10 @@ func (h *handler) events(ctx context.Context, in invocation) (*response, error) 
 	if err != nil {
 		return nil, err
 	}
-	return nil, h.handle(ctx, functionTimeout, body)
+	if takesLong(body) {
+		return nil, h.handle(ctx, functionTimeout, body)
+	}
+	return nil, h.handleTogether(ctx, body)
 }
 
 func (h *handler) sweep(ctx context.Context, _ invocation) (*response, error) {
@@ -88,11 +93,12 @@ func (h *handler) handleWork(ctx context.Context, limit time.Duration, work even
 }
 
 func (h *handler) handle(ctx context.Context, limit time.Duration, bodies ...[]byte) error {
-	r, retry := h.Handle(ctx, h.deadline(limit), bodies...)
-	for _, again := range retry {
-		if again {
-			return errors.New("the work is unfinished. " + report.Total(r))
-		}
+	if r, retry := h.Handle(ctx, h.deadline(limit), bodies...); slices.Contains(retry, true) {
+		return unfinished(r)
 	}
 	return nil
+}
+
+func unfinished(r engine.Report) error {
+	return errors.New("the work is unfinished. " + report.Total(r))
 }

@@ -132,6 +132,8 @@ func refusal(err error) error {
 	}
 	r := &engine.Refusal{Err: Explain(err)}
 	_, throttled := retry.DefaultThrottleErrorCodes[code(err)]
+	r.Throttled = throttled
+	r.OfSome = isCode(err, "InvalidTarget", "TooManyTargets", "TooManyRegistrationsForTargetId", "ValidationError")
 	switch {
 	case deniedByPolicy(err):
 		r.Kind, r.Advice = engine.Denied, "No grant to the janitor's role helps. Ask whoever keeps the organization's policies."

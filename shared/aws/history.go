@@ -22,7 +22,7 @@ const (
 	pagesWithoutRegistration = 5
 )
 
-// soughtTarget is one that has no owner, with what CloudTrail has shown of it.
+// soughtTarget is one whose owner is in doubt, with what CloudTrail has shown of it.
 type soughtTarget struct {
 	*foundTarget
 	registration *event.Signal
@@ -31,35 +31,42 @@ type soughtTarget struct {
 }
 
 // history is the rule's entries.Source.History.
-func (g targetGroups) history(ctx context.Context, unowned []*foundTarget) error {
+func (g targetGroups) history(ctx context.Context, inDoubt []*foundTarget) (registrations []ledger.Registration, err error) {
 	// A pod's address is in no launch record.
-	g.prefetchTags(ctx, nil, lists.Distinct(lists.Map(unowned, func(t *foundTarget) *groupContainer { return t.Container })))
-	targets := lists.Pick(unowned, func(t *foundTarget) (*soughtTarget, bool) {
-		return &soughtTarget{foundTarget: t}, !isOfPods(g.tags[t.Resource].tags)
+	g.prefetchTags(ctx, nil, lists.Distinct(lists.Map(inDoubt, func(t *foundTarget) *groupContainer { return t.Container })))
+	targets := lists.Pick(inDoubt, func(t *foundTarget) (*soughtTarget, bool) {
+		return &soughtTarget{foundTarget: t}, t.Owner != "" || !isOfPods(g.tags[t.Resource].tags)
 	})
 	if len(targets) == 0 {
-		return nil
+		return nil, nil
 	}
-	since, err := g.searchesSince(ctx)
+	since := g.pass.OldestLogged()
+	if !slices.ContainsFunc(targets, func(t *soughtTarget) bool { return t.Owner != "" }) {
+		since, err = g.searchesSince(ctx)
+	}
 	if err == nil {
 		err = g.findRegistrations(ctx, targets, since)
 	}
 	if err == nil {
 		err = g.findLaunches(ctx, lists.Where(targets, g.mayHavePredecessor), since)
 	}
+	if err == nil {
+		err = g.learnMachines(ctx, targets)
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, t := range targets {
-		g.registered[g.pass.ID(t.Thing)] = t.registration
+	for _, t := range lists.Where(targets, func(t *soughtTarget) bool { return t.registration != nil }) {
+		g.registered[g.pass.ID(t.Thing)] = t.registration.Time
+		registrations = append(registrations, entries.RegistrationIn(*t.registration))
 	}
-	return g.learnHistory(ctx, targets)
+	return registrations, nil
 }
 
-// mayHavePredecessor leaves out a target whose address is held, unless it is shown to be older than that holder.
+// mayHavePredecessor leaves out a target that has an owner, and one whose address is held unless it is older than that holder.
 func (v *view) mayHavePredecessor(t *soughtTarget) bool {
 	if t.Facts.Holder.Label == "" {
-		return true
+		return t.Owner == ""
 	}
 	holder := v.ledger.LastToHave(t.InLedger().Address)
 	return t.registration != nil && (holder == nil || !holder.Alive() || t.registration.Time.Before(holder.BornAt.Truncate(time.Second)))
@@ -67,6 +74,9 @@ func (v *view) mayHavePredecessor(t *soughtTarget) bool {
 
 // findLaunches goes by subnet, since CloudTrail files no launch under its address.
 func (v *view) findLaunches(ctx context.Context, targets []*soughtTarget, since time.Time) error {
+	if len(targets) == 0 {
+		return nil
+	}
 	networks, err := v.everyVPC(ctx)
 	if err != nil {
 		return err
@@ -108,17 +118,15 @@ func launchesOf(t *soughtTarget, since time.Time) *engine.Question {
 	return q
 }
 
-// learnHistory tells the ledger only once the ends are known too. Without its end, a machine would own a target that was made after it.
-func (v *view) learnHistory(ctx context.Context, targets []*soughtTarget) error {
+// learnMachines tells the ledger only once the ends are known too. Without its end, a machine would own a target that was made after it.
+func (v *view) learnMachines(ctx context.Context, targets []*soughtTarget) error {
 	var launches []event.Signal
-	var registrations []ledger.Registration
 	var mayOwn []string
 	for _, t := range targets {
 		if n := len(t.launches); n > 0 {
 			launches, mayOwn = append(launches, t.launches...), append(mayOwn, t.launches[0].Resource, t.launches[n-1].Resource)
 		}
 		if t.registration != nil {
-			registrations = append(registrations, entries.RegistrationIn(*t.registration))
 			mayOwn = append(mayOwn, v.ledger.IDsThatHad(t.InLedger().Address)...)
 		}
 	}
@@ -136,5 +144,5 @@ func (v *view) learnHistory(ctx context.Context, targets []*soughtTarget) error 
 		v.recordInstance(s.Resource, v.instances[s.Resource])
 	}
 	v.learnEnds(ends)
-	return v.ledger.NoteRegistrations(ctx, registrations)
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
+	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/judge"
@@ -29,17 +30,22 @@ type hostedZones struct{ *view }
 func (h hostedZones) Lists(key string) bool { return !strings.HasPrefix(key, "/") }
 
 func (h hostedZones) Zones(ctx context.Context) ([]dns.Zone, error) {
-	zones, err := everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}),
-		func(page *route53.ListHostedZonesOutput) []dns.Zone {
-			return lists.Map(page.HostedZones, func(z types.HostedZone) dns.Zone {
-				id := path.Base(sdk.ToString(z.Id))
-				return dns.Zone{
-					Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone),
-				}
-			})
-		})
+	zones, err := readForAccount(h.view, "zones", func() ([]types.HostedZone, error) {
+		return everyPage(ctx, route53.NewListHostedZonesPaginator(h.route53(), &route53.ListHostedZonesInput{}),
+			func(page *route53.ListHostedZonesOutput) []types.HostedZone { return page.HostedZones })
+	})
 	h.zoneUnread = cmp.Or(h.zoneUnread, err)
-	return zones, err
+	return lists.Map(zones, func(z types.HostedZone) dns.Zone {
+		id := path.Base(sdk.ToString(z.Id))
+		return dns.Zone{Resource: h.zoneARN(id), Key: id, Public: z.LinkedService == nil && (z.Config == nil || !z.Config.PrivateZone)}
+	}), err
+}
+
+// readForAccount tells the ledger how old the answer is, since another region's pass may have got it.
+func readForAccount[T any](v *view, key string, read func() (T, error)) (T, error) {
+	value, began, err := engine.ReadForAccount(v.pass, key, read)
+	v.ledger.NoteOlderRead(began)
+	return value, err
 }
 
 func (h hostedZones) ZoneOf(resource string) (dns.Zone, bool) {
@@ -49,7 +55,9 @@ func (h hostedZones) ZoneOf(resource string) (dns.Zone, bool) {
 
 // Link gives no network to a zone that has none in this place's scope, or that another service runs, such as Cloud Map.
 func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) {
-	out, err := h.route53().GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &zone.Key})
+	out, err := readForAccount(h.view, "links of "+zone.Key, func() (*route53.GetHostedZoneOutput, error) {
+		return h.route53().GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &zone.Key})
+	})
 	if isCode(err, "NoSuchHostedZone") {
 		return zone, nil
 	}
@@ -63,7 +71,7 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 	if zone.ByService = out.HostedZone.LinkedService != nil; zone.ByService {
 		return zone, nil
 	}
-	zone.LastValue = settingsOf(out.HostedZone.Features)
+	zone.LastValue, zone.Pages = settingsOf(out.HostedZone.Features), pagesOf(out.HostedZone)
 	inScope := false
 	for _, vpc := range out.VPCs {
 		link := linkedVPC{sdk.ToString(vpc.VPCId), string(vpc.VPCRegion)}
@@ -100,16 +108,13 @@ func settingsOf(features *types.HostedZoneFeatures) (settings judge.ZoneSettings
 }
 
 func (h hostedZones) Records(ctx context.Context, zone dns.Zone) ([]dns.Record, error) {
-	pages := route53.NewListResourceRecordSetsPaginator(h.route53(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.Key})
-	records, err := everyPage(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []dns.Record {
-		return lists.Map(page.ResourceRecordSets, func(set types.ResourceRecordSet) dns.Record {
-			r := h.newRecord(zone.Key, &set)
-			h.noteNamed(r.Name, set)
-			return r
-		})
-	})
+	sets, err := readForAccount(h.view, "records of "+zone.Key, func() ([]types.ResourceRecordSet, error) { return h.listSets(ctx, zone.Key) })
 	h.zoneUnread = cmp.Or(h.zoneUnread, err)
-	return records, err
+	return lists.Map(sets, func(set types.ResourceRecordSet) dns.Record {
+		r := h.newRecord(zone.Key, &set)
+		h.noteNamed(r.Name, set)
+		return r
+	}), err
 }
 
 func (h hostedZones) Record(ctx context.Context, resource string) (dns.Record, error) {

@@ -52,6 +52,10 @@ func (l *lookAlikes) identityOf(i *instance) judge.Identity {
 
 func (l *lookAlikes) withIdentityOf(i *instance) []*instance { return l.byIdentity[l.identityOf(i)] }
 
+func (l *lookAlikes) withIdentitiesOf(some []*instance) []*instance {
+	return lists.FlatMap(lists.Distinct(lists.Map(some, l.identityOf)), func(who judge.Identity) []*instance { return l.byIdentity[who] })
+}
+
 func (l *lookAlikes) factsOf(i *instance) judge.Instance {
 	return judge.Instance{
 		ID: i.id, Label: i.label(), Identity: l.identityOf(i), Untagged: len(i.tags) == 0, Running: i.running(),
@@ -84,8 +88,7 @@ func (l *lookAlikes) subjects(ctx context.Context) ([]*instance, error) {
 		return subjects, err
 	}
 	// The earlier of two twins may be the unwanted one, so a launch has those judged too. Of two reads of one instance, the later counts.
-	byID := lists.ToMap(append(subjects, lists.FlatMap(subjects, l.withIdentityOf)...),
-		func(i *instance) (string, *instance) { return i.id, i })
+	byID := lists.ToMap(append(subjects, l.withIdentitiesOf(subjects)...), func(i *instance) (string, *instance) { return i.id, i })
 	return slices.SortedFunc(maps.Values(byID), byLaunch), nil
 }
 
@@ -113,7 +116,7 @@ func (l *lookAlikes) lookAlikesOf(ctx context.Context, i *instance) ([]*instance
 		if err := l.readSameIdentity(ctx, keepers); err != nil || len(keepers) == 0 {
 			return nil, err
 		}
-		alike = append(alike, lists.FlatMap(keepers, l.withIdentityOf)...)
+		alike = append(alike, l.withIdentitiesOf(keepers)...)
 	}
 	slices.SortStableFunc(alike, byLaunch)
 	return slices.CompactFunc(alike, func(a, b *instance) bool { return a.id == b.id }), nil
@@ -152,6 +155,7 @@ func (l *lookAlikes) readSameIdentity(ctx context.Context, instances []*instance
 			wanted[who], values[who.Tag] = nil, append(values[who.Tag], literal(who.Value))
 		}
 	}
+	met := map[string]bool{}
 	for _, tag := range slices.Sorted(maps.Keys(values)) {
 		found, err := byValues("tag:"+tag, values[tag], func(f types.Filter) ([]*instance, error) { return l.list(ctx, f) })
 		if err != nil {
@@ -159,9 +163,8 @@ func (l *lookAlikes) readSameIdentity(ctx context.Context, instances []*instance
 		}
 		for _, i := range found {
 			who := l.identityOf(i)
-			if sameIdentity, asked := wanted[who]; asked &&
-				!slices.ContainsFunc(sameIdentity, func(other *instance) bool { return other.id == i.id }) {
-				wanted[who] = append(sameIdentity, i)
+			if sameIdentity, asked := wanted[who]; asked && !met[i.id] {
+				wanted[who], met[i.id] = append(sameIdentity, i), true
 			}
 		}
 	}

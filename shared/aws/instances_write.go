@@ -79,11 +79,11 @@ func terminating(p *place) engine.Remedy {
 			i := found[c.Item]
 			return map[string]bool{c.ID: i.present() && (c.Action != stopAction || !i.stopped())}, err
 		},
-		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
-			return engine.Look{Tags: []engine.Tags{}}, p.checkStartable(ctx, c)
+		BeforeRestore: func(ctx context.Context, changes []journal.Change) (engine.Look, error) {
+			return engine.Look{Tags: []engine.Tags{}}, p.checkStartable(ctx, changes[0])
 		},
 		Restores: func(c journal.Change) bool { return c.Action == stopAction },
-		Restore:  p.startAgain, AwaitRestore: p.awaitRunning,
+		Restore:  engine.ForOne(p.startAgain), AwaitRestore: p.awaitRunning,
 	}
 }
 

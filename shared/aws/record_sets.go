@@ -126,6 +126,47 @@ func (p *place) readRecord(ctx context.Context, resource string) (dns.Record, er
 	return r, err
 }
 
+func (p *place) listSets(ctx context.Context, zone string) ([]types.ResourceRecordSet, error) {
+	pages := route53.NewListResourceRecordSetsPaginator(p.route53(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone})
+	return everyPage(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []types.ResourceRecordSet {
+		return page.ResourceRecordSets
+	})
+}
+
+// pagesOf is how many calls it takes to list a zone, or zero if that is not known.
+func pagesOf(zone *types.HostedZone) int {
+	const setsPerPage = 300
+	if zone == nil || zone.ResourceRecordSetCount == nil {
+		return 0
+	}
+	return int(*zone.ResourceRecordSetCount)/setsPerPage + 1
+}
+
+// readRecords reads some of one zone's, by their resources. It lists the zone if that takes fewer calls.
+func (p *place) readRecords(ctx context.Context, resources []string) (map[string]dns.Record, error) {
+	key, _ := parseRecordKey(resources[0])
+	if len(resources) > 2 {
+		// Without the zone's size, each is asked for.
+		if out, err := p.route53().GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &key.zone}); err == nil &&
+			dns.CheaperToList(pagesOf(out.HostedZone), len(resources)) {
+			sets, err := p.listSets(ctx, key.zone)
+			return lists.ToMap(sets, func(set types.ResourceRecordSet) (string, dns.Record) {
+				r := p.newRecord(key.zone, &set)
+				return r.Resource, r
+			}), err
+		}
+	}
+	records := map[string]dns.Record{}
+	for _, resource := range resources {
+		r, err := p.readRecord(ctx, resource)
+		if err != nil {
+			return nil, err
+		}
+		records[resource] = r
+	}
+	return records, nil
+}
+
 func (p *place) zoneTags(ctx context.Context, id string) (map[string]string, error) {
 	out, err := p.route53().ListTagsForResource(ctx, &route53.ListTagsForResourceInput{
 		ResourceType: types.TagResourceTypeHostedzone, ResourceId: &id,

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -40,26 +41,22 @@ func (h hostedZones) Prior(value dns.Value, freeIn []string) (json.RawMessage, e
 func removingValues(p *place) engine.Remedy {
 	const mostValues = 400
 	return engine.Remedy{
-		// One record to a batch: a batch is all or nothing, and one that Route 53 protects would fail the rest.
-		ResourcesPerRecheck: 20, MaxChangesPerWrite: mostValues, Lag: readLag, LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues,
-		Restore: p.restoreValue,
+		ResourcesPerRecheck: 100, MaxChangesPerWrite: mostValues, JoinsWrite: fitInOneBatch, Lag: readLag,
+		LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Present: p.valuesPresent,
+		Restore: engine.ForOne(p.restoreValue),
 		ItemsLeft: func(changes []journal.Change) int {
 			_, rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
 			return len(rest.ResourceRecords)
 		},
-		Present: func(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
-			r, err := p.readRecord(ctx, changes[0].Resource)
-			return dns.Present(r, changes), err
-		},
-		BeforeRestore: func(ctx context.Context, c journal.Change) (look engine.Look, err error) {
-			key, _ := parseRecordKey(c.Resource)
+		BeforeRestore: func(ctx context.Context, changes []journal.Change) (look engine.Look, err error) {
+			key, _ := parseRecordKey(changes[0].Resource)
 			tags, err := p.zoneTags(ctx, key.zone)
 			look.Tags = dns.Protection(tags, dns.Record{})
 			if err == nil {
-				look.Held, err = p.heldByPrefix(ctx, c)
+				look.Held, err = p.heldByPrefix(ctx, changes)
 			}
 			if err == nil {
-				_, err = p.setToRestoreInto(ctx, c)
+				_, err = p.setToRestoreInto(ctx, changes[0])
 			}
 			return look, err
 		},
@@ -100,14 +97,39 @@ func withoutValues(changes []journal.Change) (read, rest types.ResourceRecordSet
 	return read, rest, err
 }
 
+func byRecord(changes []journal.Change) [][]journal.Change {
+	return lists.GroupBy(changes, func(c journal.Change) string { return c.Resource })
+}
+
+// fitInOneBatch keeps to one zone, and to Route 53's 1,000 values and 32,000 characters. A swap names each value twice.
+func fitInOneBatch(batch, other []journal.Change) bool {
+	const mostValues = 200
+	zone, _ := parseRecordKey(batch[0].Resource)
+	otherZone, _ := parseRecordKey(other[0].Resource)
+	values := 0
+	for _, ofRecord := range append(byRecord(batch), other) {
+		values += bytes.Count(ofRecord[0].Snapshot, []byte(`"Value"`))
+	}
+	return zone.zone == otherZone.zone && values <= mostValues
+}
+
 func (p *place) removeValues(ctx context.Context, proven []engine.Proven) error {
 	changes := engine.Changes(proven)
-	read, rest, err := withoutValues(changes)
-	if err != nil {
-		return engine.NotAttempted(err)
+	var batch []types.Change
+	for _, ofRecord := range byRecord(changes) {
+		read, rest, err := withoutValues(ofRecord)
+		if err != nil {
+			return engine.NotAttempted(err)
+		}
+		batch = append(batch, swapBatch(read, rest).Changes...)
 	}
 	key, _ := parseRecordKey(changes[0].Resource)
-	return p.swapSet(ctx, key.zone, read, rest)
+	return p.changeSets(ctx, key.zone, &types.ChangeBatch{Changes: batch})
+}
+
+func (p *place) valuesPresent(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
+	records, err := p.readRecords(ctx, lists.Distinct(lists.Map(changes, func(c journal.Change) string { return c.Resource })))
+	return journal.Present(changes, func(c journal.Change) bool { return slices.Contains(records[c.Resource].Values, c.Address.IP) }), err
 }
 
 // swapBatch is a compare-and-swap: a batch is all or nothing, and its DELETE fails unless it repeats the set exactly.
@@ -121,9 +143,11 @@ func swapBatch(read, wanted types.ResourceRecordSet) *types.ChangeBatch {
 }
 
 func (p *place) swapSet(ctx context.Context, zone string, read, wanted types.ResourceRecordSet) error {
-	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
-		HostedZoneId: &zone, ChangeBatch: swapBatch(read, wanted),
-	})
+	return p.changeSets(ctx, zone, swapBatch(read, wanted))
+}
+
+func (p *place) changeSets(ctx context.Context, zone string, batch *types.ChangeBatch) error {
+	_, err := p.route53().ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch})
 	// AWS does not say which code a guardrail's refusal has, only that it names the guardrail.
 	if err != nil && regexp.MustCompile(`[A-Z]_CHECK\b`).MatchString(err.Error()) {
 		return &engine.Refusal{Kind: engine.Barred, Err: Explain(err), Advice: "The janitor never lifts a zone's guardrail."}

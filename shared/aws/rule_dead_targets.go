@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
@@ -35,11 +36,11 @@ type targetGroups struct {
 	*view
 	tags map[string]tagged
 	// registered has what a backfill has found in CloudTrail, by finding ID.
-	registered map[string]*event.Signal
+	registered map[string]time.Time
 }
 
 func listTargets(ctx context.Context, v *view, add func(addressCandidate)) error {
-	g := targetGroups{v, map[string]tagged{}, map[string]*event.Signal{}}
+	g := targetGroups{v, map[string]tagged{}, map[string]time.Time{}}
 	return entries.List(ctx, v.focus, network{v}, entries.Source[group, target, judge.Address]{
 		All: g.all, ByID: g.byARN, Entries: g.targetsIn, Facts: g.facts, Tags: g.tagsOf, History: g.history,
 		Failing:  func(e *entries.Entry[target]) bool { return e.Data.health == types.TargetHealthStateEnumUnhealthy },
@@ -105,8 +106,8 @@ func (g targetGroups) facts(_ context.Context, f *foundTarget) (judge.Address, b
 	f.Facts.Commands.Provider = t.deregisterCommand(g.region, f.Resource)
 	f.ManagedBy, f.Evidence = controllerOf(g.tags[f.Resource].tags), append(f.Evidence, "the target's health is "+string(t.health))
 	f.Facts.OfPods = isOfPods(g.tags[f.Resource].tags)
-	if registration := g.registered[g.pass.ID(f.Thing)]; registration != nil {
-		f.Facts.Registered, f.Evidence = true, append(f.Evidence, "CloudTrail shows it registered at "+text.Time(registration.Time))
+	if at := g.registered[g.pass.ID(f.Thing)]; !at.IsZero() {
+		f.Facts.Registered, f.Evidence = true, append(f.Evidence, "CloudTrail shows it registered at "+text.Time(at))
 	}
 	f.Proof.Change.Prior, _ = json.Marshal(t) // strings and a number always encode
 	return f.Facts, true

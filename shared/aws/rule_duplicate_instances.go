@@ -32,6 +32,7 @@ type duplicates struct {
 	*view
 	lookAlikes
 	census   memo.Reads[struct{}, kube.Census]
+	crowds   memo.Reads[judge.Identity, crowd]
 	userData memo.Reads[string, string]
 	nextHops memo.Reads[string, map[string]string]
 	// classicMembers maps instances to a Classic load balancer, and hasStore says whether a type has an instance store.
@@ -94,13 +95,17 @@ func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *ins
 	if c.Facts.StartedSince || c.Facts.UndoAsked || stop == nil && (!i.running() || i.inFleet() || i.batched) {
 		return nil
 	}
-	alike, err := d.lookAlikesOf(ctx, i)
+	alike, leftOut, err := d.sampleOfCrowd(ctx, i)
+	if err == nil && alike == nil {
+		alike, err = d.lookAlikesOf(ctx, i)
+	}
 	if err != nil {
 		return err
 	}
 	if c.Facts.Twins, err = d.twinFacts(ctx, i, alike); err != nil {
 		return err
 	}
+	c.Facts.LeftOut = leftOut
 	switch verdict, keeper := judge.Twin(c.Facts.Twins); {
 	case verdict.Kind == judge.Remove:
 		return d.addProof(ctx, c, i, alike[slices.IndexFunc(alike, func(other *instance) bool { return other.id == keeper.ID })], stop)

@@ -130,11 +130,11 @@ func deletingRoutes(p *place) engine.Remedy {
 			}
 			return present, nil
 		},
-		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
-			table, _, err := p.routeNow(ctx, c)
+		BeforeRestore: func(ctx context.Context, changes []journal.Change) (engine.Look, error) {
+			table, _, err := p.routeNow(ctx, changes[0])
 			return engine.Look{Tags: table.protection()}, err
 		},
-		Restore: p.createRoute,
+		Restore: engine.ForOne(p.createRoute),
 		TargetName: func(c journal.Change) string {
 			was, _ := journal.PriorOf[route](c) // a damaged record names nothing
 			return was.hop()

@@ -21,7 +21,7 @@ func deregistering(p *place) engine.Remedy {
 	return engine.Remedy{
 		// Groups share the costly list of their subnets. Each write still has its own last look.
 		// That is one call, in which the VPC takes one of the filter values.
-		ResourcesPerRecheck: 20, MaxChangesPerWrite: maxFilterValues - 1, Lag: readLag,
+		ResourcesPerRecheck: 20, MaxChangesPerWrite: maxFilterValues - 1, MaxChangesPerRestore: maxFilterValues - 1, Lag: readLag,
 		LastLook: p.whoHolds, Remove: p.deregister, Present: p.stillRegistered, BeforeRestore: p.beforeRegistering, Restore: p.register,
 	}
 }
@@ -81,39 +81,43 @@ func (p *place) stillRegistered(ctx context.Context, changes []journal.Change) (
 	return journal.Present(changes, func(c journal.Change) bool { return items[c.Item] }), nil
 }
 
-func (p *place) beforeRegistering(ctx context.Context, c journal.Change) (look engine.Look, err error) {
-	groups, err := p.groupsByARN(ctx, []string{c.Resource})
+func (p *place) beforeRegistering(ctx context.Context, changes []journal.Change) (look engine.Look, err error) {
+	arn := changes[0].Resource
+	groups, err := p.groupsByARN(ctx, []string{arn})
 	if err != nil {
 		return look, err
 	}
 	if len(groups) == 0 {
-		return look, fmt.Errorf("the target group %s no longer exists", shortName(c.Resource))
+		return look, fmt.Errorf("the target group %s no longer exists", shortName(arn))
 	}
 	if look.Tags, err = groups[0].tagsIn(p.readTags(ctx, groups)); err != nil {
 		return look, err
 	}
-	look.Held, err = p.heldByPrefix(ctx, c)
+	look.Held, err = p.heldByPrefix(ctx, changes)
 	return look, err
 }
 
-// heldByPrefix looks for the holder that a last look cannot see.
-func (p *place) heldByPrefix(ctx context.Context, c journal.Change) (map[string]engine.Holder, error) {
-	network, err := p.readVPC(ctx, c.Address.Network)
+// heldByPrefix looks for the holders that a last look cannot see. The changes are of one VPC.
+func (p *place) heldByPrefix(ctx context.Context, changes []journal.Change) (map[string]engine.Holder, error) {
+	network, err := p.readVPC(ctx, changes[0].Address.Network)
 	if err != nil {
 		return nil, err
 	}
-	all, err := p.holdersNear(ctx, network, c.Address)
-	if h, held := all.find(c.Address); held && !h.prefix.IsSingleIP() {
-		return map[string]engine.Holder{c.ID: {ID: "a prefix of " + h.ID}}, nil
+	all, err := p.holdersNear(ctx, network, lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address })...)
+	held := map[string]engine.Holder{}
+	for _, c := range changes {
+		if h, found := all.find(c.Address); found && !h.prefix.IsSingleIP() {
+			held[c.ID] = engine.Holder{ID: "a prefix of " + h.ID}
+		}
 	}
-	return nil, err
+	return held, err
 }
 
-func (p *place) register(ctx context.Context, c journal.Change) error {
-	targets, err := descriptions(c)
+func (p *place) register(ctx context.Context, changes []journal.Change) error {
+	targets, err := descriptions(changes...)
 	if err != nil {
 		return err
 	}
-	_, err = p.elb().RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &c.Resource, Targets: targets})
+	_, err = p.elb().RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &changes[0].Resource, Targets: targets})
 	return refusal(err)
 }

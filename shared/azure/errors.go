@@ -125,6 +125,7 @@ func (p *place) refusal(err error, accepted bool) error {
 	}
 	r, retryAfter := &engine.Refusal{Err: Explain(err)}, endpoint.RetryAfter(a.header, p.Clock.Now())
 	wedged, isWedged := firstDiagnosis(armid.ID{}, a.causes, waitsForFailedResource)
+	r.Throttled = a.status == http.StatusTooManyRequests
 	switch {
 	case a.has("CanceledAndSupersededDueToAnotherOperation", "Canceled"):
 		r.Kind = engine.Superseded

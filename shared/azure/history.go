@@ -13,6 +13,7 @@ import (
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
+	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
@@ -44,7 +45,7 @@ func (v *view) readWindows(
 }
 
 // history looks for the deletion of the scale sets that these entries are named after. The log has no addresses.
-func (r *nodeNames) history(ctx context.Context, unowned []*entries.Found[poolOf, entry]) error {
+func (r *nodeNames) history(ctx context.Context, unowned []*entries.Found[poolOf, entry]) ([]ledger.Registration, error) {
 	names := lists.SortedSet(lists.Pick(unowned, func(f *entries.Found[poolOf, entry]) (string, bool) {
 		set, _, isNode := splitNodeName(f.Entry.Name)
 		return set, isNode
@@ -68,7 +69,7 @@ func (r *nodeNames) history(ctx context.Context, unowned []*entries.Found[poolOf
 		err = cmp.Or(goneErr, err)
 	}
 	r.named = memo.Reads[string, []armid.ID]{}
-	return err
+	return nil, err
 }
 
 // failuresSince reads a backfill's whole window, as far as its time allows.

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,24 +9,31 @@ import (
 	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
+	"cloudjanitor/shared/ledger"
 )
 
-// fewAddresses is the most for which a last look asks the network again, one call each.
-const fewAddresses = 10
+// fewAddresses can be asked about within a burst of calls, so that the first answer is still fresh at the write.
+const fewAddresses = 20
 
-// whoHolds is the last look. For many addresses it reads the lists: asking one by one would leave the first answer old by the write.
+// whoHolds is the last look. It asks the network about each address, unless the lists take fewer calls and so leave a fresher answer.
 // The lists show nothing of another subscription's network, so that is asked however many there are.
 func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.Look, error) {
 	changes = lists.Where(changes, func(c journal.Change) bool { return c.Address.IP.IsValid() })
-	holders := map[string]engine.Holder{}
-	if len(changes) <= fewAddresses || slices.ContainsFunc(changes, func(c journal.Change) bool { return p.elsewhere(c.Address.Network) }) {
-		for _, c := range changes {
-			answer, err := p.checkAddress(ctx, c.Address)
+	addresses := lists.Distinct(lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address }))
+	asks := len(addresses) <= fewAddresses || slices.ContainsFunc(addresses, func(a ledger.Address) bool { return p.elsewhere(a.Network) })
+	if !asks {
+		all, err := p.listSets(ctx)
+		asks = err != nil || len(lists.Where(all, func(s scaleSet) bool { return !s.flexible })) >= len(addresses)
+	}
+	holders := map[ledger.Address]engine.Holder{}
+	if asks {
+		for _, a := range addresses {
+			answer, err := p.checkAddress(ctx, a)
 			if err != nil {
 				return engine.Look{}, err
 			}
 			if !answer.free {
-				holders[c.ID] = entries.UnnamedHolder()
+				holders[a] = entries.UnnamedHolder()
 			}
 		}
 		if len(holders) == 0 {
@@ -36,10 +44,11 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 	if all.err != nil && len(holders) == 0 {
 		return engine.Look{}, all.err
 	}
+	look := engine.Look{Held: map[string]engine.Holder{}}
 	for _, c := range changes {
-		if h, held := all.held[c.Address]; held {
-			holders[c.ID] = h
+		if h := cmp.Or(all.held[c.Address], holders[c.Address]); h.ID != "" {
+			look.Held[c.ID] = h
 		}
 	}
-	return engine.Look{Held: holders}, nil
+	return look, nil
 }

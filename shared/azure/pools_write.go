@@ -28,9 +28,9 @@ const (
 func purgingPools(p *place) engine.Remedy {
 	return engine.Remedy{
 		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, ChangesPerRecheck: askedAtATime, LastLook: p.whoHolds, Remove: p.purgePool,
-		Present: p.inPool, Restore: p.rejoinPool,
-		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
-			id, _ := armid.Parse(c.Resource)
+		Present: p.inPool, Restore: p.rejoinPool, MaxChangesPerRestore: maxMembers,
+		BeforeRestore: func(ctx context.Context, changes []journal.Change) (engine.Look, error) {
+			id, _ := armid.Parse(changes[0].Resource)
 			b, err := p.readBalancer(ctx, id)
 			return engine.Look{Tags: b.protection()}, err
 		},
@@ -153,12 +153,12 @@ func (p *place) inPool(ctx context.Context, changes []journal.Change) (map[strin
 	}), nil
 }
 
-func (p *place) rejoinPool(ctx context.Context, c journal.Change) error {
-	id, _ := armid.Parse(c.Resource)
-	return engine.AfterConflicts(func() error { return p.tryRejoin(ctx, id, c) })
+func (p *place) rejoinPool(ctx context.Context, changes []journal.Change) error {
+	id, _ := armid.Parse(changes[0].Resource)
+	return engine.AfterConflicts(func() error { return p.tryRejoin(ctx, id, changes) })
 }
 
-func (p *place) tryRejoin(ctx context.Context, id armid.ID, c journal.Change) error {
+func (p *place) tryRejoin(ctx context.Context, id armid.ID, changes []journal.Change) error {
 	now, err := p.readPool(ctx, id)
 	if err == nil && now.text == nil {
 		err = fmt.Errorf("the pool %s no longer exists", id.Name())
@@ -166,16 +166,21 @@ func (p *place) tryRejoin(ctx context.Context, id armid.ID, c journal.Change) er
 	if err != nil {
 		return engine.NotAttempted(err)
 	}
-	if now.memberText[c.Address.IP] != nil {
+	var missing []json.RawMessage
+	taken := lists.Set(now.entries, func(e entry) string { return strings.ToLower(e.name) })
+	for _, c := range lists.Where(changes, func(c journal.Change) bool { return now.memberText[c.Address.IP] == nil }) {
+		name, _ := readMember(c.Prior)
+		if name != "" && taken[strings.ToLower(name)] {
+			return &engine.Refusal{Err: fmt.Errorf("the pool now has another entry named %s", name), OfSome: true}
+		}
+		missing, taken[strings.ToLower(name)] = append(missing, c.Prior), true
+	}
+	if len(missing) == 0 {
 		return nil
 	}
-	name, _ := readMember(c.Prior)
-	if name != "" && slices.ContainsFunc(now.entries, func(e entry) bool { return strings.EqualFold(e.name, name) }) {
-		return engine.NotAttempted(fmt.Errorf("the pool now has another entry named %s", name))
-	}
-	body, err := editMembers(now.text, func(members []json.RawMessage) []json.RawMessage { return append(members, c.Prior) })
+	body, err := editMembers(now.text, func(members []json.RawMessage) []json.RawMessage { return append(members, missing...) })
 	if err != nil {
 		return err
 	}
-	return p.send(ctx, http.MethodPut, c.Resource, ifUnchanged(now.text), body)
+	return p.send(ctx, http.MethodPut, changes[0].Resource, ifUnchanged(now.text), body)
 }

@@ -28,8 +28,8 @@ func (zones) Prior(value dns.Value, freeIn []string) (json.RawMessage, error) {
 
 func removingValues(p *place) engine.Remedy {
 	return engine.Remedy{
-		ResourcesPerRecheck: 1, MaxChangesPerWrite: maxMembers, LastLook: p.whoHoldsInLinkedNetworks, Remove: p.removeValues,
-		Restore: p.restoreValue,
+		ResourcesPerRecheck: 20, MaxChangesPerWrite: maxMembers, LastLook: p.whoHoldsInLinkedNetworks, Remove: p.removeValues,
+		Restore: engine.ForOne(p.restoreValue),
 		ItemsLeft: func(changes []journal.Change) int {
 			rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
 			return len(rest.values())
@@ -38,10 +38,10 @@ func removingValues(p *place) engine.Remedy {
 			r, err := p.readRecord(ctx, changes[0].Resource)
 			return dns.Present(r, changes), err
 		},
-		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
-			id, _ := recordID(c.Resource)
+		BeforeRestore: func(ctx context.Context, changes []journal.Change) (engine.Look, error) {
+			id, _ := recordID(changes[0].Resource)
 			tags, tagsErr := p.zoneTags(ctx, id.Top().String())
-			set, err := p.setToRestoreInto(ctx, c)
+			set, err := p.setToRestoreInto(ctx, changes[0])
 			return engine.Look{Tags: dns.Protection(tags, set.record(id))}, errors.Join(tagsErr, err)
 		},
 	}

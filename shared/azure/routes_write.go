@@ -38,11 +38,11 @@ func deletingRoutes(p *place) engine.Remedy {
 				})
 			}), err
 		},
-		BeforeRestore: func(ctx context.Context, c journal.Change) (engine.Look, error) {
-			t, err := p.readRouteTable(ctx, c.Resource)
+		BeforeRestore: func(ctx context.Context, changes []journal.Change) (engine.Look, error) {
+			t, err := p.readRouteTable(ctx, changes[0].Resource)
 			return engine.Look{Tags: tagsOf("the route table", t.tags)}, err
 		},
-		Restore:    p.restoreRoute,
+		Restore:    engine.ForOne(p.restoreRoute),
 		TargetName: func(c journal.Change) string { return c.Address.IP.String() },
 	}
 }

@@ -89,12 +89,27 @@ func (v *view) refreshSet(ctx context.Context, id armid.ID) error {
 	if err != nil {
 		return err
 	}
-	if set.flexible || v.wholeInventory != nil {
-		return v.inventory(ctx).err
+	if v.wholeInventory != nil {
+		return v.wholeInventory.err
+	}
+	if set.flexible {
+		return v.refreshFlexible(ctx, *set)
 	}
 	nics, err := v.listSetNICs(ctx, *set)
 	if err != nil {
 		return err
 	}
 	return v.remember(ctx, nics, []scaleSet{*set})
+}
+
+// refreshFlexible needs no other scale set's NICs: a Flexible set's are listed with those of plain VMs.
+func (v *view) refreshFlexible(ctx context.Context, set scaleSet) error {
+	nics, err := v.plainNICs.Get(struct{}{}, func() ([]nic, error) { return v.listNICs(ctx) })
+	if err == nil {
+		err = v.remember(ctx, nics, []scaleSet{set})
+	}
+	if err != nil {
+		return err
+	}
+	return v.rememberVMs(ctx, []scaleSet{set})
 }

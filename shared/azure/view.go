@@ -32,6 +32,8 @@ type view struct {
 	wholeInventory *inventory
 	allSets        memo.Reads[struct{}, []scaleSet]
 	balancers      memo.Reads[struct{}, []balancer]
+	plainNICs      memo.Reads[struct{}, []nic]
+	allVMs         memo.Reads[struct{}, []listedVM]
 	logs           memo.Reads[string, *activity]
 	public         memo.Reads[struct{}, []publicIP]
 }
@@ -103,7 +105,7 @@ func (v *view) inventory(ctx context.Context) *inventory {
 
 // rememberVMs records which VMs are nodes, and which belong to each Flexible set. Those share its resource group.
 func (v *view) rememberVMs(ctx context.Context, sets []scaleSet) error {
-	vms, err := v.listVMs(ctx)
+	vms, err := v.allVMs.Get(struct{}{}, func() ([]listedVM, error) { return v.listVMs(ctx) })
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,27 @@ func (e *Engine) journal() journal.Journal {
 
 // Journal returns the entries made at or after since, oldest first.
 func (e *Engine) Journal(ctx context.Context, since time.Time) ([]journal.Entry, error) {
-	return e.journal().Since(ctx, since)
+	return e.JournalWhere(ctx, since, func(journal.Entry) bool { return true })
+}
+
+// JournalWhere is Journal for the wanted entries, and holds no others.
+func (e *Engine) JournalWhere(ctx context.Context, since time.Time, wanted func(journal.Entry) bool) ([]journal.Entry, error) {
+	entries := []journal.Entry{}
+	err := e.EachJournalEntry(ctx, since, func(entry journal.Entry) error {
+		if wanted(entry) {
+			entries = append(entries, entry)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+// EachJournalEntry is Journal for a reader that keeps none.
+func (e *Engine) EachJournalEntry(ctx context.Context, since time.Time, visit func(journal.Entry) error) error {
+	return e.journal().Since(ctx, since, visit)
 }
 
 func (p *placeRun) newEntry(f *Finding) journal.Entry {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,9 +20,10 @@ const (
 
 // lease reserves findings for one run's write. Those of one resource share a record, so a batch costs one conditional write.
 type lease struct {
-	Holder string    `json:"holder"`
-	Until  time.Time `json:"until"`
-	IDs    []string  `json:"ids"`
+	// Token tells one write's lease from another's.
+	Token string    `json:"holder"`
+	Until time.Time `json:"until"`
+	IDs   []string  `json:"ids"`
 }
 
 // resourceID stands for all of a rule's findings in one resource.
@@ -29,15 +31,13 @@ func resourceID(rule, resource string) string { return FindingID(rule, resource,
 
 func (f *Finding) resourceID() string { return resourceID(f.Rule, f.Resource) }
 
-// changeLeases edits the leases of a resource that have not run out.
-func (p *placeRun) changeLeases(ctx context.Context, of *Finding, change func([]lease) []lease) error {
-	return p.storedLeases(p.name).UpdateOne(ctx, of.resourceID(), func(leases *[]lease) (time.Time, bool) {
+// changeLeases edits the leases of some resources that have not run out.
+func (p *placeRun) changeLeases(ctx context.Context, resources []string, change func(resource string, leases []lease) []lease) error {
+	return p.storedLeases(p.name).Update(ctx, resources, func(resource string, leases *[]lease) (time.Time, bool) {
 		expires := p.Clock.Now()
-		*leases = change(slices.DeleteFunc(*leases, func(l lease) bool { return !l.Until.After(expires) }))
+		*leases = change(resource, slices.DeleteFunc(*leases, func(l lease) bool { return !l.Until.After(expires) }))
 		for _, l := range *leases {
-			if l.Until.After(expires) {
-				expires = l.Until
-			}
+			expires = later(expires, l.Until)
 		}
 		return expires, true
 	})
@@ -45,23 +45,31 @@ func (p *placeRun) changeLeases(ctx context.Context, of *Finding, change func([]
 
 // takeLease reserves those of the write's findings that no other run has, and leaves the others waiting.
 func (w *write) takeLease(ctx context.Context) error {
-	w.lease.Holder = rand.Text()
-	var taken map[string]time.Time
-	err := w.changeLeases(ctx, w.findings[0], func(leases []lease) []lease {
-		// A last look that outlasted one lease gets a longer one.
-		w.lease.Until = w.Clock.Now().Add(leaseLife << (w.round - 1))
-		taken = leased(leases)
-		w.lease.IDs = lists.Pick(w.findings, func(f *Finding) (string, bool) { return f.ID, taken[f.ID].IsZero() })
-		if len(w.lease.IDs) == 0 {
+	// A last look that outlasted one lease gets a longer one.
+	w.lease = lease{Token: rand.Text(), Until: w.Clock.Now().Add(leaseLife << (w.round - 1))}
+	wanted, taken := map[string][]string{}, map[string]time.Time{}
+	for _, f := range w.findings {
+		wanted[f.resourceID()] = append(wanted[f.resourceID()], f.ID)
+	}
+	w.leasedIn = slices.Sorted(maps.Keys(wanted))
+	err := w.changeLeases(ctx, w.leasedIn, func(resource string, leases []lease) []lease {
+		own, theirs := w.lease, leased(leases)
+		for _, id := range wanted[resource] {
+			if taken[id] = theirs[id]; taken[id].IsZero() {
+				own.IDs = append(own.IDs, id)
+			}
+		}
+		if len(own.IDs) == 0 {
 			return leases
 		}
-		return append(leases, w.lease)
+		return append(leases, own)
 	})
 	if err != nil {
 		return err
 	}
 	w.findings = slices.DeleteFunc(slices.Clone(w.findings), func(f *Finding) bool {
-		until, theirs := taken[f.ID]
+		until := taken[f.ID]
+		theirs := !until.IsZero()
 		if theirs {
 			f.conclude(Waiting, "another run is removing it",
 				"Nothing to do: if that run has died, a run after "+text.Time(until)+" takes over.")
@@ -73,14 +81,11 @@ func (w *write) takeLease(ctx context.Context) error {
 }
 
 // returnLease may fail: the lease then runs out by itself.
-func (w *write) returnLease(ctx context.Context, of *Finding) {
-	if len(w.lease.IDs) == 0 {
-		return
-	}
+func (w *write) returnLease(ctx context.Context) {
 	ctx, cancel := evenIfInterrupted(ctx)
 	defer cancel()
-	_ = w.changeLeases(ctx, of, func(leases []lease) []lease {
-		return slices.DeleteFunc(leases, func(l lease) bool { return l.Holder == w.lease.Holder })
+	_ = w.changeLeases(ctx, w.leasedIn, func(_ string, leases []lease) []lease {
+		return slices.DeleteFunc(leases, func(l lease) bool { return l.Token == w.lease.Token })
 	})
 }
 

@@ -48,13 +48,17 @@ type placeRun struct {
 	swept    bool
 	// backOff is how long the provider has asked to be left alone before the next attempt.
 	backOff time.Duration
+	// outages are by rule.
+	outages map[string]outage
+	// ofAccount has the reads that the account's regions share in their first pass. It is nil if no other has work.
+	ofAccount *sharedReads
 }
 
 func newPlaceRun(e *Engine, request *Request, place Place) *placeRun {
 	return &placeRun{
 		Engine: e, request: request, place: place, name: PlaceName(place), began: e.Clock.Now(),
 		work: Work{Resume: request.Resume, ReuseEarlierReads: request.ReuseEarlierReads, MaxGroups: request.MaxGroups},
-		read: map[string]int{}, expected: map[string]bool{},
+		read: map[string]int{}, expected: map[string]bool{}, outages: map[string]outage{},
 		findings: map[string]*Finding{}, graceTimers: map[string]graceTimer{}, lastRemovals: map[string]journal.Entry{},
 	}
 }
@@ -143,7 +147,7 @@ func (p *placeRun) readAndGuard(ctx context.Context) {
 
 func (p *placeRun) runFirstPass(ctx context.Context) {
 	pass := p.runRules(ctx, p.work)
-	p.firstPass = pass
+	p.firstPass, p.ofAccount = pass, nil
 	p.swept = pass.Sweep && !pass.sharedReadFailed && !pass.suspended && !p.denied
 	for _, f := range pass.findings {
 		p.keep(f)

@@ -17,6 +17,8 @@ type Remedy struct {
 	// ResourcesPerRecheck is how many resources may share one recheck,
 	// and MaxChangesPerWrite how many changes of one resource fit in one write.
 	ResourcesPerRecheck, MaxChangesPerWrite int
+	// JoinsWrite, if set, lets resources share a write that is all or nothing. It reports whether another's changes fit in with these.
+	JoinsWrite func(batch, other []journal.Change) bool
 	// ChangesPerRecheck, unless zero, is how many changes a function rechecks at a time. It is for a recheck that costs a call for each.
 	ChangesPerRecheck int
 	// RecheckEachChange gives each change a recheck of its own.
@@ -27,18 +29,19 @@ type Remedy struct {
 	Lag time.Duration
 	// Remove makes one attempt, without waiting or retrying: either would age the last look.
 	Remove func(context.Context, []Proven) error
-	// Present reads which of one resource's changes are still to be made, by change ID.
+	// Present reads which of one write's changes are still to be made, by change ID.
 	Present func(context.Context, []journal.Change) (map[string]bool, error)
-	// Restore puts one back. It is nil for what cannot be undone.
-	Restore func(context.Context, journal.Change) error
-	// AwaitRestore, if set, takes the place of Present after Restore. It returns once the thing is back for good, or says why it is not.
+	// Restore puts back changes of one resource, at most MaxChangesPerRestore and by default one. It is nil for what cannot be undone.
+	Restore              func(context.Context, []journal.Change) error
+	MaxChangesPerRestore int
+	// AwaitRestore, if set, takes the place of Present after a Restore of one. It returns once the thing is back for good, or says why it is not.
 	AwaitRestore func(context.Context, journal.Change) error
 	// ItemsLeft, if set, says how many items a write of these changes leaves in their resource.
 	// It is for a resource that goes with its last item.
 	ItemsLeft func([]journal.Change) int
 	// BeforeRestore reads the tags, and any holder that LastLook cannot see. Its error says why Restore would fail.
 	// Without tags from it, only a forced undo goes ahead.
-	BeforeRestore func(context.Context, journal.Change) (Look, error)
+	BeforeRestore func(context.Context, []journal.Change) (Look, error)
 	// Restores, if set, says which of the rule's changes Restore can put back.
 	Restores func(journal.Change) bool
 	// TargetName, if set, reads from a change's Prior what Proof.TargetName was.
@@ -99,6 +102,8 @@ type Refusal struct {
 	Kind   RefusalKind
 	Err    error
 	Advice string
+	// Throttled says that the cause is the provider's rate limit. OfSome says that it may lie in only some of the changes.
+	Throttled, OfSome bool
 	// RetryAfter is how long the provider asks to be left alone after a conflict.
 	RetryAfter time.Duration
 	// AdviceFor overrides Advice for single changes, by their ID.
@@ -141,4 +146,9 @@ func AfterConflicts(attempt func() error) (err error) {
 		}
 	}
 	return err
+}
+
+// ForOne fits a Restore that takes a single change to a remedy whose MaxChangesPerRestore is not set.
+func ForOne(do func(context.Context, journal.Change) error) func(context.Context, []journal.Change) error {
+	return func(ctx context.Context, changes []journal.Change) error { return do(ctx, changes[0]) }
 }

@@ -23,6 +23,7 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	report := NewReport()
 	request.id = cmp.Or(request.id, newRunID())
 	places := e.route(ctx, &request, &report)
+	shareReads(places)
 
 	inParallel(places, func(p *placeRun) {
 		if !p.postponeIfLate(slices.Index(places, p)) {

@@ -13,6 +13,7 @@ import (
 func (w *write) send(ctx context.Context) {
 	err := w.remedy.Remove(ctx, w.batch)
 	refusal, refused := errors.AsType[*Refusal](err)
+	w.noteAnswer(w.findings[0].Rule, err)
 	if refused && refusal.Kind != Superseded {
 		w.skip(message(err), func() { w.refused(refusal) })
 		return
@@ -20,6 +21,8 @@ func (w *write) send(ctx context.Context) {
 	answered := w.Clock.Now()
 	// An error does not show that the write was not made, nor a success that it was.
 	present, readErr := w.readBack(ctx, w.remedy, journal.Changes(w.entries), false)
+	w.turnedDown = err != nil && !refused && !isUnanswered(err) && !errors.Is(err, ErrUnconfirmed) && ctx.Err() == nil &&
+		readErr == nil && !slices.ContainsFunc(w.findings, func(f *Finding) bool { return !present[f.ID] })
 	for i, f := range w.findings {
 		e := &w.entries[i]
 		e.Answered = answered
@@ -48,7 +51,7 @@ func (w *write) send(ctx context.Context) {
 		case err != nil:
 			e.Result, e.Detail = journal.NoEffect, message(err)
 			f.conclude(Failed, message(err), "The next run tries again.")
-			// A passing fault is worth one more try. Each is paid for, since the first may yet show.
+			// A passing fault is worth one more try.
 			if w.round == 1 {
 				w.again = append(w.again, f)
 			}
@@ -60,7 +63,8 @@ func (w *write) send(ctx context.Context) {
 }
 
 func (w *write) refused(r *Refusal) {
-	if r.Kind == Conflict {
+	// Of several resources, one may have been the cause. The next round's writes are smaller.
+	if r.Kind == Conflict || len(w.leasedIn) > 1 {
 		w.backOff = max(w.backOff, r.RetryAfter)
 		w.decideAgain(w.findings, message(r))
 		return

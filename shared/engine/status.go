@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
@@ -169,15 +170,15 @@ func (e *Engine) lastSweeps(ctx context.Context) ([]sweepRecord, error) {
 }
 
 func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sweeps []sweepRecord) error {
-	entries, err := e.Journal(ctx, s.Now.Add(-24*time.Hour))
-	if err != nil {
-		return err
-	}
 	removed := map[string]int{}
-	for _, entry := range entries {
+	err := e.EachJournalEntry(ctx, s.Now.Add(-24*time.Hour), func(entry journal.Entry) error {
 		if entry.IsRemoval() && !entry.TriedOnce {
 			removed[entry.Place]++
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	for _, sweep := range sweeps {
 		open, err := e.OpenFindings(ctx, sweep.Place)

@@ -95,19 +95,18 @@ func (e *Engine) UndoAll(ctx context.Context, which Removals, options UndoOption
 	if u.deleted, err = e.deletedRecords(ctx, slices.Collect(maps.Values(last))); err != nil {
 		return nil, err
 	}
-	results := []Undone{}
-	for n, id := range which.IDs {
-		e.progress("removals undone", n, len(which.IDs))
-		result := Undone{ID: id, Err: fmt.Errorf("the journal has no removal with the ID %s; %s lists them", id, e.Command("log"))}
-		if removal := last[id]; removal.Made() {
-			var needed bool
-			needed, result.Err = u.undo(ctx, removal)
-			result.Removal, result.Restored, result.WouldRestore = &removal, needed && !options.DryRun, needed && options.DryRun
+	results := lists.Map(lists.Distinct(which.IDs), func(id string) Undone { return Undone{ID: id} })
+	var admitted []*restoring
+	for i := range results {
+		if r := (&restoring{Entry: last[results[i].ID], result: &results[i]}); u.admit(r) {
+			admitted = append(admitted, r)
 		}
+	}
+	u.undo(ctx, admitted)
+	for i, result := range results {
 		if result.Err != nil {
-			result.Error = message(result.Err)
+			results[i].Error = message(result.Err)
 		}
-		results = append(results, result)
 	}
 	return results, nil
 }
@@ -152,21 +151,42 @@ func (e *Engine) matching(ctx context.Context, which Removals, places []Place) (
 	return removals, err
 }
 
-// undo reports whether the thing was missing, and so has been put back or, in a dry run, would be.
-func (u *undoing) undo(ctx context.Context, removal journal.Entry) (needed bool, err error) {
-	i := slices.IndexFunc(u.places, func(p Place) bool { return HasEntry(p, removal) })
-	switch {
-	case ctx.Err() != nil:
-		return false, errors.New("not tried: the command was interrupted")
-	case i < 0:
-		return false, fmt.Errorf("%s in %s is not in scope", removal.Name, text.Place(removal.Place))
-	case !CanUndo(u.places[i], removal):
-		return false, fmt.Errorf("%s: %w", removal.Action, ErrFinal)
+func (u *undoing) placeOf(removal journal.Entry) Place {
+	if i := slices.IndexFunc(u.places, func(p Place) bool { return HasEntry(p, removal) }); i >= 0 {
+		return u.places[i]
 	}
-	remedy, _ := u.places[i].Remedy(removal.Rule)
+	return nil
+}
+
+// admit reports whether there is a removal that can be put back here, and otherwise says why not.
+func (u *undoing) admit(r *restoring) bool {
+	if !r.Made() {
+		r.result.Err = fmt.Errorf("the journal has no removal with the ID %s; %s lists them", r.result.ID, u.Command("log"))
+		return false
+	}
+	r.result.Removal = new(r.Entry)
+	switch place := u.placeOf(r.Entry); {
+	case place == nil:
+		r.result.Err = fmt.Errorf("%s in %s is not in scope", r.Name, text.Place(r.Place))
+	case !CanUndo(place, r.Entry):
+		r.result.Err = fmt.Errorf("%s: %w", r.Action, ErrFinal)
+	}
 	// A removal that did not record what it left may or may not have deleted its record, and only a person can say which.
-	removal.MayRecreate = u.deleted[entryResource(removal)] || removal.Left == nil && u.Force
-	return u.restore(ctx, remedy, removal)
+	r.MayRecreate = u.deleted[entryResource(r.Entry)] || r.Left == nil && u.Force
+	return r.result.Err == nil
+}
+
+// undo goes a resource at a time, and keeps the order within each.
+func (u *undoing) undo(ctx context.Context, all []*restoring) {
+	done := 0
+	for _, ofResource := range lists.GroupBy(all, func(r *restoring) string { return r.Place + entryResource(r.Entry) }) {
+		remedy, _ := u.placeOf(ofResource[0].Entry).Remedy(ofResource[0].Rule)
+		for batch := range slices.Chunk(ofResource, max(remedy.MaxChangesPerRestore, 1)) {
+			u.progress("removals undone", done, len(all))
+			u.restore(ctx, remedy, batch)
+			done += len(batch)
+		}
+	}
 }
 
 // undoAllCommand names a few findings by their IDs, and many by their run.

@@ -21,6 +21,10 @@ type write struct {
 	// round counts the attempts at these findings, from 1.
 	round int
 	lease lease
+	// leasedIn are the resources that the lease was asked for.
+	leasedIn []string
+	// turnedDown says that the provider answered with an error, and that the write has not shown since.
+	turnedDown bool
 	// refusal is set if the cloud gave a no that will stand until someone acts.
 	refusal *lastRefusal
 	// again are the findings that must be decided anew.
@@ -28,7 +32,7 @@ type write struct {
 }
 
 func (w *write) run(ctx context.Context) {
-	defer w.returnLease(ctx, w.findings[0])
+	defer w.returnLease(ctx)
 	err := w.takeLease(ctx)
 	if err == nil {
 		// A run that held the lease before may have finished since the recheck, or too lately for the recheck's reads to show it.
@@ -80,9 +84,11 @@ func (w *write) payAndSend(ctx context.Context) {
 	}
 	w.entries = lists.Map(w.findings, w.newEntry)
 	if w.remedy.ItemsLeft != nil {
-		left := w.remedy.ItemsLeft(journal.Changes(w.entries))
-		for i := range w.entries {
-			w.entries[i].Left = &left
+		left := lists.ToMap(lists.GroupBy(w.entries, entryResource), func(same []journal.Entry) (string, int) {
+			return same[0].Resource, w.remedy.ItemsLeft(journal.Changes(same))
+		})
+		for i, e := range w.entries {
+			w.entries[i].Left = new(left[e.Resource])
 		}
 	}
 
@@ -97,7 +103,8 @@ func (w *write) payAndSend(ctx context.Context) {
 
 	after, cancelAfter := evenIfInterrupted(ctx)
 	defer cancelAfter()
-	if w.entries[0].Result == journal.NotMade {
+	// An outage must not use up the budget. A termination stays paid for, in case it shows late.
+	if w.entries[0].Result == journal.NotMade || w.turnedDown && !w.findings[0].Proof.terminates {
 		refund(after)
 	}
 	err := w.recordResults(after, w.entries)

@@ -82,23 +82,38 @@ func resourceKey(f *Finding) string { return strings.ToLower(f.Resource) }
 
 // attempt rechecks findings and writes what still qualifies. It returns the findings to decide again.
 func (p *placeRun) attempt(ctx context.Context, remedy Remedy, findings []*Finding, round int) (again []*Finding) {
-	if p.outOfTime(ctx, findings) {
+	if p.outOfTime(ctx, findings) || p.givenUp(findings) {
 		return nil
 	}
 	var written []journal.Entry
-	for _, ofResource := range lists.GroupBy(p.recheck(ctx, findings), func(c Proven) string { return resourceKey(c.finding) }) {
-		for batch := range slices.Chunk(ofResource, max(remedy.MaxChangesPerWrite, 1)) {
-			if p.outOfTime(ctx, findingsOf(batch)) || p.heldByPause(ctx, findingsOf(batch)) {
-				continue
-			}
-			w := &write{placeRun: p, remedy: remedy, batch: batch, findings: findingsOf(batch), round: round}
-			w.run(ctx)
-			again = append(again, w.again...)
-			written = append(written, w.entries...)
+	for _, batch := range intoWrites(remedy, p.recheck(ctx, findings), round) {
+		findings := findingsOf(batch)
+		if p.outOfTime(ctx, findings) || p.givenUp(findings) || p.heldByPause(ctx, findings) {
+			continue
 		}
+		w := &write{placeRun: p, remedy: remedy, batch: batch, findings: findings, round: round}
+		w.run(ctx)
+		again = append(again, w.again...)
+		written = append(written, w.entries...)
 	}
 	p.lookAfterWrites(ctx, remedy, written)
 	return again
+}
+
+// intoWrites lets fewer resources share a write with each round, so that one which is always refused holds up no other.
+func intoWrites(remedy Remedy, proven []Proven, round int) (writes [][]Proven) {
+	most, perWrite := [rounds]int{100, 5, 1, 1}[round-1], max(remedy.MaxChangesPerWrite, 1)
+	resources := 0
+	for _, ofResource := range lists.GroupBy(proven, func(c Proven) string { return resourceKey(c.finding) }) {
+		last := len(writes) - 1
+		if last >= 0 && remedy.JoinsWrite != nil && resources < most && len(writes[last])+len(ofResource) <= perWrite &&
+			remedy.JoinsWrite(Changes(writes[last]), Changes(ofResource)) {
+			writes[last], resources = slices.Concat(writes[last], ofResource), resources+1
+		} else {
+			writes, resources = slices.AppendSeq(writes, slices.Chunk(ofResource, perWrite)), 1
+		}
+	}
+	return writes
 }
 
 // outOfTime leaves the findings for a later run if this one is interrupted or near its deadline.

@@ -1,6 +1,7 @@
 package entries
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -11,14 +12,15 @@ import (
 
 // searchHistory has the audit log searched for the entries that the ledger cannot explain, and reports whether there were any.
 func (l *lister[C, E, Facts]) searchHistory(ctx context.Context, all []*Found[C, E]) (searched bool) {
-	unowned, ofUnlisted := l.unexplained(ctx, all)
-	if len(unowned) > 0 {
-		l.noteSearch(unowned, l.History(ctx, unowned))
+	inDoubt, ofUnlisted := l.unexplained(ctx, all)
+	if len(inDoubt) > 0 {
+		registrations, err := l.History(ctx, inDoubt)
+		l.noteSearch(inDoubt, cmp.Or(err, l.ledger.NoteRegistrations(ctx, registrations)))
 	}
 	if len(ofUnlisted) > 0 {
 		l.noteSearch(ofUnlisted, l.network.SearchEnds(ctx, lists.Map(ofUnlisted, func(f *Found[C, E]) string { return f.Owner })))
 	}
-	return len(unowned)+len(ofUnlisted) > 0
+	return len(inDoubt)+len(ofUnlisted) > 0
 }
 
 // noteSearch leaves the entries as they are if only time ran out. The backfill then goes on in another run.
@@ -34,8 +36,8 @@ func (l *lister[C, E, Facts]) noteSearch(of []*Found[C, E], err error) {
 	}
 }
 
-// unexplained returns the entries that may have an owner of which the ledger knows nothing, and those whose owner is only unlisted.
-func (l *lister[C, E, Facts]) unexplained(ctx context.Context, all []*Found[C, E]) (unowned, ofUnlisted []*Found[C, E]) {
+// unexplained returns the entries whose owner the audit log may show or rule out, and those whose owner is only unlisted.
+func (l *lister[C, E, Facts]) unexplained(ctx context.Context, all []*Found[C, E]) (inDoubt, ofUnlisted []*Found[C, E]) {
 	failing := func(f *Found[C, E]) bool { return l.Failing != nil && l.Failing(f.Entry) }
 	var toDescribe []*Found[C, E]
 	for _, f := range all {
@@ -49,11 +51,19 @@ func (l *lister[C, E, Facts]) unexplained(ctx context.Context, all []*Found[C, E
 		case accountedFor:
 			// A holder that is older than the audit log has no predecessor in it.
 			if f.Entry.IP.IsValid() && failing(f) && f.whose.Last.BornAt.After(l.pass.OldestLogged()) {
-				f.Facts.Holder.Label, unowned = f.whose.Last.Label(), append(unowned, f)
+				f.Facts.Holder.Label, inDoubt = f.whose.Last.Label(), append(inDoubt, f)
 			}
 		case owner != "":
-			if fate, err := l.network.Fate(ctx, owner); err == nil && fate.Fate == judge.Unlisted {
-				f.Owner, ofUnlisted = owner, append(ofUnlisted, f)
+			fate, err := l.network.Fate(ctx, owner)
+			if err != nil || fate.Fate == judge.Exists {
+				continue
+			}
+			if f.Owner = owner; fate.Fate == judge.Unlisted {
+				ofUnlisted = append(ofUnlisted, f)
+			}
+			// While no run was looking, the address may have been registered for a machine to come.
+			if f.Entry.Port != 0 && (fate.Fate == judge.Unlisted || !f.whose.Owner.ListedEarlier(f.Container.id(), f.Item)) {
+				inDoubt = append(inDoubt, f)
 			}
 		case l.History != nil && !f.whose.Unowned.OnPurpose:
 			toDescribe = append(toDescribe, f)
@@ -66,8 +76,8 @@ func (l *lister[C, E, Facts]) unexplained(ctx context.Context, all []*Found[C, E
 		}
 		d.describe(ctx, f)
 		if a := f.Facts; f.Unread == nil && a.Owner.Fate == 0 && !a.Outside && (a.Holder.Label == "" || failing(f)) {
-			unowned = append(unowned, f)
+			inDoubt = append(inDoubt, f)
 		}
 	}
-	return unowned, ofUnlisted
+	return inDoubt, ofUnlisted
 }

@@ -121,8 +121,9 @@ type Source[C, E any, Facts Judged] struct {
 	NamedAfter func(context.Context, *Container[C], *Entry[E]) (Owner, error)
 	// Serving, if set, says in words how an entry shows its machine at work, or is empty.
 	Serving func(*Container[C], *Entry[E]) string
-	// History, if set, tells the ledger what the audit log shows of entries that have no owner. Only a backfill calls it.
-	History func(context.Context, []*Found[C, E]) error
+	// History, if set, searches the audit log for entries that have no owner, or a doubtful one. Only a backfill calls it.
+	// It tells the ledger of the machines that it finds, and returns the entries' registrations.
+	History func(context.Context, []*Found[C, E]) ([]ledger.Registration, error)
 	// Failing, if set, reports whether an entry fails its checks. History then gets it even if its address is held.
 	Failing func(*Entry[E]) bool
 

@@ -72,15 +72,13 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 	inScope := func(entry journal.Entry) bool {
 		return unreachable != nil || slices.ContainsFunc(places, func(p engine.Place) bool { return engine.HasEntry(p, entry) })
 	}
-	entries, err := e.Journal(ctx, time.Time{})
+	q := newSubject(query)
+	entries, err := e.JournalWhere(ctx, time.Time{}, func(entry journal.Entry) bool { return entry.ID == q.word })
 	if err != nil {
 		return x, err
 	}
-	q := newSubject(query)
 	for _, entry := range entries {
-		if entry.ID == q.word {
-			q.ip = entry.Address.IP
-		}
+		q.ip = entry.Address.IP
 	}
 	looks, request, err := whereToLook(ctx, e, &q, places, sweep)
 	if err != nil {
@@ -105,14 +103,13 @@ func Subject(ctx context.Context, e *engine.Engine, query string, sweep bool) (E
 		}
 	}
 	// Read again: the look above has reconciled the writes that had no result.
-	if entries, err = e.Journal(ctx, time.Time{}); err != nil {
+	entries, err = e.JournalWhere(ctx, time.Time{}, func(entry journal.Entry) bool { return q.matchesEntry(entry) && inScope(entry) })
+	if err != nil {
 		return x, err
 	}
+	x.Journal = entries
 	for _, entry := range entries {
-		if q.matchesEntry(entry) && inScope(entry) {
-			x.Journal = append(x.Journal, entry)
-			x.Timeline = append(x.Timeline, Moment{entry.Time, entry.Summary() + " [" + entry.ID + "]", entry.Place})
-		}
+		x.Timeline = append(x.Timeline, Moment{entry.Time, entry.Summary() + " [" + entry.ID + "]", entry.Place})
 	}
 	x.Undo = lastUndo(e, x.Journal, places)
 	slices.SortStableFunc(x.Timeline, func(a, b Moment) int { return a.Time.Compare(b.Time) })

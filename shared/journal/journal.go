@@ -4,9 +4,12 @@ package journal
 import (
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"time"
 
 	"cloudjanitor/shared/clock"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/state"
 )
@@ -88,9 +91,9 @@ func (j Journal) Close(ctx context.Context, place string, keys []string) error {
 	return j.table(openPartition(place)).Delete(ctx, keys...)
 }
 
-// Since returns the entries made at or after a time, oldest first.
-func (j Journal) Since(ctx context.Context, since time.Time) ([]Entry, error) {
-	return j.table(allPartition).Between(ctx, since.UTC().Format(keyTime), "")
+// Since hands over the entries made at or after a time, oldest first.
+func (j Journal) Since(ctx context.Context, since time.Time, visit func(Entry) error) error {
+	return j.table(allPartition).Each(ctx, since.UTC().Format(keyTime), visit)
 }
 
 // LastRemovals returns the last removal of each of these findings that has had one.
@@ -100,9 +103,10 @@ func (j Journal) LastRemovals(ctx context.Context, ids []string) (map[string]Ent
 
 // NotePutBack keeps a machine that came and went between a removal and its undo from counting as a new death.
 // Call it before the undo's write, so that no run can find the thing restored and the note missing.
-func (j Journal) NotePutBack(ctx context.Context, removal Entry) error {
-	return j.table(lastPartition).UpdateOne(ctx, removal.ID, func(last *Entry) (time.Time, bool) {
+func (j Journal) NotePutBack(ctx context.Context, removals ...Entry) error {
+	keys := lists.ToMap(removals, func(e Entry) (string, string) { return e.ID, e.Key })
+	return j.table(lastPartition).Update(ctx, slices.Sorted(maps.Keys(keys)), func(id string, last *Entry) (time.Time, bool) {
 		last.PutBack = j.Clock.Now()
-		return last.PutBack.Add(entryLife), last.Key == removal.Key
+		return last.PutBack.Add(entryLife), last.Key == keys[id]
 	})
 }

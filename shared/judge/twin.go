@@ -14,7 +14,9 @@ import (
 type Twins struct {
 	Subject Instance
 	// Others are all that share an identity with the subject or with one of its possible keepers, and all of its shape.
-	Others   []Instance
+	Others []Instance
+	// LeftOut counts those with the subject's identity that Others lacks. Of a crowd a sample is enough, since no third is ever removed.
+	LeftOut  Crowd
 	Clusters Clusters
 	ClaimTag string
 	Now      time.Time
@@ -25,6 +27,9 @@ type Twins struct {
 	// Terminate is the command that ends the subject by hand.
 	Terminate string
 }
+
+// Crowd counts instances of one identity. Running is a part of All, and leaves out fleets. Claimed is a part of Running.
+type Crowd struct{ All, Running, Claimed int }
 
 // Clusters is what the configured clusters say as a whole.
 type Clusters struct {
@@ -59,9 +64,9 @@ func Twin(t Twins) (verdict Verdict, keeper Instance) {
 	}
 	if rivals := t.rivals(keeper); len(rivals) > 0 {
 		if len(rivals) > 1 {
-			return t.oneOfMany(verdict.Reason+", but it is one of "+text.Count(len(rivals)+1, "such instance")+
+			return t.oneOfMany(verdict.Reason+", but it is one of "+text.Count(len(rivals)+t.LeftOut.All+1, "such instance")+
 				", which may be a group that is meant to be there",
-				rivals).with(verdict.Evidence...), keeper
+				rivals, t.LeftOut.All).with(verdict.Evidence...), keeper
 		}
 		return verdict.but("it is not the only one: there is also "+rivals[0].ID+", so they may be a group that is meant to be there",
 			t.byHand()), keeper
@@ -89,27 +94,27 @@ func (t Twins) SameIdentity() []Instance {
 func (t Twins) tagged() (Verdict, Instance) {
 	i, sameIdentity := t.Subject, t.SameIdentity()
 	keepers := lists.Where(sameIdentity, Instance.claimed)
-	shares := "it shares " + i.Identity.Words + " with " + text.List(ids(sameIdentity))
+	shares := "it shares " + i.Identity.Words + " with " + text.ListAndMore(ids(sameIdentity), t.LeftOut.Running)
 	switch {
 	case len(sameIdentity) == 0, i.claimed() && len(keepers) == 0:
 		return fine(), Instance{}
 	case i.claimed() || len(keepers) > 1:
 		return report(shares+", and more than one of them is claimed", "If each is meant to be there, give it a name of its own.").
-			with(claims(keepers)...), Instance{}
+			with(claims(keepers, t.LeftOut.Claimed)...), Instance{}
 	case len(keepers) == 0 && len(sameIdentity) == 1:
 		return report(shares+noneClaimed, t.adviseClaim("Age does not say which to keep.", sameIdentity[0])), Instance{}
 	case len(keepers) == 0:
-		return t.oneOfMany("it is one of "+text.Count(len(sameIdentity)+1, "running instance")+" that share "+i.Identity.Words+noneClaimed,
-			sameIdentity), Instance{}
+		running := text.Count(len(sameIdentity)+t.LeftOut.Running+1, "running instance")
+		return t.oneOfMany("it is one of "+running+" that share "+i.Identity.Words+noneClaimed, sameIdentity, t.LeftOut.Running), Instance{}
 	}
 	keeper := keepers[0]
 	if difference := i.differs(keeper); difference != "" && len(sameIdentity) == 1 {
-		return report(shares+", but "+difference, t.byHand()).with(claims(keepers)...), keeper
+		return report(shares+", but "+difference, t.byHand()).with(claims(keepers, 0)...), keeper
 	}
 	verdict := Verdict{
 		Kind: Remove, Reason: "it looks like an accidental second launch of " + keeper.Label + ", which is the one that is claimed",
 	}
-	return verdict.with(claims(keepers)...).with("both have " + i.Identity.Words), keeper
+	return verdict.with(claims(keepers, 0)...).with("both have " + i.Identity.Words), keeper
 }
 
 func (t Twins) untagged() (Verdict, Instance) {
@@ -127,13 +132,13 @@ func (t Twins) untagged() (Verdict, Instance) {
 	if untagged := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Untagged && i.differs(o) == "" }); at < 0 &&
 		len(untagged) > 1 {
 		return t.oneOfMany("it is one of several instances with no tags that were launched just like named ones; nothing claims those, "+
-				"so all may be wanted and their tagging may have failed", untagged).with("the nearest named one is " + siblings[0].Label),
+				"so all may be wanted and their tagging may have failed", untagged, 0).with("the nearest named one is " + siblings[0].Label),
 			siblings[0]
 	} else if at < 0 {
 		return report(untaggedTwin+siblings[0].Label+", but nothing claims that one, so both may be wanted and its tagging may have failed",
 			t.adviseClaim("If it is meant to be there, tag it.", siblings[0])), siblings[0]
 	}
-	return Verdict{Kind: Remove, Reason: untaggedTwin + siblings[at].Label}.with(claims(siblings[at : at+1])...).
+	return Verdict{Kind: Remove, Reason: untaggedTwin + siblings[at].Label}.with(claims(siblings[at:at+1], 0)...).
 		with(i.ID + " has no tags"), siblings[at]
 }
 
@@ -196,13 +201,13 @@ func FileDoubt(saved, made, now time.Time) string {
 
 func ids(list []Instance) []string { return lists.Map(list, func(i Instance) string { return i.ID }) }
 
-func claims(claimed []Instance) (evidence []string) {
+func claims(claimed []Instance, more int) (evidence []string) {
 	const shown = 3
 	for _, i := range claimed[:min(shown, len(claimed))] {
 		evidence = append(evidence, i.ID+" is claimed by "+i.Claim.By)
 	}
 	if len(claimed) > shown {
-		evidence = append(evidence, text.Count(len(claimed)-shown, "more instance")+" claimed too")
+		evidence = append(evidence, text.Count(len(claimed)+more-shown, "more instance")+" claimed too")
 	}
 	return evidence
 }

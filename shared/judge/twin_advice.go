@@ -13,13 +13,13 @@ func (t Twins) byHand() string {
 
 // oneOfMany is worded alike for each of a group, so that a report can show hundreds as one, with one command.
 // One that is known to be at work is kept apart, and so out of that command.
-func (t Twins) oneOfMany(reason string, others []Instance) Verdict {
+func (t Twins) oneOfMany(reason string, others []Instance, more int) Verdict {
 	v := report(reason, "Give each that is meant to be there a name of its own, and leave it out of this command. "+
 		"To end the rest for good, run "+t.Terminate+".")
 	if t.Spared {
 		v = report(reason+"; this one shows a sign of work, or cannot be stopped without loss", t.byHand())
 	}
-	return v.with("they are " + text.List(lists.SortedSet(append(ids(others), t.Subject.ID))))
+	return v.with("they are " + text.ListAndMore(lists.SortedSet(append(ids(others), t.Subject.ID)), more))
 }
 
 // adviseClaim offers a claim only if the judge would then remove the subject, and says what the claim costs.

@@ -128,6 +128,9 @@ func (l *Ledger) dropNotes(container string, gone []string, asOf time.Time) {
 	})
 }
 
+// NoteOlderRead is for containers that were read at this time. An entry that was noted since then is not taken for gone.
+func (l *Ledger) NoteOlderRead(at time.Time) { l.listedAt = earliest(l.listedAt, at) }
+
 // pruneNotes follows a read of the whole container. It also keeps the notes that stand from lapsing.
 func (l *Ledger) pruneNotes(read Contents) {
 	notes := l.notesOf(read.ID)
@@ -137,7 +140,7 @@ func (l *Ledger) pruneNotes(read Contents) {
 	present := lists.Set(read.Entries, func(e Entry) string { return e.Item })
 	gone := lists.Where(slices.Collect(maps.Keys(notes.Items)), func(item string) bool { return !present[item] })
 	if len(gone) > 0 || l.now.Sub(notes.Renewed) > entryNotesLife/2 {
-		l.dropNotes(read.ID, gone, l.now)
+		l.dropNotes(read.ID, gone, l.listedAt)
 	}
 }
 

@@ -28,6 +28,8 @@ type Ledger struct {
 	scope Scope
 	// now is from before the run's first read, so whatever a read shows was so at that time or later.
 	now time.Time
+	// listedAt is the same for the containers, some of which another place may have read earlier.
+	listedAt time.Time
 
 	machines map[string]*Machine
 	asked    map[string]bool
@@ -60,7 +62,7 @@ func (s slot) name() string  { return s.prefix.String() + " " + s.network }
 // Open reads nothing yet.
 func Open(store state.Store, place string, scope Scope, c clock.Clock) *Ledger {
 	return &Ledger{
-		store: store, clock: c, place: place, scope: scope, now: c.Now(),
+		store: store, clock: c, place: place, scope: scope, now: c.Now(), listedAt: c.Now(),
 		machines: map[string]*Machine{}, asked: map[string]bool{}, byBlock: map[slot][]*Machine{},
 		listers: map[string]map[*Machine]bool{}, gained: map[slot]bool{}, marks: map[Kind]func(*Sweep){},
 		lastWith: map[string]*Machine{}, attached: map[string]bool{}, notes: newEntryNotes(),

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,6 +30,11 @@ type Contents struct {
 
 func (m *Machine) lists(container, item string) bool {
 	return slices.Contains(m.Listed[container], item)
+}
+
+// ListedEarlier reports whether an earlier run has put the item on the machine's record.
+func (m *Machine) ListedEarlier(container, item string) bool {
+	return cmp.Or(m.loaded, m).lists(container, item)
 }
 
 func (l *Ledger) noteLister(container string, m *Machine) {
@@ -101,6 +107,7 @@ func (l *Ledger) noteRegistration(c Container, e Entry, at time.Time) {
 	if at.IsZero() || !at.After(l.note(c.ID, e.Item).Registered) {
 		return
 	}
+	matters := false
 	for _, m := range l.MachinesThatHad(e.Address) {
 		p := l.provenance(m, c.ID, e)
 		before := p.Ownership()
@@ -110,10 +117,10 @@ func (l *Ledger) noteRegistration(c Container, e Entry, at time.Time) {
 			l.list(m, c.ID, lists.SortedSet(append([]string{e.Item}, m.Listed[c.ID]...)))
 			p.AbsentSinceEnd = false
 		}
-		if p.Ownership() != before {
-			l.editNote(c.ID, e.Item, func(n *entryNote) { n.Registered = latest(n.Registered, at) })
-			return
-		}
+		matters = matters || p.Ownership() != before
+	}
+	if matters {
+		l.editNote(c.ID, e.Item, func(n *entryNote) { n.Registered = latest(n.Registered, at) })
 	}
 }
 
@@ -133,14 +140,14 @@ func (l *Ledger) followHolders(container string, e Entry) {
 		case ownership.Owned:
 			l.HandOver(container, e.Item, m, holders[i+1])
 		default:
-			l.passOnUnowned(container, e, m, holders[i+1], ownership)
+			l.passOnUnowned(container, e, m, ownership)
 		}
 	}
 }
 
 // passOnUnowned lets go of an entry that a machine was listed for and did not own.
 // What was there in its time is older than the next holder.
-func (l *Ledger) passOnUnowned(container string, e Entry, m, next *Machine, ownership judge.Ownership) {
+func (l *Ledger) passOnUnowned(container string, e Entry, m *Machine, ownership judge.Ownership) {
 	if p := l.provenance(m, container, e); !p.OnlyHistory {
 		l.editNote(container, e.Item, func(n *entryNote) {
 			n.Unowned, n.OnPurpose = earliest(n.Unowned, p.TookBy), n.OnPurpose || ownership.OnPurpose && p.RegisteredAt.IsZero()

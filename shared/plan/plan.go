@@ -2,20 +2,13 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"cloudjanitor/shared/catalog"
-	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/text"
-	"cloudjanitor/shared/textio"
 )
 
 const (
@@ -75,74 +68,4 @@ func (item Item) Describe() string {
 		return what + "; janitor undo starts it again, but the termination that follows CANNOT BE UNDONE"
 	}
 	return what + "; this CANNOT BE UNDONE"
-}
-
-// Read reads a plan as an editor or a shell may have saved it.
-func Read(r io.Reader) (Plan, error) {
-	data, err := textio.ReadAll(r, maxSize)
-	if err != nil {
-		return Plan{}, err
-	}
-	data = textio.StripComments(data)
-	var head struct {
-		Version int             `json:"version"`
-		Items   json.RawMessage `json:"items"`
-	}
-	switch err := json.Unmarshal(data, &head); {
-	case head.Version > Version:
-		return Plan{}, fmt.Errorf("the plan has version %d and this janitor reads version %d: upgrade it", head.Version, Version)
-	case err != nil:
-		return Plan{}, fmt.Errorf("line %d: not a plan: %w", lineOf(err, data), textio.JSONError(err))
-	case head.Version != Version || head.Items == nil:
-		return Plan{}, errors.New("not a plan: it needs a version and items, as `janitor scan --out` writes them")
-	}
-	var whole struct {
-		Plan
-		Items []json.RawMessage `json:"items"`
-	}
-	if err := textio.DecodeStrictly(data, &whole); err != nil {
-		return Plan{}, fmt.Errorf("not a plan: %w", err)
-	}
-	whole.Plan.Items = make([]Item, len(whole.Items))
-	for i, raw := range whole.Items {
-		if whole.Plan.Items[i], err = readItem(raw); err != nil {
-			return Plan{}, fmt.Errorf("item %d: %w", i+1, err)
-		}
-	}
-	return whole.Plan, nil
-}
-
-func lineOf(err error, data []byte) int {
-	var offset int64
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = syntax.Offset
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset = wrong.Offset
-	}
-	return 1 + bytes.Count(data[:offset], []byte("\n"))
-}
-
-func readItem(raw []byte) (item Item, err error) {
-	// A reviewer who adds "skip": true must hear that it means nothing.
-	if err := textio.DecodeStrictly(raw, &item); err != nil {
-		return item, err
-	}
-	rules, err := config.RuleNames([]string{item.Rule})
-	if err != nil {
-		return item, err
-	}
-	if len(rules) == 0 || item.Place == "" || item.Resource == "" {
-		return item, errors.New("it needs a rule, a place and a resource")
-	}
-	item.Rule = rules[0]
-	for _, field := range []*string{&item.ID, &item.Action, &item.Place, &item.Owner} {
-		*field = strings.ToLower(*field)
-	}
-	if strings.HasPrefix(item.Place, string(event.AWS)) {
-		item.Item = strings.ToLower(item.Item)
-		if !strings.HasPrefix(item.Resource, "arn:") {
-			return item, errors.New("its resource is not an ARN; letter case matters in one")
-		}
-	}
-	return item, nil
 }

@@ -13,23 +13,6 @@ import (
 	"cloudjanitor/shared/text"
 )
 
-// Journal lays out entries, oldest first. When not all fit, it is the oldest that are left out.
-func (p *Page) Journal(entries []journal.Entry) {
-	hidden := len(entries) - p.shown(len(entries), 2)
-	if hidden > 0 {
-		p.write(faint, "", fmt.Sprintf("... %d earlier writes (--all shows them; --since and --rule narrow them)", hidden))
-	}
-	for _, e := range entries[hidden:] {
-		p.entry(e)
-	}
-	p.Gap()
-	if len(entries) == 0 {
-		p.write(bold, "", "The journal has no write in that time.")
-	} else {
-		p.write(bold, "", text.Count(len(entries), "write")+". janitor undo ID puts one back.")
-	}
-}
-
 func (p *Page) entry(e journal.Entry) {
 	p.write(map[journal.Result]colour{journal.Done: bold, journal.Accepted: yellow, journal.Unrecorded: red}[e.Result],
 		text.Time(e.Time)+"  ", e.Summary())

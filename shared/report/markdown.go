@@ -57,12 +57,19 @@ func (m *Markdown) Table(header []string, rows [][]string) {
 }
 
 func (m *Markdown) table(header []string, rows [][]string) {
-	m.out.WriteString("| " + strings.Join(header, " | ") + " |\n|" + strings.Repeat("---|", len(header)) + "\n")
+	m.header(header)
 	for _, row := range rows {
-		m.out.WriteString("| " + strings.Join(row, " | ") + " |\n")
+		m.row(row)
 	}
 	m.out.WriteString("\n")
 }
+
+func (m *Markdown) header(titles []string) {
+	m.row(titles)
+	m.out.WriteString("|" + strings.Repeat("---|", len(titles)) + "\n")
+}
+
+func (m *Markdown) row(cells []string) { m.out.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 
 // List adds a section of plain lines, unless there are none.
 func (m *Markdown) List(title string, lines []string) {
@@ -112,13 +119,17 @@ func (m *Markdown) Report(r engine.Report) {
 
 // Journal adds a table of writes.
 func (m *Markdown) Journal(entries []journal.Entry) {
-	rows := make([][]string, len(entries))
-	for i, e := range entries {
-		rows[i] = []string{
-			text.Time(e.Time), e.ID, e.Summary(), text.Place(e.Place), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.Actor,
-		}
+	m.header([]string{"Time", "ID", "Write", "Where", "Why", "By"})
+	for _, e := range entries {
+		m.entry(e)
 	}
-	m.Table([]string{"Time", "ID", "Write", "Where", "Why", "By"}, rows)
+	m.out.WriteString("\n")
+}
+
+func (m *Markdown) entry(e journal.Entry) {
+	m.row(lists.Map([]string{
+		text.Time(e.Time), e.ID, e.Summary(), text.Place(e.Place), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.Actor,
+	}, escape))
 }
 
 // Explanation adds what explain found.

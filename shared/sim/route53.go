@@ -70,6 +70,7 @@ func route53Operation(name string) operation {
 
 func (q *query) hostedZone(z *Zone) {
 	q.set("Id", "/hostedzone/"+z.ID)
+	q.set("ResourceRecordSetCount", strconv.Itoa(len(z.Records)))
 	q.set("Name", z.Name+".")
 	q.in("Config", func() { q.set("PrivateZone", strconv.FormatBool(len(z.VPCs) > 0)) })
 	if z.Service != "" {

@@ -32,7 +32,12 @@ type Record struct {
 // Range selects the names of a partition that are at least From and below To. An empty bound is open.
 type Range struct {
 	Partition, From, To string
+	// Enough, unless zero, lets List stop once it has the first so many records. It may return more.
+	Enough int
 }
+
+// Filled reports whether List may stop with these records.
+func (r Range) Filled(records []Record) bool { return r.Enough > 0 && len(records) >= r.Enough }
 
 // Prefixed selects the names that start with prefix.
 func Prefixed(partition, prefix string) Range {

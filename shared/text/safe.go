@@ -69,12 +69,15 @@ func Count(n int, noun string) string {
 }
 
 // List names the first few items and counts the rest.
-func List(items []string) string {
+func List(items []string) string { return ListAndMore(items, 0) }
+
+// ListAndMore is List for the first items of a list that has so many more.
+func ListAndMore(items []string, more int) string {
 	const shown = 10
-	if len(items) <= shown {
+	if more += max(len(items)-shown, 0); more == 0 {
 		return strings.Join(items, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:min(shown, len(items))], ", "), more)
 }
 
 // Time is the one way in which times are shown to people.

@@ -122,7 +122,7 @@ func fakeRule(
 
 func (p *fakePlace) Remedy(string) (engine.Remedy, bool) {
 	remedy := engine.Remedy{
-		BeforeRestore: func(context.Context, journal.Change) (engine.Look, error) {
+		BeforeRestore: func(context.Context, []journal.Change) (engine.Look, error) {
 			return engine.Look{Tags: p.candidate.Tags}, nil
 		},
 		LastLook: func(_ context.Context, changes []journal.Change) (look engine.Look, _ error) {
@@ -139,7 +139,7 @@ func (p *fakePlace) Remedy(string) (engine.Remedy, bool) {
 		Present: func(_ context.Context, changes []journal.Change) (map[string]bool, error) {
 			return journal.Present(changes, func(journal.Change) bool { return !p.gone }), p.readBackErr
 		},
-		Restore: func(context.Context, journal.Change) error {
+		Restore: func(context.Context, []journal.Change) error {
 			p.gone = false
 			return nil
 		},

@@ -32,7 +32,12 @@ type Zone struct {
 	ByService bool
 	// LastValue is what the zone's own settings say against deleting a record.
 	LastValue judge.ZoneSettings
+	// Pages is how many calls it takes to list the zone, or zero if that is not known.
+	Pages int
 }
+
+// CheaperToList reports whether a zone of so many pages is better listed than asked for so many records. A page is a large reply.
+func CheaperToList(pages, records int) bool { return pages > 0 && records > 2*pages }
 
 // Record is a record set. One that is not there, or is no concern of the rule's, has no values.
 type Record struct {

@@ -32,6 +32,9 @@ type lister struct {
 	// outOfReach has the zones in which nothing can be judged here, and is false for the others that exist.
 	// It is nil until they are listed.
 	outOfReach map[string]bool
+	// named counts, by zone, the records that events and references lead to. listings has the zones that were listed for those.
+	named    map[string]int
+	listings memo.Reads[string, map[string]Record]
 	// going counts, for each record, the values that this pass would remove.
 	going map[string]int
 }
@@ -48,6 +51,7 @@ type container = entries.Container[part]
 func List(ctx context.Context, focus *entries.Focus, network entries.Network, reader Reader, pass *engine.Pass, add func(Candidate)) error {
 	l := &lister{
 		Reader: reader, pass: pass, network: network, add: add, claims: map[string]claims{}, going: map[string]int{},
+		named:    map[string]int{},
 		networks: sync.OnceValue(pass.Ledger.Networks),
 	}
 	err := entries.List(ctx, focus, network, entries.Source[part, struct{}, Facts]{
@@ -84,6 +88,7 @@ func (l *lister) allZones(ctx context.Context) ([]container, error) {
 func (l *lister) recordsByID(_ context.Context, resources []string) ([]container, error) {
 	return lists.Map(resources, func(resource string) container {
 		zone, _ := l.ZoneOf(resource)
+		l.named[zone.Key]++
 		return container{
 			Resource: resource, Name: l.pass.ShortName(resource), Part: zone.Part, Data: part{zone, Record{Resource: resource}},
 		}
@@ -104,7 +109,7 @@ func (l *lister) recordsIn(ctx context.Context, c *container) ([]container, erro
 	case err != nil || one != "" && len(zone.Networks) == 0:
 		return nil, err
 	case one != "":
-		r, err := l.Record(ctx, one)
+		r, err := l.oneRecord(ctx, zone, one)
 		return []container{inZone(zone, r)}, err
 	case len(zone.Networks) == 0:
 		if l.outOfReach != nil {
@@ -113,6 +118,22 @@ func (l *lister) recordsIn(ctx context.Context, c *container) ([]container, erro
 		return nil, l.sweepUnlinked(ctx, zone)
 	}
 	return l.wholeZone(ctx, zone)
+}
+
+func (l *lister) oneRecord(ctx context.Context, zone Zone, resource string) (Record, error) {
+	if !CheaperToList(zone.Pages, l.named[zone.Key]) {
+		return l.Record(ctx, resource)
+	}
+	all, err := l.listings.Get(zone.Key, func() (map[string]Record, error) {
+		records, err := l.Records(ctx, zone)
+		if err == nil {
+			l.claims[zone.Key] = findClaims(records)
+		}
+		return lists.ToMap(records, func(r Record) (string, Record) { return r.Resource, r }), err
+	})
+	r := all[resource]
+	r.Resource, r.Container = resource, resource
+	return r, err
 }
 
 // wholeZone also returns, as empty, the records that the ledger knows of and that are deleted.

@@ -77,6 +77,30 @@ func (t Table[T]) Between(ctx context.Context, from, to string) ([]T, error) {
 	return values, nil
 }
 
+// Each hands over the values whose names are at least from, in order, and holds only a few at a time.
+func (t Table[T]) Each(ctx context.Context, from string, visit func(T) error) error {
+	const atATime = 500
+	for r := (state.Range{Partition: t.Partition, From: from, Enough: atATime}); ; {
+		records, err := t.Store.List(ctx, r)
+		if err != nil {
+			return t.cannot("read", err)
+		}
+		for _, stored := range records {
+			value, err := Read[T](stored)
+			if err != nil {
+				return t.cannot("read", err)
+			}
+			if err := visit(value); err != nil {
+				return err
+			}
+		}
+		if !r.Filled(records) {
+			return nil
+		}
+		r.From = records[len(records)-1].Name + "\x00"
+	}
+}
+
 // Put writes one value. A zero expires keeps it for good.
 func (t Table[T]) Put(ctx context.Context, name string, value T, expires time.Time) error {
 	var batch Batch

@@ -57,7 +57,7 @@ func (t *thing) shareWish() {
 
 // reserve labels an entry that a person has just added for an address that is free, or may be.
 // mourned says that the janitor knows that all who ever held the address came before the entry, and freedAt is when the last let go of it.
-func (g *game) reserve(t *thing, mourned bool, freedAt time.Time) *wish {
+func (g *game) reserve(t *thing, mourned bool, freedAt time.Time) {
 	w := &wish{}
 	switch r := t.removal; {
 	case r != nil && !r.recorded:
@@ -67,7 +67,6 @@ func (g *game) reserve(t *thing, mourned bool, freedAt time.Time) *wish {
 		w.past = keptForSuccessor
 	}
 	g.makeWish(t, keptForAMachine, w)
-	return w
 }
 
 // reviewWish follows every change to the world, and works out whether anything shows the wish.

@@ -3,6 +3,7 @@ package aztable
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -54,6 +55,7 @@ func (s *Store) List(ctx context.Context, r state.Range) ([]state.Record, error)
 		return nil, err
 	}
 	var records []state.Record
+	filled := errors.New("it has enough")
 	err := s.pages(ctx, &aztables.ListEntitiesOptions{Filter: new(filter(r))}, func(page [][]byte) error {
 		for _, data := range page {
 			e, err := decode(data)
@@ -64,9 +66,13 @@ func (s *Store) List(ctx context.Context, r state.Range) ([]state.Record, error)
 				records = append(records, e.record(r.Partition))
 			}
 		}
+		// Long names do not come in their order.
+		if r.Filled(records) && len(escape(records[len(records)-1].Name)) < cutAt {
+			return filled
+		}
 		return nil
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, filled) {
 		return nil, err
 	}
 	slices.SortFunc(records, func(a, b state.Record) int { return strings.Compare(a.Name, b.Name) })

@@ -36,7 +36,7 @@ func (s *Store) List(ctx context.Context, r state.Range) ([]state.Record, error)
 		return nil, err
 	}
 	var records []state.Record
-	for pages := dynamodb.NewQueryPaginator(s.client, s.query(r)); pages.HasMorePages(); {
+	for pages := dynamodb.NewQueryPaginator(s.client, s.query(r)); pages.HasMorePages() && !r.Filled(records); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, s.explain("Query", err)

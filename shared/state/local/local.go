@@ -65,7 +65,7 @@ func (s *Store) List(ctx context.Context, r state.Range) ([]state.Record, error)
 			if err != nil {
 				return err
 			}
-			if record.Partition != r.Partition || !r.Contains(record.Name) {
+			if record.Partition != r.Partition || !r.Contains(record.Name) || r.Filled(records) {
 				break
 			}
 			if !record.Expired(now) {

@@ -25,6 +25,24 @@ func rangesIncludeFromAndExcludeTo(s subject) {
 	s.lists(state.Range{Partition: "unused"})
 }
 
+func aRangeCanBeReadInParts(s subject) {
+	var want, got []state.Record
+	for n := range 7 {
+		want = append(want, record(fmt.Sprint("entry ", n), ""))
+	}
+	s.put(want...)
+	for r, more := (state.Range{Partition: partition, Enough: 2}), true; more; {
+		part, err := s.store.List(s.Context(), r)
+		s.must(err)
+		if got, more = append(got, part...), r.Filled(part); more {
+			r.From = part[len(part)-1].Name + "\x00"
+		}
+	}
+	if !slices.EqualFunc(got, want, same) {
+		s.Fatalf("the parts had %q", keysOf(got))
+	}
+}
+
 func oddKeysKeepIdentityAndOrder(s subject) {
 	keysKeepIdentityAndOrder(s,
 		"\x00", "a\x00", "a\x00b", "\t", "\r\n", " ", "a", "a ", "A", "Z", "\x7f", "\u0085", "-", ".", "..", "._", "/", "//", "0", "null",

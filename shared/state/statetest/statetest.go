@@ -27,6 +27,7 @@ func Run(t *testing.T, open func(t *testing.T, c clock.Clock) state.Store) {
 		{"BadInputIsRejectedBeforeAnyWrite", badInputIsRejected},
 		{"AnEndedContextStopsOnlyCallsWithWork", anEndedContextStopsWork},
 		{"RangesIncludeFromAndExcludeTo", rangesIncludeFromAndExcludeTo},
+		{"ARangeCanBeReadInParts", aRangeCanBeReadInParts},
 		{"OddKeysKeepTheirIdentityAndOrder", oddKeysKeepIdentityAndOrder},
 		{"LongKeysKeepTheirIdentityAndOrder", longKeysKeepIdentityAndOrder},
 		{"ThousandsOfRecordsAreReadWhole", thousandsOfRecordsAreReadWhole},
@@ -113,7 +114,7 @@ func (s subject) lists(r state.Range, want ...state.Record) []state.Record {
 	got, err := s.store.List(s.Context(), r)
 	s.must(err)
 	if !slices.EqualFunc(got, want, same) {
-		s.Fatalf("List(%.80q) gave %d records, want %d, or their contents differ:\n got %.20q\nwant %.20q",
+		s.Fatalf("List(%.80v) gave %d records, want %d, or their contents differ:\n got %.20q\nwant %.20q",
 			r, len(got), len(want), keysOf(got[:min(len(got), 50)]), keysOf(want[:min(len(want), 50)]))
 	}
 	return got
