@@ -116,6 +116,10 @@ func exercise(t *testing.T, l *lambdatest.Lambda, regions ...*sim.Region) {
 	}
 	l.Drain()
 	for _, payload := range [][]byte{l.AWS.Schedule(), []byte(`{"command": "backfill", "apply": true}`)} {
+		// The backfill looks this one up.
+		for _, r := range regions {
+			r.AddGroup(fmt.Sprint("reserved-", len(r.Groups)), 443, "10.0.50.50")
+		}
 		l.Wait(25 * time.Hour)
 		l.Send(payload)
 		l.Drain()

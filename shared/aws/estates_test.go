@@ -67,8 +67,10 @@ func TestALateReplacementIsToldOfEveryGroupThatItsAddressLeft(t *testing.T) {
 func TestABackfillSaysWhenALaunchRecordIsTooLargeToNameItsInstances(t *testing.T) {
 	w := simtest.NewWeb()
 	w.Doomed.HugeLaunch = true
+	w.AWS.Terminate(w.Doomed)
+	w.Wait(2 * time.Hour)
 	r, _ := w.Engine().Backfill(t.Context(), w.Time.Now().Add(-day), engine.Request{})
-	expect.Quiet(t, r)
+	expect.Find(t, r, engine.Reported, dead)
 	expect.Mentions(t, strings.Join(r.Notes, "\n"), "too large to name its instances")
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
+	"cloudjanitor/shared/internal/memo"
 	"cloudjanitor/shared/judge"
 )
 
@@ -19,6 +20,9 @@ type lookAlikes struct {
 	byIdentity map[judge.Identity][]*instance
 	// byShape holds each list in the order of first launches.
 	byShape map[judge.Shape][]*instance
+	// untagged has those of byShape that have no tags.
+	untagged   memo.Reads[judge.Shape, []*instance]
+	identities map[*instance]judge.Identity
 	// inBatch remembers what one read showed of a reservation, since a narrower read may not show the rest of it.
 	inBatch map[string]bool
 }
@@ -26,6 +30,7 @@ type lookAlikes struct {
 func newLookAlikes(v *view) lookAlikes {
 	l := lookAlikes{
 		from: v, byIdentity: map[judge.Identity][]*instance{}, byShape: map[judge.Shape][]*instance{}, inBatch: map[string]bool{},
+		identities: map[*instance]judge.Identity{},
 	}
 	for _, i := range v.everyInstance {
 		if !i.present() {
@@ -47,7 +52,12 @@ func byLaunch(a, b *instance) int {
 }
 
 func (l *lookAlikes) identityOf(i *instance) judge.Identity {
-	return judge.IdentityOf(i.tags, i.vpc, l.from.pass.Config.Duplicates.IdentityTags)
+	who, known := l.identities[i]
+	if !known {
+		who = judge.IdentityOf(i.tags, i.vpc, l.from.pass.Config.Duplicates.IdentityTags)
+		l.identities[i] = who
+	}
+	return who
 }
 
 func (l *lookAlikes) withIdentityOf(i *instance) []*instance { return l.byIdentity[l.identityOf(i)] }
@@ -133,6 +143,12 @@ func (l *lookAlikes) launchedNear(ctx context.Context, i *instance) ([]*instance
 		l.byShape[i.shape] = slices.DeleteFunc(found, func(other *instance) bool { return other.shape != i.shape })
 	}
 	all := l.byShape[i.shape]
+	if len(i.tags) > 0 {
+		// One that has tags and another identity is nothing to it.
+		all, _ = l.untagged.Get(i.shape, func() ([]*instance, error) {
+			return lists.Where(all, func(other *instance) bool { return len(other.tags) == 0 }), nil
+		})
+	}
 	from, _ := slices.BinarySearchFunc(all, &instance{launched: i.launched.Add(-2 * judge.LaunchWindow)}, byLaunch)
 	var near []*instance
 	for _, other := range all[from:] {

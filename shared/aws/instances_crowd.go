@@ -50,3 +50,41 @@ func (d *duplicates) countCrowd(ctx context.Context, all []*instance) (crowd, er
 	slices.SortFunc(sample, byID)
 	return crowd{judge.Crowd{All: len(all), Running: len(running), Claimed: len(claimed)}, slices.Compact(sample)}, err
 }
+
+// thinUntagged leaves out, and counts, all but a sample of the untagged instances that nothing tells from an untagged one.
+// After a read that fails it leaves out none, and whoever needs that read meets the failure.
+func (d *duplicates) thinUntagged(ctx context.Context, i *instance, alike []*instance) (kept []*instance, leftOut judge.Crowd) {
+	if len(i.tags) > 0 || len(alike) <= 2*crowdSample {
+		return alike, leftOut
+	}
+	userData := func(of *instance) (digest string, read bool) {
+		if !d.pass.MayReadForWrite() {
+			return "not compared", true
+		}
+		digest, err := d.userDataOf(ctx, of.id)
+		return digest, err == nil
+	}
+	own, read := userData(i)
+	if read && own == "" {
+		return nil, leftOut // it is like nothing
+	}
+	census, err := d.readCensus(ctx)
+	if !read || err != nil {
+		return alike, leftOut
+	}
+	same := 0
+	return lists.Where(alike, func(other *instance) bool {
+		_, claimed := census.Claims[other.id]
+		if len(other.tags) > 0 || claimed || !other.running() || other.batched || d.inBatch[other.id] || other.inFleet() ||
+			other.launched.Sub(i.launched).Abs() > judge.LaunchWindow {
+			return true
+		}
+		if theirs, read := userData(other); !read || theirs != own {
+			return true
+		}
+		if same++; same > crowdSample {
+			leftOut.All++
+		}
+		return same <= crowdSample
+	}), leftOut
+}

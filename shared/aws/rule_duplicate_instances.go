@@ -98,6 +98,7 @@ func (d *duplicates) addFacts(ctx context.Context, c *duplicateCandidate, i *ins
 	alike, leftOut, err := d.sampleOfCrowd(ctx, i)
 	if err == nil && alike == nil {
 		alike, err = d.lookAlikesOf(ctx, i)
+		alike, leftOut = d.thinUntagged(ctx, i, alike)
 	}
 	if err != nil {
 		return err

@@ -27,25 +27,46 @@ type route struct {
 	name        string
 	destination netip.Prefix
 	hop         netip.Addr
-	model       *armnetwork.Route
+	model       *routeModel
 }
 
-func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
-	props := value(from.Properties)
+// routeTableModel stands in for the SDK's, which is slow to decode. A table is read again for each route that goes.
+type routeTableModel struct {
+	ID         string
+	Tags       map[string]*string
+	Properties struct {
+		ProvisioningState *armnetwork.ProvisioningState
+		Subnets           []reference
+		Routes            []routeModel
+	}
+}
+
+type routeModel struct {
+	Name       string `json:"name"`
+	ID         string `json:"id,omitempty"`
+	Etag       string `json:"etag,omitempty"`
+	Properties struct {
+		AddressPrefix    string `json:"addressPrefix,omitempty"`
+		NextHopType      string `json:"nextHopType,omitempty"`
+		NextHopIPAddress string `json:"nextHopIpAddress,omitempty"`
+	} `json:"properties"`
+}
+
+func newRouteTable(id armid.ID, from *routeTableModel) routeTable {
+	props := from.Properties
 	t := routeTable{id: id, tags: from.Tags, busy: busy("the route table", props.ProvisioningState), size: len(props.Routes)}
 	for _, s := range props.Subnets {
-		if subnet, ok := armid.Parse(value(s.ID)); ok {
+		if subnet, ok := armid.Parse(s.ID); ok {
 			t.subnets = append(t.subnets, subnet.Key())
 			t.networks = append(t.networks, subnet.Top().Key())
 		}
 	}
 	t.networks = lists.SortedSet(t.networks)
-	for _, r := range props.Routes {
-		p := value(r.Properties)
-		destination, _ := netip.ParsePrefix(value(p.AddressPrefix)) // a service tag is none
-		hop, notAddress := netip.ParseAddr(value(p.NextHopIPAddress))
-		if notAddress == nil && strings.EqualFold(string(value(p.NextHopType)), "VirtualAppliance") {
-			t.routes = append(t.routes, route{value(r.Name), destination, hop, r})
+	for i, r := range props.Routes {
+		destination, _ := netip.ParsePrefix(r.Properties.AddressPrefix) // a service tag is none
+		hop, notAddress := netip.ParseAddr(r.Properties.NextHopIPAddress)
+		if notAddress == nil && strings.EqualFold(r.Properties.NextHopType, "VirtualAppliance") {
+			t.routes = append(t.routes, route{r.Name, destination, hop, &props.Routes[i]})
 		}
 	}
 	return t
@@ -53,8 +74,8 @@ func newRouteTable(id armid.ID, from *armnetwork.RouteTable) routeTable {
 
 func (v *view) listRouteTables(ctx context.Context) ([]entries.Container[routeTable], error) {
 	v.count("routeTables", 0)
-	return listInScope(ctx, v, "Microsoft.Network/routeTables", func(t *armnetwork.RouteTable) (entries.Container[routeTable], bool) {
-		id, inScope := v.inScope(value(t.ID))
+	return listInScope(ctx, v, "Microsoft.Network/routeTables", func(t *routeTableModel) (entries.Container[routeTable], bool) {
+		id, inScope := v.inScope(t.ID)
 		return containerOf(id, newRouteTable(id, t)), inScope
 	})
 }
@@ -73,7 +94,7 @@ func (v *view) routeTablesByID(ctx context.Context, ids []string) (tables []entr
 // readRouteTable gives a table without routes if it is gone.
 func (p *place) readRouteTable(ctx context.Context, resource string) (routeTable, error) {
 	id, ok := p.inScope(resource)
-	var model armnetwork.RouteTable
+	var model routeTableModel
 	if !ok || id.Type() != armid.RouteTable {
 		return routeTable{}, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/explain"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/sim"
 	"cloudjanitor/shared/sim/expect"
 	"cloudjanitor/shared/sim/simtest"
@@ -35,13 +36,57 @@ func TestOnlyAnEndThatTheJanitorReadInCloudTrailOverAnHourAgoNeedsNoWait(t *test
 	simtest.Untouched(t, w.Stage)
 }
 
-func TestACleanUpOffersNothingWhereTheHistoryCouldNotBeRead(t *testing.T) {
-	w, _ := simtest.DeadTarget()
+func TestACleanUpWaitsOutSettleAndSparesAReplacementThatComesMeanwhile(t *testing.T) {
+	for _, replaced := range []bool{false, true} {
+		w := simtest.NewWeb()
+		w.Scan()
+		w.AWS.Terminate(w.Doomed)
+		e, died := w.Engine(), w.Time.Now()
+		e.Notice = func(string) {
+			if replaced {
+				w.AWS.Launch("web-0", dead)
+			}
+		}
+		offer := review(t, w)
+		expect.Equal(t, "offered", offer.Offered()[0].Outcome, engine.WouldRemove)
+		e.Accept(t.Context(), offer)
+		expect.Equal(t, "removed", len(w.Changes) == 1, !replaced)
+		expect.Equal(t, "it waited", w.Time.Now().Sub(died) >= w.Config.Settle, true)
+	}
+}
+
+func TestACleanUpOffersNothingThatALongSettleOrATagHoldsBack(t *testing.T) {
+	for _, hold := range []func(simtest.Web){
+		func(w simtest.Web) { w.Config.Settle = time.Hour },
+		func(w simtest.Web) { w.Group.Tags[engine.ProtectTag] = "true" },
+	} {
+		w := simtest.NewWeb()
+		w.Scan()
+		w.AWS.Terminate(w.Doomed)
+		hold(w)
+		expect.Equal(t, "offered", len(review(t, w).Offer.Items), 0)
+	}
+}
+
+func TestACleanUpsSecondQuestionIsOnlyAboutWhatNothingIsKnownOf(t *testing.T) {
+	const ancient = "10.0.50.50"
+	w := simtest.NewWeb()
+	w.Group.Register(ancient, 443)
+	zone := w.AWS.AddZone("internal.example", w.AWS.VPC)
+	zone.Add("old", "10.0.50.60", simtest.Live)
+	w.Config.DNS.Zones, w.Config.Include = []string{zone.ID}, []string{"stale-dns-records"}
+	w.Wait(100 * 24 * time.Hour)
+	w.Group.Register("10.0.50.51", 443)
 	w.Scan()
-	w.Wait(time.Minute)
-	expect.Equal(t, "offered", len(review(t, w).Offer.Items), 1)
-	w.Fail(t, "LookupEvents", 0, sim.Denied())
-	expect.Equal(t, "offered without the history", len(review(t, w).Offer.Items), 0)
+	w.Kill(w.Doomed)
+	offer := review(t, w)
+	expect.Equal(t, "reported", offer.Count(engine.Reported), 3)
+	expect.Equal(t, "asked about", lists.Map(offer.Unexplained, func(f engine.Finding) string { return f.Item }), []string{ancient + ":443"})
+
+	offer.OnRequest = true
+	r := w.Engine().Accept(t.Context(), offer)
+	expect.Equal(t, "written", simtest.Written(w.Stage), []string{dead + ":443", ancient + ":443"})
+	expect.Mentions(t, r.Undo, expect.Find(t, r, engine.Removed, dead).ID, expect.Find(t, r, engine.Removed, ancient).ID)
 }
 
 func TestOneCommandUndoesAllOfARunAndNothingOfAnother(t *testing.T) {
@@ -72,7 +117,7 @@ func TestAFindingNamesTheControllerOfItsGroup(t *testing.T) {
 	w.Group.Tags["elbv2.k8s.aws/cluster"], w.Group.Tags["service.k8s.aws/stack"] = "prod", "shop/web"
 	expect.Equal(t, "removed", expect.Find(t, w.Replay(payload), engine.Removed).ManagedBy, "cluster prod, service shop/web")
 	w.Group.Register("10.0.50.50", 443)
-	expect.Equal(t, "reported", expect.Find(t, w.Scan(), engine.Reported).ManagedBy, "cluster prod, service shop/web")
+	expect.Equal(t, "waiting", expect.Find(t, w.Scan(), engine.Waiting).ManagedBy, "cluster prod, service shop/web")
 }
 
 func TestAScopeThatIsFoundNowhereIsAnErrorOnlyOnceEveryPlaceHasBeenRead(t *testing.T) {

@@ -15,7 +15,7 @@ type Twins struct {
 	Subject Instance
 	// Others are all that share an identity with the subject or with one of its possible keepers, and all of its shape.
 	Others []Instance
-	// LeftOut counts those with the subject's identity that Others lacks. Of a crowd a sample is enough, since no third is ever removed.
+	// LeftOut counts those like the subject that Others lacks. Of a crowd a sample is enough, since no third is ever removed.
 	LeftOut  Crowd
 	Clusters Clusters
 	ClaimTag string
@@ -28,7 +28,7 @@ type Twins struct {
 	Terminate string
 }
 
-// Crowd counts instances of one identity. Running is a part of All, and leaves out fleets. Claimed is a part of Running.
+// Crowd counts instances that are alike. Running is a part of All, and leaves out fleets. Claimed is a part of Running.
 type Crowd struct{ All, Running, Claimed int }
 
 // Clusters is what the configured clusters say as a whole.
@@ -132,7 +132,7 @@ func (t Twins) untagged() (Verdict, Instance) {
 	if untagged := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Untagged && i.differs(o) == "" }); at < 0 &&
 		len(untagged) > 1 {
 		return t.oneOfMany("it is one of several instances with no tags that were launched just like named ones; nothing claims those, "+
-				"so all may be wanted and their tagging may have failed", untagged, 0).with("the nearest named one is " + siblings[0].Label),
+				"so all may be wanted and their tagging may have failed", untagged, t.LeftOut.All).with("the nearest named one is " + siblings[0].Label),
 			siblings[0]
 	} else if at < 0 {
 		return report(untaggedTwin+siblings[0].Label+", but nothing claims that one, so both may be wanted and its tagging may have failed",

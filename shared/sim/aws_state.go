@@ -231,6 +231,12 @@ func (r *Region) Terminate(i *Instance) { r.end(i, "TerminateInstances") }
 // Reclaim is how EC2 takes back a Spot instance.
 func (r *Region) Reclaim(i *Instance) { r.end(i, "BidEvictedEvent") }
 
+// ShutDown ends an instance from within, of which CloudTrail has no record.
+func (r *Region) ShutDown(i *Instance) {
+	r.Terminate(i)
+	r.trail = r.trail[:len(r.trail)-1]
+}
+
 func (r *Region) end(i *Instance, loggedAs string) {
 	if !i.Died.IsZero() {
 		return

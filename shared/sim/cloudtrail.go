@@ -55,3 +55,11 @@ func lookUpEvents(q *query) *Fault {
 	q.json(out)
 	return nil
 }
+
+// LogCredentials adds the records of an instance's life so far that EC2's hourly renewal of its credentials files under its ID.
+func (r *Region) LogCredentials(i *Instance) {
+	for at := i.Launched; at.Before(r.now()); at = at.Add(30 * time.Minute) {
+		r.trail = append(r.trail, trailEvent{name: "AssumeRole", instance: i, at: at})
+	}
+	slices.SortStableFunc(r.trail, func(a, b trailEvent) int { return a.at.Compare(b.at) })
+}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"cloudjanitor/shared/internal/lists"
 )
 
 const route53Path = "/2013-04-01/"
@@ -118,50 +120,71 @@ func (q *query) listRecords(z *Zone) {
 	}
 }
 
-// changeRecords serves a batch about one set: all of it, or none. A DELETE must repeat the set exactly.
+// recordChange is one change of a batch.
+type recordChange struct {
+	Action string
+	Set    struct {
+		Name, Type, SetIdentifier, Weight string
+		TTL                               int
+		Values                            []string `xml:"ResourceRecords>ResourceRecord>Value"`
+	} `xml:"ResourceRecordSet"`
+}
+
+// changeRecords serves all of a batch, or none.
 func (q *query) changeRecords(z *Zone) *Fault {
+	const mostValues = 1000
 	var batch struct {
-		Changes []struct {
-			Action string
-			Set    struct {
-				Name, Type, SetIdentifier, Weight string
-				TTL                               int
-				Values                            []string `xml:"ResourceRecords>ResourceRecord>Value"`
-			} `xml:"ResourceRecordSet"`
-		} `xml:"ChangeBatch>Changes>Change"`
+		Changes []recordChange `xml:"ChangeBatch>Changes>Change"`
 	}
 	if xml.Unmarshal(q.body, &batch) != nil || len(batch.Changes) == 0 {
 		return refused("InvalidInput", "The batch is not valid")
 	}
-	named := batch.Changes[0].Set
-	old := first(z.Records, func(r *Record) bool {
-		return z.fullName(r) == named.Name && r.Type == named.Type && r.Identifier == named.SetIdentifier
-	})
+	if len(lists.FlatMap(batch.Changes, func(c recordChange) []string { return c.Set.Values })) > mostValues {
+		return refused("InvalidChangeBatch", "Number of records limit of 1000 exceeded.")
+	}
+	stored := lists.ToMap(z.Records, func(r *Record) (string, *Record) { return position(z.fullName(r), r.Type, r.Identifier), r })
+	setOf := func(c recordChange) string { return position(c.Set.Name, c.Set.Type, c.Set.SetIdentifier) }
+	var swaps [][2]*Record
+	for _, changes := range lists.GroupBy(batch.Changes, setOf) {
+		old := stored[setOf(changes[0])]
+		next, fault := z.changed(old, changes)
+		if fault != nil {
+			return fault
+		}
+		swaps = append(swaps, [2]*Record{old, next})
+	}
+	for _, swap := range swaps {
+		if !q.lost {
+			q.world.replace(z, swap[0], swap[1])
+		}
+	}
+	q.in("ChangeInfo", func() { q.set("Status", "PENDING") })
+	return nil
+}
+
+// changed returns what the changes make of one set. A DELETE must repeat it exactly.
+func (z *Zone) changed(old *Record, changes []recordChange) (*Record, *Fault) {
 	next := old
-	for _, c := range batch.Changes {
+	for _, c := range changes {
 		label := strings.ReplaceAll(strings.TrimSuffix(c.Set.Name, "."+z.Name+"."), `\052`, "*")
 		switch sorted := slices.Sorted(slices.Values(c.Set.Values)); {
 		case old != nil && old.Protected:
-			return refused("InvalidChangeBatch", "The record set is protected")
+			return nil, refused("InvalidChangeBatch", "The record set is protected")
 		case c.Action == "CREATE" && next != nil:
-			return refused("InvalidChangeBatch", "Tried to create resource record set but it already exists")
+			return nil, refused("InvalidChangeBatch", "Tried to create resource record set but it already exists")
 		case c.Action != "DELETE":
 			next = &Record{
 				Label: label, Type: c.Set.Type, Values: c.Set.Values, TTL: c.Set.TTL, Identifier: c.Set.SetIdentifier, Weight: c.Set.Weight,
 			}
 		case next == nil:
-			return refused("InvalidChangeBatch", "Tried to delete resource record set but it was not found")
+			return nil, refused("InvalidChangeBatch", "Tried to delete resource record set but it was not found")
 		case !slices.Equal(sorted, slices.Sorted(slices.Values(next.Values))) || c.Set.TTL != next.TTL ||
 			c.Set.Weight != next.Weight || next.HealthCheck != "":
-			return refused("InvalidChangeBatch",
+			return nil, refused("InvalidChangeBatch",
 				"Tried to delete resource record set but the values provided do not match the current values")
 		default:
 			next = nil
 		}
 	}
-	if !q.lost {
-		q.world.replace(z, old, next)
-	}
-	q.in("ChangeInfo", func() { q.set("Status", "PENDING") })
-	return nil
+	return next, nil
 }

@@ -93,6 +93,10 @@ func TestALongBackfillGoesOnInTheQueueWithNoMorePermissionThanItHad(t *testing.T
 		nodes = append(nodes, r.AWS.Launch(fmt.Sprint("node-", i), fmt.Sprint("10.0.0.", 10+i)))
 	}
 	r.AWS.AddGroup("api", 443, nodes[0].Address())
+	for range 5000 {
+		r.Wait(time.Minute)
+		r.AWS.Terminate(r.AWS.Launch("spot", "10.0.9.9"))
+	}
 	r.Wait(30 * 24 * time.Hour)
 	for _, node := range nodes {
 		r.kill(node)

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"cloudjanitor/shared/engine"
@@ -66,10 +67,10 @@ func alike(s *stage.Stage, n int, apart time.Duration, name func(k int) string) 
 func awsWork() []work {
 	oneName := func(int) string { return "worker" }
 	return []work{
-		{"aws/targets, sweep", 200, func(s *stage.Stage, n int) timedRun { deadTargets(s, n); return sweeping(true) }},
+		{"aws/targets, sweep", 200, func(s *stage.Stage, n int) timedRun { deadTargets(s, n); pastGrace(s); return sweeping(true) }},
 		{"aws/targets, events", 200, func(s *stage.Stage, n int) timedRun { return replaying(deadTargets(s, n)...) }},
-		{"aws/targets, apply", 200, func(s *stage.Stage, n int) timedRun { deadTargets(s, n); return applying(s) }},
-		{"aws/targets, undo", 200, func(s *stage.Stage, n int) timedRun { deadTargets(s, n); return undoing(s) }},
+		{"aws/targets, apply", 200, func(s *stage.Stage, n int) timedRun { deadTargets(s, n); pastGrace(s); return applying(s) }},
+		{"aws/targets, undo", 200, func(s *stage.Stage, n int) timedRun { deadTargets(s, n); pastGrace(s); return undoing(s) }},
 		{"aws/targets, first clean", 200, func(s *stage.Stage, n int) timedRun {
 			known := s.Store
 			s.Store = state.NewMemory(s.Time)
@@ -178,7 +179,7 @@ func azureWork() []work {
 		{"azure/zones", 30, leftOnAzure(func(s *stage.Stage, k int, _ *sim.VM) {
 			zone := s.Azure.AddZone(fmt.Sprintf("team-%d.example", k), s.Azure.Network)
 			zone.Add("app", azureAddress(k), "10.240.250.5")
-			s.Config.DNS.Zones = append(s.Config.DNS.Zones, zone.ID)
+			s.Config.DNS.Zones = append(s.Config.DNS.Zones, strings.ToLower(zone.ID))
 		})},
 		{"azure/disks, addresses and gateways", 100, leftOnAzure(func(s *stage.Stage, k int, vm *sim.VM) {
 			s.Azure.AddDisk(fmt.Sprint("data-", k), 64, vm)
