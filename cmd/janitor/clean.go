@@ -20,7 +20,8 @@ func (a *app) clean() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "clean", Short: "Find old leftovers, show them, ask, and remove them", Args: cobra.NoArgs,
 		Long: "Clean sweeps, looks in the audit log for what it cannot explain, shows what\nwould go, asks, waits out settle, " +
-			"and removes it. It ends with the command that\nundoes it all. A second question offers the entries of which nothing is known;\n" +
+			"and removes it. It ends with the command that\nundoes it all. A second question offers the entries of which " +
+			"nothing is known;\n" +
 			"--yes leaves those alone.\n" +
 			"It removes only what can be undone, unless --rule names another rule.\nWith no terminal and no --yes it only shows.",
 		Example: `  janitor clean --profile prod

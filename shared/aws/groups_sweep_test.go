@@ -42,8 +42,8 @@ func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterADeath(t *testing.T) {
 	}{
 		{"nothing", func(busyVPC) {}, 0},
 		{"a launch in another VPC", func(w busyVPC) { w.AWS.LaunchIn(w.AWS.AddVPC("172.16.0.0/16"), "batch", "172.16.0.5") }, 0},
-		{"five hours", func(w busyVPC) { w.Wait(5 * time.Hour) }, 0},
-		{"six hours", func(w busyVPC) { w.Wait(6 * time.Hour) }, busyGroups},
+		{"a sweep that is a little late", func(w busyVPC) { w.Wait(25 * time.Minute) }, 0},
+		{"a gap in which a whole life could go unseen", func(w busyVPC) { w.Wait(30 * time.Minute) }, busyGroups},
 		{"a launch", func(w busyVPC) { w.AWS.Launch("new", "10.0.9.9") }, 0},
 		{"a pod's address", func(w busyVPC) { w.AWS.Assign(w.Doomed.Interfaces[0], "10.0.9.9") }, 0},
 		{"an interface of a service freed", func(w busyVPC) { w.AWS.Interfaces[2].Deleted = w.Time.Now() }, 0},
@@ -54,7 +54,7 @@ func TestAScheduledSweepReadsAVPCsGroupsOnlyAfterADeath(t *testing.T) {
 			spot := w.AWS.Launch("spot", "10.0.9.9")
 			w.Replay(w.AWS.StateChange(spot, "running"))
 			w.AWS.Terminate(spot)
-			w.Wait(2 * time.Hour)
+			spot.Died = spot.Died.Add(-2 * time.Hour)
 		}, busyGroups},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -92,12 +92,15 @@ func (v *view) searchesSince(ctx context.Context) (time.Time, error) {
 				return isEnd(s) && (m == nil || len(m.Holdings) == 0 || m.OnlyHistory())
 			},
 		}
-		search := engine.Search{What: "CloudTrail's terminations", For: "what ended", Questions: []*engine.Question{q}, Read: v.callsNamed(call)}
+		search := engine.Search{
+			What: "CloudTrail's terminations", For: "what ended", Questions: []*engine.Question{q}, Read: v.callsNamed(call),
+		}
 		if err := v.pass.Search(ctx, search); err != nil {
 			return since, err
 		}
 		if found := q.Found(); len(found) > 0 && !found[0].Time.Before(since) {
-			v.pass.Note("instances ended in those days, so launches and registrations were looked for back to " + oldest.Format(time.DateOnly))
+			v.pass.Note("instances ended in those days, so launches and registrations were looked for back to " +
+				oldest.Format(time.DateOnly))
 			return oldest, nil
 		}
 	}

@@ -108,7 +108,9 @@ func settingsOf(features *types.HostedZoneFeatures) (settings judge.ZoneSettings
 }
 
 func (h hostedZones) Records(ctx context.Context, zone dns.Zone) ([]dns.Record, error) {
-	sets, err := readForAccount(h.view, "records of "+zone.Key, func() ([]types.ResourceRecordSet, error) { return h.listSets(ctx, zone.Key) })
+	sets, err := readForAccount(h.view, "records of "+zone.Key, func() ([]types.ResourceRecordSet, error) {
+		return h.listSets(ctx, zone.Key)
+	})
 	h.zoneUnread = cmp.Or(h.zoneUnread, err)
 	return lists.Map(sets, func(set types.ResourceRecordSet) dns.Record {
 		r := h.newRecord(zone.Key, &set)

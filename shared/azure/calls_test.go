@@ -68,7 +68,8 @@ func TestACleanUpReadsTheActivityLogOnlyForAnEntryThatNamesAnUnknownSet(t *testi
 	s.Azure.AddBalancer("kubernetes").AddPool("kubernetes", addNodes(s, set, 2)...)
 	review := func() (engine.Review, int) {
 		s.Calls, s.Store = nil, state.NewMemory(s.Time)
-		r := s.Engine().Review(t.Context(), s.Time.Now().Add(-engine.AuditRetention), engine.Request{Rules: []string{"stale-pool-members"}}, nil)
+		r := s.Engine().Review(t.Context(), s.Time.Now().Add(-engine.AuditRetention),
+			engine.Request{Rules: []string{"stale-pool-members"}}, nil)
 		return r, len(lists.Where(s.Calls, func(c sim.Call) bool { return strings.Contains(c.Action, "eventtypes") }))
 	}
 	_, reads := review()

@@ -59,7 +59,9 @@ func (r *nodeNames) history(ctx context.Context, unowned []*entries.Found[poolOf
 	err := r.pass.Search(ctx, engine.Search{
 		What: "the activity log", For: "what became of " + text.Count(len(names), "scale set"), Questions: questions,
 		Read: func(ctx context.Context, from, to time.Time, take func([]event.Signal, time.Time) bool) error {
-			return r.readWindows(ctx, computeProvider, from, to, func(log *activity, start time.Time) bool { return take(log.signals, start) })
+			return r.readWindows(ctx, computeProvider, from, to, func(log *activity, start time.Time) bool {
+				return take(log.signals, start)
+			})
 		},
 	})
 	for key, at := range engine.Deaths(lists.FlatMap(questions, (*engine.Question).Found)) {

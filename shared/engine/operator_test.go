@@ -81,7 +81,8 @@ func TestACleanUpsSecondQuestionIsOnlyAboutWhatNothingIsKnownOf(t *testing.T) {
 	w.Kill(w.Doomed)
 	offer := review(t, w)
 	expect.Equal(t, "reported", offer.Count(engine.Reported), 3)
-	expect.Equal(t, "asked about", lists.Map(offer.Unexplained, func(f engine.Finding) string { return f.Item }), []string{ancient + ":443"})
+	expect.Equal(t, "asked about", lists.Map(offer.Unexplained, func(f engine.Finding) string { return f.Item }),
+		[]string{ancient + ":443"})
 
 	offer.OnRequest = true
 	r := w.Engine().Accept(t.Context(), offer)

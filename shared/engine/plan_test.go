@@ -97,9 +97,13 @@ func TestWhatIsNoPlanIsRefusedWithTheCause(t *testing.T) {
 
 func TestAMistakeInAPlanIsNamedByItsPlaceAndNotByAGoType(t *testing.T) {
 	for data, want := range map[string]string{
-		`[1]`:                        "line 1: not a plan: unexpected JSON array",
-		"{\n\"version\": \"1\"}":     "line 2: not a plan: unexpected JSON string in version",
-		`{"version": 1, "items": 3}`: "not a plan: unexpected JSON number in items",
+		`[1]`:                            "line 1: not a plan: it is not an object",
+		"{\n\"version\": \"1\"}":         "not a plan: unexpected JSON string in version",
+		`{"version": 1, "items": 3}`:     "line 1: not a plan: items is not a list",
+		`{"version": 1, "items": []} {}`: "line 1: not a plan: there is more after the object's end",
+		"{\"version\": 1, \"items\": [\n{\n\"rule\":\n,}\n\n]}": "line 4: not a plan: bad JSON: " +
+			"invalid character ',' looking for beginning of value",
+		`{"items": [{"new": 1}], "version": 2}`:          "the plan has version 2 and this janitor reads version 1: upgrade it",
 		`{"version": 1, "items": [], "created": "soon"}`: `not a plan: "soon" is not a time such as 2026-03-31T12:00:00Z`,
 		`{"version": 1, "items": [{"rule": 3}]}`:         "item 1: unexpected JSON number in rule",
 		`{"version": 1, "items": [{"skip": true}]}`:      `item 1: unknown key "skip"`,

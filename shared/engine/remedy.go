@@ -34,7 +34,8 @@ type Remedy struct {
 	// Restore puts back changes of one resource, at most MaxChangesPerRestore and by default one. It is nil for what cannot be undone.
 	Restore              func(context.Context, []journal.Change) error
 	MaxChangesPerRestore int
-	// AwaitRestore, if set, takes the place of Present after a Restore of one. It returns once the thing is back for good, or says why it is not.
+	// AwaitRestore, if set, takes the place of Present after a Restore of one.
+	// It returns once the thing is back for good, or says why it is not.
 	AwaitRestore func(context.Context, journal.Change) error
 	// ItemsLeft, if set, says how many items a write of these changes leaves in their resource.
 	// It is for a resource that goes with its last item.

@@ -61,7 +61,8 @@ func inParallel(places []*placeRun, do func(*placeRun)) {
 }
 
 func (e *Engine) finishRun(ctx context.Context, request Request, report *Report) {
-	if len(report.swept) > 0 && ctx.Err() == nil {
+	// A question is not worth a walk through the whole state.
+	if len(report.swept) > 0 && ctx.Err() == nil && !request.LeavesWaits {
 		if err := e.Store.Prune(ctx); err != nil {
 			report.Notes = append(report.Notes, "expired records were not pruned: "+message(err))
 		}

@@ -27,7 +27,7 @@ func (d *decoder) registration(o object, envelope bridgeEvent) error {
 	}
 	request := r.RequestParameters.v
 	s := Signal{Cloud: AWS, Kind: Registered, Resource: request.TargetGroupARN, Time: r.EventTime.or(envelope.Time).time}
-	if arn := groupPattern.FindStringSubmatch(s.Resource); arn != nil {
+	if arn := groupPattern().FindStringSubmatch(s.Resource); arn != nil {
 		s.Region, s.Account = arn[1], arn[2]
 	}
 	seen := map[registeredTarget]bool{}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"cloudjanitor/shared/internal/armid"
 	"cloudjanitor/shared/text"
@@ -20,14 +21,14 @@ const (
 
 // What passes these ends up in requests, host names and state keys.
 var (
-	instancePattern     = regexp.MustCompile(`^i-([0-9a-f]{8}|[0-9a-f]{17})$`)
-	accountPattern      = regexp.MustCompile(`^[0-9]{12}$`)
-	regionPattern       = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]{1,16}){1,3}-[0-9]{1,2}$`)
-	groupPattern        = regexp.MustCompile(`^arn:[a-z-]{3,32}:elasticloadbalancing:([^:]*):([^:]*):targetgroup/[\w.-]{1,128}/\w{1,64}$`)
-	vpcPattern          = regexp.MustCompile(`^vpc-[0-9a-z]{1,32}$`)
-	interfacePattern    = regexp.MustCompile(`^eni-[0-9a-z]{1,32}$`)
-	subscriptionPattern = regexp.MustCompile(`^[0-9a-z][0-9a-z_-]{0,63}$`)
-	locationPattern     = regexp.MustCompile(`^[0-9a-z]{1,64}$`)
+	instancePattern     = pattern(`^i-([0-9a-f]{8}|[0-9a-f]{17})$`)
+	accountPattern      = pattern(`^[0-9]{12}$`)
+	regionPattern       = pattern(`^[a-z]{2,4}(-[a-z]{1,16}){1,3}-[0-9]{1,2}$`)
+	groupPattern        = pattern(`^arn:[a-z-]{3,32}:elasticloadbalancing:([^:]*):([^:]*):targetgroup/[\w.-]{1,128}/\w{1,64}$`)
+	vpcPattern          = pattern(`^vpc-[0-9a-z]{1,32}$`)
+	interfacePattern    = pattern(`^eni-[0-9a-z]{1,32}$`)
+	subscriptionPattern = pattern(`^[0-9a-z][0-9a-z_-]{0,63}$`)
+	locationPattern     = pattern(`^[0-9a-z]{1,64}$`)
 )
 
 // checked gives the signal in its normal spelling, or says what is wrong with it.
@@ -61,26 +62,26 @@ func checked(s Signal) (Signal, error) {
 func (s Signal) checkAWS() error {
 	switch s.Kind {
 	case Sweep:
-		return cmp.Or(optional("account", s.Account, accountPattern), optional("region", s.Region, regionPattern))
+		return cmp.Or(optional("account", s.Account, accountPattern()), optional("region", s.Region, regionPattern()))
 	case Appeared, Leaving, Gone:
-		return cmp.Or(required("instance ID", s.Resource, instancePattern), required("account", s.Account, accountPattern),
-			required("region", s.Region, regionPattern), s.Launch.check())
+		return cmp.Or(required("instance ID", s.Resource, instancePattern()), required("account", s.Account, accountPattern()),
+			required("region", s.Region, regionPattern()), s.Launch.check())
 	}
 	return fmt.Errorf("unknown kind %s for AWS", quote(string(s.Kind)))
 }
 
 func (s Signal) checkRegistration() error {
-	arn := groupPattern.FindStringSubmatch(s.Resource)
+	arn := groupPattern().FindStringSubmatch(s.Resource)
 	ip, notIP := netip.ParseAddr(s.Target)
 	switch {
 	case arn == nil:
 		return fmt.Errorf("malformed target group ARN %s", quote(s.Resource))
 	case arn[1] != s.Region || arn[2] != s.Account:
 		return fmt.Errorf("the target group is not in account %s, region %s", quote(s.Account), quote(s.Region))
-	case (notIP != nil || ip.Zone() != "") && !instancePattern.MatchString(s.Target):
+	case (notIP != nil || ip.Zone() != "") && !instancePattern().MatchString(s.Target):
 		return fmt.Errorf("malformed target %s", quote(s.Target))
 	}
-	return cmp.Or(required("account", s.Account, accountPattern), required("region", s.Region, regionPattern))
+	return cmp.Or(required("account", s.Account, accountPattern()), required("region", s.Region, regionPattern()))
 }
 
 func (l *Launch) check() error {
@@ -110,11 +111,12 @@ func (h Holding) check() error {
 	if h.Prefix.Bits() < widest || h.Prefix != h.Prefix.Masked() || h.Prefix.Addr().Is4In6() {
 		return errors.New("a holding must be an address or a delegated prefix")
 	}
-	return cmp.Or(required("VPC ID", h.VPC, vpcPattern), optional("interface ID", h.Interface, interfacePattern))
+	return cmp.Or(required("VPC ID", h.VPC, vpcPattern()), optional("interface ID", h.Interface, interfacePattern()))
 }
 
 func (s Signal) checkAzure() error {
-	if err := cmp.Or(optional("subscription", s.Account, subscriptionPattern), optional("region", s.Region, locationPattern)); err != nil {
+	err := cmp.Or(optional("subscription", s.Account, subscriptionPattern()), optional("region", s.Region, locationPattern()))
+	if err != nil {
 		return err
 	}
 	if s.Kind == Sweep {
@@ -160,4 +162,9 @@ func optional(what, value string, pattern *regexp.Regexp) error {
 		return fmt.Errorf("malformed %s %s", what, quote(value))
 	}
 	return nil
+}
+
+// pattern compiles at first use. Together these would be a twentieth of a function's start.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

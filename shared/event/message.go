@@ -75,9 +75,9 @@ func (d *decoder) ref(r Ref) error {
 func checkPlace(place string) error {
 	switch parts := strings.SplitN(place, "/", 4); {
 	case len(parts) == 3 && Cloud(parts[0]) == AWS:
-		return cmp.Or(required("account", parts[1], accountPattern), required("region", parts[2], regionPattern))
+		return cmp.Or(required("account", parts[1], accountPattern()), required("region", parts[2], regionPattern()))
 	case len(parts) == 2 && Cloud(parts[0]) == Azure:
-		return required("subscription", strings.ToLower(parts[1]), subscriptionPattern)
+		return required("subscription", strings.ToLower(parts[1]), subscriptionPattern())
 	}
 	return fmt.Errorf("malformed place %s", quote(place))
 }

@@ -132,7 +132,8 @@ func (t Twins) untagged() (Verdict, Instance) {
 	if untagged := lists.Where(t.Others, func(o Instance) bool { return o.Running && o.Untagged && i.differs(o) == "" }); at < 0 &&
 		len(untagged) > 1 {
 		return t.oneOfMany("it is one of several instances with no tags that were launched just like named ones; nothing claims those, "+
-				"so all may be wanted and their tagging may have failed", untagged, t.LeftOut.All).with("the nearest named one is " + siblings[0].Label),
+				"so all may be wanted and their tagging may have failed", untagged, t.LeftOut.All).
+				with("the nearest named one is " + siblings[0].Label),
 			siblings[0]
 	} else if at < 0 {
 		return report(untaggedTwin+siblings[0].Label+", but nothing claims that one, so both may be wanted and its tagging may have failed",

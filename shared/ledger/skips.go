@@ -12,6 +12,9 @@ import (
 // longestSkip bounds how long something that no death explains, such as a target registered for a free address, goes unseen.
 const longestSkip = 6 * time.Hour
 
+// listedAfterDeath is how long EC2 lists a terminated instance. Between sweeps that are further apart, one can live and die unseen.
+const listedAfterDeath = time.Hour
+
 // PartRead is when a sweep last read all the containers of a VPC.
 type PartRead struct {
 	At time.Time `json:"at"`
@@ -25,6 +28,7 @@ func shortHash(c Container) string { return fmt.Sprintf("%.4x", sha256.Sum256([]
 // has ended since its last read. unplacedDeath is the latest death whose part is not known. It follows the reads of all machines.
 func (l *Ledger) PlanSkips(point *ResumePoint, all []Container, maySkip bool, unplacedDeath time.Time) {
 	last, deaths := l.lastSweep(point.kind), l.latestDeaths()
+	maySkip = maySkip && l.now.Sub(last.Began) < listedAfterDeath
 	point.Parts = map[string]PartRead{}
 	for _, same := range lists.GroupBy(all, func(c Container) string { return c.Part }) {
 		part, exists := same[0].Part, lists.Set(same, shortHash)

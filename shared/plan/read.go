@@ -33,11 +33,15 @@ func Read(r io.Reader) (Plan, error) {
 	case p.Version > Version:
 		return Plan{}, fmt.Errorf("the plan has version %d and this janitor reads version %d: upgrade it", p.Version, Version)
 	case err != nil:
-		return Plan{}, fmt.Errorf("line %d: not a plan: %w", in.line(), textio.JSONError(err))
-	case in.items == nil || p.Version != Version && headErr == nil:
-		return Plan{}, errors.New("not a plan: it needs a version and items, as `janitor scan --out` writes them")
-	case headErr != nil:
+		if _, inDecoder := errors.AsType[*json.SyntaxError](err); inDecoder || errors.Is(err, io.EOF) ||
+			errors.Is(err, io.ErrUnexpectedEOF) {
+			err = textio.JSONError(err)
+		}
+		return Plan{}, fmt.Errorf("line %d: not a plan: %w", in.line(), err)
+	case headErr != nil && (in.items != nil || p.Version == 0 && in.head["version"] != nil):
 		return Plan{}, fmt.Errorf("not a plan: %w", headErr)
+	case headErr != nil || in.items == nil || p.Version != Version:
+		return Plan{}, errors.New("not a plan: it needs a version and items, as `janitor scan --out` writes them")
 	case in.itemErr != nil:
 		return Plan{}, in.itemErr
 	}
@@ -77,7 +81,7 @@ func (r *reader) line() int {
 func (r *reader) expect(wanted json.Delim, otherwise string) error {
 	token, err := r.decoder.Token()
 	if errors.Is(err, io.EOF) {
-		return errors.New("unexpected end of JSON input")
+		return errors.New("bad JSON: unexpected end of JSON input")
 	} else if err == nil && token != wanted {
 		return errors.New(otherwise)
 	}

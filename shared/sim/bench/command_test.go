@@ -20,20 +20,26 @@ func BenchmarkScan(b *testing.B) {
 		e.Env = map[string]string{"JANITOR_STATE": b.TempDir(), "JANITOR_CONFIG": unpaced}
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forward(w, r, e) }))
 		for _, what := range []string{"first-scan", "next-scan"} {
-			scan := exec.Command(program(b, "BENCH_COMMAND"), "scan", "--region", sim.RegionName)
-			scan.Env, scan.Stderr = e.environment(server), os.Stderr
-			if err := scan.Start(); err != nil {
-				b.Fatal(err)
-			}
-			// The peak can be read until the process ends.
-			for peak, err := peakMB(scan.Process); err == nil; peak, err = peakMB(scan.Process) {
-				b.ReportMetric(peak, what+"-MB")
-				time.Sleep(5 * time.Millisecond)
-			}
-			if err := scan.Wait(); err != nil {
-				b.Fatal(err)
-			}
+			b.ReportMetric(peakOfCommand(b, e.environment(server), "scan", "--region", sim.RegionName), what+"-MB")
 		}
 		server.Close()
 	}
+}
+
+// peakOfCommand runs janitor, and returns its peak resident memory in MB.
+func peakOfCommand(b *testing.B, env []string, words ...string) (highest float64) {
+	command := exec.Command(program(b, "BENCH_COMMAND"), words...)
+	command.Env, command.Stderr = env, os.Stderr
+	if err := command.Start(); err != nil {
+		b.Fatal(err)
+	}
+	// The peak can be read until the process ends.
+	for peak, err := peakMB(command.Process); err == nil; peak, err = peakMB(command.Process) {
+		highest = peak
+		time.Sleep(5 * time.Millisecond)
+	}
+	if err := command.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	return highest
 }

@@ -89,7 +89,9 @@ func awsWork() []work {
 		{"aws/records of one zone", 100, func(s *stage.Stage, n int) timedRun {
 			zone := s.AWS.AddZone("internal.example", s.AWS.VPC)
 			s.Config.DNS.Zones = []string{zone.ID}
-			return replaying(deadOnAWS(s, n, func(k int, i *sim.Instance) { zone.Add(fmt.Sprint("app-", k), i.Address(), "10.0.250.5") })...)
+			return replaying(deadOnAWS(s, n, func(k int, i *sim.Instance) {
+				zone.Add(fmt.Sprint("app-", k), i.Address(), "10.0.250.5")
+			})...)
 		}},
 		{"aws/zones", 30, leftOnAWS(func(s *stage.Stage, k int, i *sim.Instance) {
 			zone := s.AWS.AddZone(fmt.Sprintf("team-%d.example", k), s.AWS.VPC)

@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/smithy-go"
@@ -97,7 +99,8 @@ func (s *Store) Swap(ctx context.Context, record state.Record) error {
 		input.ExpressionAttributeNames["#revision"] = revisionAttr
 		input.ExpressionAttributeValues[":revision"] = str(record.Revision)
 	}
-	_, err = s.client.PutItem(ctx, input)
+	// A burst of launches fills one partition's rate, and soon uses up the few retries that the SDK allows a client.
+	err = drain(ctx, s, []*dynamodb.PutItemInput{input}, s.putUnlessThrottled)
 	var refused *types.ConditionalCheckFailedException
 	switch {
 	case !errors.As(err, &refused):
@@ -106,6 +109,15 @@ func (s *Store) Swap(ctx context.Context, record state.Record) error {
 		return nil
 	}
 	return state.ErrConflict
+}
+
+func (s *Store) putUnlessThrottled(ctx context.Context, one []*dynamodb.PutItemInput) ([]*dynamodb.PutItemInput, error) {
+	_, err := s.client.PutItem(ctx, one[0])
+	_, outOfRetries := errors.AsType[ratelimit.QuotaExceededError](err)
+	if outOfRetries || retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool() {
+		return one, nil
+	}
+	return nil, err
 }
 
 // Prune does nothing: the table's TTL removes expired items.

@@ -54,6 +54,21 @@ func TestABatchThatIsNeverProcessedIsAnError(t *testing.T) {
 	}
 }
 
+func TestAThrottledSwapIsTriedAgainForAWhile(t *testing.T) {
+	for refusals, wantErr := range map[int]bool{7: false, 1000: true} {
+		s, _ := serve(t, func(request) reply {
+			if refusals--; refusals >= 0 {
+				return refusal(http.StatusBadRequest, "ThrottlingException")
+			}
+			return reply{}
+		})
+		err := s.Swap(t.Context(), state.Record{Key: key("a")})
+		if (err != nil) != wantErr || wantErr && !strings.Contains(err.Error(), "throttled") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestAFailureBetweenPagesGivesNoRecords(t *testing.T) {
 	s, _ := serve(t, func(r request) reply {
 		if r.ExclusiveStartKey == nil {
