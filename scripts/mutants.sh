@@ -1,16 +1,23 @@
 #!/usr/bin/env bash
 # Breaks each guard of mutants.tsv in turn, in a build overlay, and checks that the hostile simulation notices.
 # Usage: scripts/mutants.sh [WORD]    WORD picks mutants by name. HISTORIES (default 20000) bounds the search for each.
+# SAMPLE=N takes every Nth mutant, from a start that moves on with each commit, so that N commits in a row cover them all.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 go build -o "$work/unchanged" ./shared/sim/hostile/simulate
+every=${SAMPLE:-1}
+# Without a history, as in a shallow clone, the day moves it on.
+row=$(git rev-list --count HEAD 2>/dev/null || echo 0)
+[[ $row -gt 1 ]] || row=$(($(date +%s) / 86400))
 caught=0
 total=0
 while IFS=$'\t' read -r name file old new; do
   [[ $name == \#* || $name != *"${1:-}"* ]] && continue
+  row=$((row + 1))
+  [[ $((row % every)) -eq 0 ]] || continue
   total=$((total + 1))
   source=$(<"shared/$file")
   if [[ $source != *"$old"* ]]; then

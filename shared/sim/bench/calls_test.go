@@ -1,12 +1,13 @@
 package bench
 
 import (
-	"cloudjanitor/functions/aws/lambdatest"
-	"cloudjanitor/shared/sim"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
+
+	"cloudjanitor/functions/aws/lambdatest"
+	"cloudjanitor/shared/sim"
 )
 
 func BenchmarkRequests(b *testing.B) {
@@ -18,6 +19,9 @@ func BenchmarkRequests(b *testing.B) {
 				e.count()
 				e.Wait(sweepInterval)
 				e.measure("quiet-sweep", e.AWS.Schedule())
+				e.Wait(sweepInterval)
+				e.AWS.Assign(e.AWS.Instances[5].Interfaces[0], "10.5.250.250")
+				e.measure("pods-sweep", e.AWS.Schedule())
 				e.measure("death", e.killMaster())
 				e.mustBeClean()
 				e.measure("launch", e.AWS.StateChange(e.launch(size.instances), "running"))
