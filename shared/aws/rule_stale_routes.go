@@ -30,7 +30,13 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	if !v.pass.Sweep && len(v.pass.Config.PodCIDRs)+len(v.pass.RuleRefs()) == 0 {
 		return nil
 	}
-	tables, err := v.routeTables(ctx, filter("route.state", string(types.RouteStateBlackhole)))
+	wanted := filter("route.state", string(types.RouteStateBlackhole))
+	// Each table has a recheck of its own, which is not to read all the others again.
+	named := lists.SortedSet(lists.Map(v.pass.RuleRefs(), func(r event.Ref) string { return literal(shortName(r.Resource)) }))
+	if v.pass.Recheck && len(named) <= maxFilterValues {
+		wanted = filter("route-table-id", named...)
+	}
+	tables, err := v.routeTables(ctx, wanted)
 	if err != nil {
 		return err
 	}

@@ -194,8 +194,13 @@ type inventory struct {
 }
 
 func (p *place) readInventory(ctx context.Context) *inventory {
-	all := &inventory{held: map[ledger.Address]engine.Holder{}}
-	all.sets, all.setsErr = p.listSets(ctx)
+	sets, err := p.listSets(ctx)
+	return p.inventoryOf(ctx, sets, err)
+}
+
+// inventoryOf follows a list of the scale sets.
+func (p *place) inventoryOf(ctx context.Context, sets []scaleSet, setsErr error) *inventory {
+	all := &inventory{held: map[ledger.Address]engine.Holder{}, sets: sets, setsErr: setsErr}
 	all.nics, all.nicsErr = p.listNICs(ctx)
 	all.err = cmp.Or(all.setsErr, all.nicsErr)
 	for _, set := range all.sets {

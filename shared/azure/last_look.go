@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/entries"
@@ -21,8 +22,9 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 	changes = lists.Where(changes, func(c journal.Change) bool { return c.Address.IP.IsValid() })
 	addresses := lists.Distinct(lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address }))
 	asks := len(addresses) <= fewAddresses || slices.ContainsFunc(addresses, func(a ledger.Address) bool { return p.elsewhere(a.Network) })
+	listSets := sync.OnceValues(func() ([]scaleSet, error) { return p.listSets(ctx) })
 	if !asks {
-		all, err := p.listSets(ctx)
+		all, err := listSets()
 		asks = err != nil || len(lists.Where(all, func(s scaleSet) bool { return !s.flexible })) >= len(addresses)
 	}
 	holders := map[ledger.Address]engine.Holder{}
@@ -40,7 +42,8 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 			return engine.Look{}, nil
 		}
 	}
-	all := p.readInventory(ctx)
+	sets, err := listSets()
+	all := p.inventoryOf(ctx, sets, err)
 	if all.err != nil && len(holders) == 0 {
 		return engine.Look{}, all.err
 	}

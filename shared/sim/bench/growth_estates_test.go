@@ -54,6 +54,15 @@ func leftOnAWS(leave func(s *stage.Stage, k int, i *sim.Instance)) func(*stage.S
 	}
 }
 
+func awsRoutes(perTable int) func(*stage.Stage, int) timedRun {
+	return leftOnAWS(func(s *stage.Stage, k int, i *sim.Instance) {
+		if k%perTable == 0 {
+			s.AWS.AddRouteTable(map[string]string{})
+		}
+		s.AWS.Tables[k/perTable].Routes[podRange(k)] = i.Interfaces[0].ID
+	})
+}
+
 // alike launches instances in a row.
 func alike(s *stage.Stage, n int, apart time.Duration, name func(k int) string) {
 	s.OnAWS()
@@ -80,12 +89,8 @@ func awsWork() []work {
 			return cleaning
 		}},
 		{"aws/interfaces", 60, leftOnAWS(func(s *stage.Stage, k int, i *sim.Instance) { s.AWS.LeakInterface(i, awsAddress(20000+k)) })},
-		{"aws/routes", 50, leftOnAWS(func(s *stage.Stage, k int, i *sim.Instance) {
-			if k == 0 {
-				s.AWS.AddRouteTable(map[string]string{})
-			}
-			s.AWS.Tables[0].Routes[podRange(k)] = i.Interfaces[0].ID
-		})},
+		{"aws/routes, 25 to a table", 50, awsRoutes(25)},
+		{"aws/routes, in one table", 50, awsRoutes(1000)},
 		{"aws/records of one zone", 100, func(s *stage.Stage, n int) timedRun {
 			zone := s.AWS.AddZone("internal.example", s.AWS.VPC)
 			s.Config.DNS.Zones = []string{zone.ID}
@@ -160,6 +165,15 @@ func leftOnAzure(leave func(s *stage.Stage, k int, vm *sim.VM)) func(*stage.Stag
 	}
 }
 
+func azureRoutes(perTable int) func(*stage.Stage, int) timedRun {
+	return leftOnAzure(func(s *stage.Stage, k int, _ *sim.VM) {
+		if k%perTable == 0 {
+			s.Azure.AddRouteTable(fmt.Sprint("routes-", k))
+		}
+		s.Azure.Tables[k/perTable].Set(sim.Route{Name: fmt.Sprint("node-", k), Prefix: podRange(k), Hop: azureAddress(k)})
+	})
+}
+
 func azureWork() []work {
 	return []work{
 		{"azure/pools, sweep", 100, func(s *stage.Stage, n int) timedRun { deadMembers(s, n); pastGrace(s); return sweeping(true) }},
@@ -172,12 +186,8 @@ func azureWork() []work {
 			pastGrace(s)
 			return sweeping(true)
 		}},
-		{"azure/routes", 40, leftOnAzure(func(s *stage.Stage, k int, _ *sim.VM) {
-			if k == 0 {
-				s.Azure.AddRouteTable("routes")
-			}
-			s.Azure.Tables[0].Set(sim.Route{Name: fmt.Sprint("node-", k), Prefix: podRange(k), Hop: azureAddress(k)})
-		})},
+		{"azure/routes, 20 to a table", 40, azureRoutes(20)},
+		{"azure/routes, in one table", 40, azureRoutes(1000)},
 		{"azure/zones", 30, leftOnAzure(func(s *stage.Stage, k int, _ *sim.VM) {
 			zone := s.Azure.AddZone(fmt.Sprintf("team-%d.example", k), s.Azure.Network)
 			zone.Add("app", azureAddress(k), "10.240.250.5")

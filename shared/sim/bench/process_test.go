@@ -169,7 +169,7 @@ func BenchmarkProcess(b *testing.B) {
 			for b.Loop() {
 				e := newEstate(b, size.instances, size.groups, unpaced)
 				for _, what := range []string{"first-sweep", "next-sweep"} {
-					e.launch(len(e.AWS.Instances)) // so that no group is skipped
+					e.AWS.Terminate(e.launch(len(e.AWS.Instances))) // so that no group is skipped
 					e.Wait(time.Minute)
 					peak, cpu := once(b, e, e.AWS.Schedule())
 					b.ReportMetric(peak, what+"-MB")
