@@ -33,10 +33,10 @@ func churn(w simtest.Web, vpc *sim.VPC, address string, n int) {
 	w.Wait(2 * time.Hour)
 }
 
-func atMost(t *testing.T, w simtest.Web, action string, most int) {
+func lookUpsAtMost(t *testing.T, w simtest.Web, most int) {
 	t.Helper()
-	if n := w.Count(action); n > most {
-		t.Errorf("%d calls of %s, and at most %d were wanted", n, action, most)
+	if n := w.Count("LookupEvents"); n > most {
+		t.Errorf("%d look-ups, and at most %d were wanted", n, most)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestNoHistoryIsReadWhenNothingIsUnexplained(t *testing.T) {
 	review := clean(t, w)
 	expect.Equal(t, "offered", len(review.Offer.Items), 1)
 	expect.Mentions(t, strings.Join(review.Notes, "\n"), "CloudTrail was not read")
-	atMost(t, w, "LookupEvents", 0)
+	lookUpsAtMost(t, w, 0)
 }
 
 func TestHistoryIsReadOnlyForTheSubnetInQuestion(t *testing.T) {
@@ -78,7 +78,7 @@ func TestHistoryIsReadOnlyForTheSubnetInQuestion(t *testing.T) {
 	w.AWS.Terminate(w.Doomed)
 	churn(w, w.AWS.AddVPC("172.16.0.0/16"), "172.16.0.5", 500)
 	expect.Find(t, clean(t, w).Report, engine.WouldRemove, w.Doomed.ID)
-	atMost(t, w, "LookupEvents", 3)
+	lookUpsAtMost(t, w, 3)
 }
 
 func TestWhatWasReadOfTheHistoryIsNotReadAgain(t *testing.T) {
@@ -92,7 +92,7 @@ func TestWhatWasReadOfTheHistoryIsNotReadAgain(t *testing.T) {
 	}
 	w.Wait(20 * day)
 	expect.Equal(t, "reported", clean(t, w).Count(engine.Reported), 2)
-	atMost(t, w, "LookupEvents", 2)
+	lookUpsAtMost(t, w, 2)
 }
 
 func TestARecordThatCloudTrailShowsLateIsFoundByTheNextRun(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAnInterruptedBackfillGoesOnAndKeepsToCloudTrailsRate(t *testing.T) {
 	r, _ = backfill(t.Context(), w)
 	expect.Find(t, r, engine.Removed, w.Doomed.ID)
 	// Three for what is new, the four pages of launches that were left, and the end. A throttled call would add a retry.
-	atMost(t, w, "LookupEvents", 8)
+	lookUpsAtMost(t, w, 8)
 }
 
 func TestALongReadIsAnnouncedAndItsProgressNeverGoesBack(t *testing.T) {
@@ -134,7 +134,7 @@ func TestALongReadIsAnnouncedAndItsProgressNeverGoesBack(t *testing.T) {
 	e, last := w.Engine(), 0
 	var notices []string
 	e.Notice = func(said string) {
-		atMost(t, w, "LookupEvents", 4)
+		lookUpsAtMost(t, w, 4)
 		notices = append(notices, said)
 	}
 	e.Progress = func(what string, done, total int) {
@@ -155,7 +155,7 @@ func TestAnInstanceWithNoRecordOfItsEndCostsFewPagesOfItsCredentials(t *testing.
 	w.AWS.ShutDown(w.Doomed)
 	w.Wait(day)
 	expect.Find(t, clean(t, w).Report, engine.Waiting, w.Doomed.ID, "grace")
-	atMost(t, w, "LookupEvents", 7)
+	lookUpsAtMost(t, w, 7)
 }
 
 func TestOnlyTheHistoryOfTheFindingsAskedForIsRead(t *testing.T) {
@@ -170,7 +170,7 @@ func TestOnlyTheHistoryOfTheFindingsAskedForIsRead(t *testing.T) {
 	r, _ := w.Engine().Backfill(t.Context(), w.Time.Now().Add(-engine.AuditRetention), engine.Request{Only: []string{id}})
 	expect.Find(t, r, engine.WouldRemove, w.Doomed.ID)
 	expect.Equal(t, "places", len(r.Scanned), 1)
-	atMost(t, w, "LookupEvents", 3)
+	lookUpsAtMost(t, w, 3)
 }
 
 func TestAFailingTargetOnAStrangersAddressIsFoundInTheHistory(t *testing.T) {
@@ -180,7 +180,7 @@ func TestAFailingTargetOnAStrangersAddressIsFoundInTheHistory(t *testing.T) {
 	stranger := w.AWS.Launch("database-0", dead)
 	w.Wait(day)
 	expect.Quiet(t, clean(t, w).Report)
-	atMost(t, w, "LookupEvents", 0)
+	lookUpsAtMost(t, w, 0)
 	w.Group.Targets[0].Health = "unhealthy"
 	expect.Find(t, clean(t, w).Report, engine.Reported, w.Doomed.ID, stranger.ID)
 }
@@ -225,7 +225,7 @@ func TestTheInterfacesOfNodesThatCloudTrailShowsLongDeadNeedNoGrace(t *testing.T
 	r, _ := backfill(t.Context(), w)
 	expect.Equal(t, "removed", r.Count(engine.Removed), 39)
 	expect.Find(t, r, engine.Waiting, "grace")
-	atMost(t, w, "LookupEvents", 3)
+	lookUpsAtMost(t, w, 3)
 }
 
 func TestAControllersGroupNeedsNoOwnerButItsGraceAndAFailingCheck(t *testing.T) {
@@ -261,4 +261,24 @@ func TestAControllersGroupKeepsWhatWasAddedAfterADeath(t *testing.T) {
 	w.Wait(time.Minute)
 	w.Group.Register(dead, 8443)
 	expect.Find(t, w.SweepPastGrace(), engine.Reported, "after that machine's end")
+}
+
+func TestAFunctionsBackfillOfManyInstancesGetsFurtherWithEachPart(t *testing.T) {
+	const nodes = 700
+	w := simtest.NewWeb()
+	for n := range nodes {
+		node := w.AWS.Launch("node", fmt.Sprintf("10.0.%d.%d", 3+n/200, 10+n%200))
+		w.Group.Register(node.Address(), 443)
+		w.AWS.ShutDown(node)
+	}
+	w.Wait(2 * time.Hour)
+	for part := range 8 {
+		request := engine.Request{Deadline: w.Time.Now().Add(5 * time.Minute), Continues: part > 0}
+		if r, unfinished := w.Engine().Backfill(t.Context(), w.Time.Now().Add(-engine.AuditRetention), request); !unfinished {
+			expect.Equal(t, "it took several parts", part > 0, true)
+			expect.Equal(t, "attributed", r.Count(engine.Waiting), nodes)
+			return
+		}
+	}
+	t.Error("it never finished")
 }

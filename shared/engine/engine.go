@@ -61,6 +61,8 @@ type Request struct {
 	Deadline time.Time
 	// Resume lets a sweep go on from where an earlier one ran out of time.
 	Resume bool
+	// Continues says that a backfill goes on from one that has just run out of time.
+	Continues bool
 	// ReuseEarlierReads is for a function's work from its queue or its schedule.
 	// It leaves out reads that would only repeat an earlier run's.
 	ReuseEarlierReads bool

@@ -21,6 +21,8 @@ const (
 	AuditRetention = 90 * 24 * time.Hour
 	// auditLag is how late a record may show in the log. The next run reads that much again.
 	auditLag = 15 * time.Minute
+	// longestChain is more than a function's backfill and its continuations take.
+	longestChain = 2 * time.Hour
 	// toJudge is the time that a search leaves to the reads that come after it.
 	toJudge   = 30 * time.Second
 	saveEvery = 20 * time.Second
@@ -81,6 +83,8 @@ func (p *Pass) Search(ctx context.Context, s Search) error {
 		if q.read = stored[questionName(q)]; q.Answers == nil {
 			q.Answers = func(event.Signal) bool { return true }
 		}
+		// Otherwise each part would spend a call on every question again, and with hundreds of them never get further.
+		q.continued = p.run.request.Continues && len(q.read.Spans) > 0 && p.run.began.Sub(q.read.Spans[0].To) < longestChain
 	}
 	p.run.request.history.noteSearched(p.run.place.Home().Cloud)
 	r := &searchRun{Pass: p, Search: s, now: p.run.began, began: p.run.Clock.Now()}

@@ -29,6 +29,8 @@ type Question struct {
 	read searched
 	// pages are those of this run.
 	pages int
+	// continued says that an earlier part of the same backfill has read the newest records.
+	continued bool
 }
 
 // Found returns the matching records of this run and of earlier ones, the newest first.
@@ -65,6 +67,9 @@ func (q *Question) floor() time.Time {
 
 // gap returns the newest stretch that the question needs and that has not been read.
 func (q *Question) gap(now time.Time) (_ span, open bool) {
+	if q.continued {
+		now = q.read.Spans[0].To
+	}
 	gap := span{q.floor(), now}
 	for _, read := range q.read.Spans {
 		if read.To.Before(gap.To) {
@@ -82,7 +87,7 @@ func (q *Question) gap(now time.Time) (_ span, open bool) {
 
 // take adds a page, after which the whole of read has been seen.
 func (q *Question) take(page []event.Signal, read span) {
-	found := append(q.read.Found, lists.Where(page, q.Matches)...)
+	found := slices.Concat(q.read.Found, lists.Where(page, q.Matches))
 	slices.SortStableFunc(found, func(a, b event.Signal) int {
 		return cmp.Or(b.Time.Compare(a.Time), strings.Compare(a.Resource, b.Resource))
 	})

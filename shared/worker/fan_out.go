@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/event"
 )
 
@@ -26,10 +27,15 @@ func (w *Worker) fanOut(ctx context.Context, sweep event.Signal, depth int) (her
 	unqueued := make([]error, len(places))
 	var group errgroup.Group
 	group.SetLimit(1 + min(len(places)/100, 15))
+	// An account's regions share the reads of its DNS zones if they come in one batch.
+	together, turn := w.Engine.Config.Runs(dns.Rule), 0
 	for i, place := range places {
+		if !together || i > 0 && place.Home().Account != places[i-1].Home().Account {
+			turn = i
+		}
 		// Spread out, the sweeps do not fill every invocation at once while events wait.
 		const apart, over = 10 * time.Second, 10 * time.Minute
-		delay := time.Duration(i) * min(apart, over/time.Duration(len(places)))
+		delay := time.Duration(turn) * min(apart, over/time.Duration(len(places)))
 		group.Go(func() error {
 			unqueued[i] = w.Enqueue(ctx, event.Work{Signals: []event.Signal{place.Home()}, Depth: depth + 1}, delay)
 			return nil

@@ -78,6 +78,7 @@ func (w *Worker) Manual(ctx context.Context, deadline time.Time, m Manual) (engi
 	defer cancel()
 	request := engine.Request{
 		Signals: w.Engine.Everything(), Apply: m.Apply, Only: m.Only, OnlyEnforce: m.Enforce, Deadline: deadline, InFunction: true,
+		Continues: m.Hop > 0,
 	}
 	var report engine.Report
 	unfinished := false
