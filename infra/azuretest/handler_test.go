@@ -110,10 +110,13 @@ func sharedBudget(t *testing.T, s *site) {
 		deletions = append(deletions, deleted)
 	}
 	var running sync.WaitGroup
-	for n, deleted := range deletions {
+	for first, h := range hosts {
 		running.Go(func() {
-			if status, _, body := hosts[n%2].send("Events", name, quotedTwice(deleted)); status != http.StatusOK {
-				t.Errorf("event %d got %d: %s", n, status, body)
+			// One at a time: events that come together share a run, which makes no write if it needs more than is left.
+			for n := first; n < events; n += len(hosts) {
+				if status, _, body := h.send("Events", name, quotedTwice(deletions[n])); status != http.StatusOK {
+					t.Errorf("event %d got %d: %s", n, status, body)
+				}
 			}
 		})
 	}

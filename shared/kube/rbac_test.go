@@ -113,6 +113,7 @@ func TestARevokedBindingGivesUnknownAndNoTermination(t *testing.T) {
 	token := applyShippedRBAC(s)
 	s.installKind(openShift, "v1beta1", "Machine")
 	world := stage.New("duplicate-instances").OnAWS()
+	world.Config.Duplicates.StopFirst = 0
 	sweep := func() engine.Report {
 		cloud, err := aws.New(aws.Options{
 			SDK: sim.AWSConfig(world.World), Scope: *world.Config.AWS, CallsPerSecond: 5, Clock: world.Time,
