@@ -40,7 +40,13 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 	if err != nil {
 		return err
 	}
-	lastOn := v.interfacesOfTheDead()
+	// A route names an interface, which may be the dead machine's whoever has its address now.
+	lastOn := map[string]string{}
+	for _, m := range v.deadInFocus() {
+		for _, h := range m.Holdings {
+			lastOn[h.Interface] = m.ID
+		}
+	}
 	for i, t := range tables {
 		tables[i].blackholes = lists.Where(t.routes, func(r route) bool {
 			thing := engine.Thing{

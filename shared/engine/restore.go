@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
@@ -17,6 +18,8 @@ type restoring struct {
 	result *Undone
 	// held says that something has its address.
 	held bool
+	// lookedAt is from just before the read that showed that.
+	lookedAt time.Time
 }
 
 func changesOf(batch []*restoring) []journal.Change {
@@ -55,7 +58,7 @@ func (u *undoing) restore(ctx context.Context, remedy Remedy, batch []*restoring
 	}
 	// Both notes come before the write, since this run may not outlive it.
 	free := lists.Pick(batch, func(r *restoring) (journal.Entry, bool) { return r.Entry, !r.held })
-	if err := errors.Join(u.journal().NotePutBack(ctx, free...), u.tellLedger(ctx, free), ctx.Err()); err != nil {
+	if err := errors.Join(u.journal().NotePutBack(ctx, free...), u.tellLedger(ctx, free, batch[0].lookedAt), ctx.Err()); err != nil {
 		failAll(batch, err)
 	} else if halve := u.writeBack(ctx, remedy, batch); halve {
 		u.restore(ctx, remedy, batch[:len(batch)/2])
@@ -102,16 +105,20 @@ func (u *undoing) writeBack(ctx context.Context, remedy Remedy, batch []*restori
 		}
 	}
 	// The ledger is told again: a run that read the container just before the write has dropped the note.
-	err = errors.Join(u.tellLedger(inFlight, back), u.recordResults(inFlight, entries))
+	err = errors.Join(u.tellLedger(inFlight, back, batch[0].lookedAt), u.recordResults(inFlight, entries))
 	failAll(batch, err)
 	return halve && err == nil
 }
 
-func (u *undoing) tellLedger(ctx context.Context, removals []journal.Entry) error {
+func (u *undoing) tellLedger(ctx context.Context, removals []journal.Entry, freeAt time.Time) error {
 	if removals = lists.Where(removals, ofEntry); len(removals) == 0 {
 		return nil
 	}
-	return ledger.Open(u.Store, removals[0].Place, nil, u.Clock).NotePutBack(ctx, lists.Map(removals, putBack)...)
+	back := lists.Map(removals, putBack)
+	for i := range back {
+		back[i].FreeAt = freeAt
+	}
+	return ledger.Open(u.Store, removals[0].Place, nil, u.Clock).NotePutBack(ctx, back...)
 }
 
 func awaited(ctx context.Context, writeErr, waitErr error) (journal.Result, error) {
@@ -138,12 +145,14 @@ func readBackResult(present bool, writeErr, readErr error) (journal.Result, erro
 func (u *undoing) checkRestore(ctx context.Context, remedy Remedy, batch []*restoring) {
 	var last, before Look
 	var err error
+	lookedAt := u.Clock.Now()
 	withAddress := lists.Where(changesOf(batch), func(c journal.Change) bool { return c.Address.IP.IsValid() })
 	if remedy.LastLook != nil && len(withAddress) > 0 {
 		last, err = remedy.LastLook(ctx, withAddress)
 	}
 	for _, r := range batch {
 		_, r.held = last.Held[r.ID]
+		r.lookedAt = lookedAt
 	}
 	if u.Force && !u.DryRun {
 		return

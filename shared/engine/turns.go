@@ -23,6 +23,8 @@ const (
 	beforeAnyStop = 25
 	// staysFinished is how long a rule that has finished its part of a long sweep waits for the others.
 	staysFinished = 20 * time.Minute
+	// continuesWithin is how soon the rest of a sweep comes. A later run is the next sweep, in which every rule looks again.
+	continuesWithin = 5 * time.Minute
 	// followUpAfter keeps work that waits for a sweep out of the batch that carries the sweep on.
 	followUpAfter = 30 * time.Second
 )
@@ -71,7 +73,7 @@ func (p *Pass) takeTurns(ctx context.Context, rules []ruleRun) {
 	resumed, finished := !sweep.Saved.IsZero(), map[string]time.Time{}
 	maps.Copy(finished, sweep.Finished)
 	pending := lists.Where(rules, func(r ruleRun) bool {
-		waits := began.Sub(finished[r.name]) < staysFinished
+		waits := began.Sub(finished[r.name]) < staysFinished && began.Sub(sweep.Saved) < continuesWithin
 		p.mayLackPins = p.mayLackPins || waits && r.pins
 		return !waits
 	})

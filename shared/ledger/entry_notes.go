@@ -168,6 +168,8 @@ type PutBack struct {
 	Container, Item string
 	// MadeFor is the machine for whose death it was removed, if there was one.
 	MadeFor judge.Slot
+	// FreeAt, unless zero, is when a read showed its address free. A stranger may have come since.
+	FreeAt time.Time
 }
 
 // NotePutBack writes at once. No stranger that takes the address afterwards owns the entry, though a replacement does.
@@ -177,7 +179,9 @@ func (l *Ledger) NotePutBack(ctx context.Context, entries ...PutBack) error {
 	}
 	for _, e := range entries {
 		l.noteUnowned(e.Container, e.Item, false)
-		l.editNote(e.Container, e.Item, func(n *entryNote) { n.MadeFor = cmp.Or(e.MadeFor, n.MadeFor) })
+		l.editNote(e.Container, e.Item, func(n *entryNote) {
+			n.MadeFor, n.Unowned = cmp.Or(e.MadeFor, n.MadeFor), earliest(n.Unowned, e.FreeAt)
+		})
 	}
 	return l.saveEntryNotes(ctx)
 }

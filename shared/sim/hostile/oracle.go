@@ -162,6 +162,8 @@ func (g *game) checkWait(t *thing, kind string) {
 	case kind == "terminate" && g.stopFirst > 0 && (!stopped || !over(t.removal.decided, g.stopFirst)):
 		g.violate("%s was terminated before it had been stopped for %s", t.name, g.stopFirst)
 	case !t.unwantedFrom.IsZero() && over(g.callTimes[firstRead], grace):
+	case kind == "delete-interface" && !g.azure && g.backfills && over(t.unwantedFrom, time.Hour):
+		// A backfill may have read its instance's end in CloudTrail.
 	case t.pointsAt == nil:
 		g.violate("%s was written (%s) within its grace", t.name, kind)
 	case !over(t.pointsAt.unwantedFrom, settle) && !t.pointsAt.misdated():
