@@ -63,6 +63,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Report a public address that nothing uses, with its cost.
+  IncludeDeletedClusters:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Report all that a deleted Kubernetes cluster has left, with its cost.
   DnsZones:
     Type: CommaDelimitedList
     Default: ""
@@ -172,6 +177,7 @@ Conditions:
   RunsStaleDnsRecords: !Or [!Condition StaleDnsRecords, !Equals [!Ref IncludeStaleDnsRecords, "true"]]
   RunsOrphanDisks: !Equals [!Ref IncludeOrphanDisks, "true"]
   RunsIdleAddresses: !Equals [!Ref IncludeIdleAddresses, "true"]
+  RunsDeletedClusters: !Equals [!Ref IncludeDeletedClusters, "true"]
   HasZones: !Not [!Equals [!Join ["", !Ref DnsZones], ""]]
   # end of the generated part
   InChina: !Equals [!Ref "AWS::Partition", aws-cn]
@@ -233,6 +239,7 @@ Resources:
               - !If [RunsStaleDnsRecords, stale-dns-records, ""]
               - !If [RunsOrphanDisks, orphan-disks, ""]
               - !If [RunsIdleAddresses, idle-addresses, ""]
+              - !If [RunsDeletedClusters, deleted-clusters, ""]
               # end of the generated part
           JANITOR_DNS_ZONES: !Join [",", !Ref DnsZones]
           JANITOR_REGIONS: !Join [",", !Ref Regions]
@@ -291,10 +298,14 @@ Resources:
                   Effect: Allow
                   Action:
                     - ec2:DescribeAddresses
+                    - ec2:DescribeRegions
                     - route53:GetHostedZone
                     - route53:ListHostedZones
                     - route53:ListResourceRecordSets
                     - route53:ListTagsForResource
+                    - route53profiles:ListProfileAssociations
+                    - route53profiles:ListProfileResourceAssociations
+                    - route53profiles:ListProfiles
                   Resource: "*"
                 - !Ref AWS::NoValue
               - !If
@@ -311,6 +322,16 @@ Resources:
                   Effect: Allow
                   Action:
                     - ec2:DescribeAddresses
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - !If
+                - RunsDeletedClusters
+                - Sid: ReadForDeletedClusters
+                  Effect: Allow
+                  Action:
+                    - ec2:DescribeSecurityGroups
+                    - ec2:DescribeVolumes
+                    - eks:ListClusters
                   Resource: "*"
                 - !Ref AWS::NoValue
               - !If
@@ -863,6 +884,7 @@ Outputs:
         - !If [RunsStaleDnsRecords, stale-dns-records, ""]
         - !If [RunsOrphanDisks, orphan-disks, ""]
         - !If [RunsIdleAddresses, idle-addresses, ""]
+        - !If [RunsDeletedClusters, deleted-clusters, ""]
         # end of the generated part
   OrganizationRole:
     Condition: CoversOrganization

@@ -25,6 +25,7 @@ import (
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/awscall"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/pace"
 	"cloudjanitor/shared/kube"
 )
@@ -72,6 +73,8 @@ type Cloud struct {
 	own     *member
 	members map[string]*member
 	sts     *sts.Client
+	// accounts are those of the last listing, the caller's own first.
+	accounts []string
 }
 
 // Account is an account with the identity that the janitor has in it.
@@ -111,7 +114,11 @@ func (c *Cloud) Home() string { return c.options.SDK.Region }
 // A role that cannot be assumed fails only its own account, at its first read.
 func (c *Cloud) PlacesIn(d engine.Directory) (places []engine.Place, _ error) {
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(d.Accounts)), func(id string) bool { return id == c.own.ID })
-	for _, id := range append([]string{c.own.ID}, others...) {
+	accounts := append([]string{c.own.ID}, others...)
+	c.mu.Lock()
+	c.accounts = lists.Where(accounts, func(id string) bool { _, listed := d.Accounts[id]; return listed })
+	c.mu.Unlock()
+	for _, id := range accounts {
 		for _, region := range d.Accounts[id] {
 			places = append(places, c.member(id).inRegion(region))
 		}
@@ -139,10 +146,17 @@ func (c *Cloud) Own(ctx context.Context) (Account, error) {
 	if err != nil {
 		return Account{}, fmt.Errorf("sts:GetCallerIdentity gave no usable identity: %w", err)
 	}
-	c.own = newMember(&c.options, Account{ID: own.AccountID, Principal: own.String(), SDK: base}, own.Partition)
+	c.own = newMember(c, Account{ID: own.AccountID, Principal: own.String(), SDK: base}, own.Partition)
 	// The list of roles may include the janitor's own account, as a StackSet's does.
 	c.members[own.AccountID] = c.own
 	return c.own.Account, nil
+}
+
+// inScope returns the accounts that the configuration has in scope, as the last listing found them.
+func (c *Cloud) inScope() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.accounts
 }
 
 // namedRoles maps accounts to their entries of aws.roles.
@@ -176,6 +190,6 @@ func (c *Cloud) member(id string) *member {
 	assumed := c.options.SDK.Copy()
 	provider := stscreds.NewAssumeRoleProvider(c.sts, role, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "cloud-janitor" })
 	assumed.Credentials = sdk.NewCredentialsCache(provider, func(o *sdk.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
-	c.members[id] = newMember(&c.options, Account{ID: id, Principal: role, SDK: assumed}, c.own.partition)
+	c.members[id] = newMember(c, Account{ID: id, Principal: role, SDK: assumed}, c.own.partition)
 	return c.members[id]
 }

@@ -40,6 +40,8 @@ type target struct {
 	Port         *int32  `json:"port,omitempty"`
 	Zone         *string `json:"zone,omitempty"`
 	QuicServerID *string `json:"quicServerId,omitempty"`
+	// VPCOwner is set in the journal for a VPC that another account shares with this one.
+	VPCOwner string `json:"vpcOwner,omitempty"`
 
 	ip     netip.Addr
 	health types.TargetHealthStateEnum

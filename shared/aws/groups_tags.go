@@ -24,10 +24,12 @@ type tagged struct {
 
 // readTags reads the tags of groups and of their load balancers.
 func (p *place) readTags(ctx context.Context, groups []group) map[string]tagged {
-	own := lists.Map(groups, group.id)
-	balancers := lists.FlatMap(groups, func(g group) []string { return g.balancers })
+	return p.tagsByARN(ctx, lists.FlatMap(groups, func(g group) []string { return g.balancers }), lists.Map(groups, group.id))
+}
+
+func (p *place) tagsByARN(ctx context.Context, balancers, groups []string) map[string]tagged {
 	// One call takes resources of one type.
-	pending := slices.Collect(slices.Chunk(lists.SortedSet(own), maxARNs))
+	pending := slices.Collect(slices.Chunk(lists.SortedSet(groups), maxARNs))
 	pending = slices.AppendSeq(pending, slices.Chunk(lists.SortedSet(balancers), maxARNs))
 	all := map[string]tagged{}
 	for ; len(pending) > 0; pending = pending[1:] {

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
-
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
@@ -28,15 +26,13 @@ func namesOf(i *instance) []string {
 }
 
 // noteNamed remembers what a record that has just been read points at.
-func (v *view) noteNamed(record string, set types.ResourceRecordSet) {
-	for _, r := range set.ResourceRecords {
-		value := strings.ToLower(sdk.ToString(r.Value))
-		if ip, err := netip.ParseAddr(value); err == nil {
-			v.namedInDNS[ip.String()] = record
-		} else if set.Type == types.RRTypeCname {
-			label, _, _ := strings.Cut(value, ".")
-			v.namedInDNS[label] = record
-		}
+func (v *view) noteNamed(r dns.Record) {
+	for _, ip := range r.Values {
+		v.namedInDNS[ip.String()] = r.Name
+	}
+	for _, host := range r.Hosts {
+		label, _, _ := strings.Cut(host, ".")
+		v.namedInDNS[label] = r.Name
 	}
 }
 

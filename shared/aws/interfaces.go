@@ -17,8 +17,16 @@ import (
 // holding is an interface's hold on an address or a prefix. Its Holder is the attached instance, or else the interface.
 type holding struct {
 	engine.Holder
-	prefix netip.Prefix
-	eni    string
+	prefix       netip.Prefix
+	eni, account string
+}
+
+// holder names the account of one that is not this place's.
+func (p *place) holder(h holding) engine.Holder {
+	if h.account != p.account {
+		h.Account = h.account
+	}
+	return h.Holder
 }
 
 // holdings answers who holds an address.
@@ -114,6 +122,7 @@ func holdingsOf(n types.NetworkInterface) holdings {
 	id := sdk.ToString(n.NetworkInterfaceId)
 	return lists.Map(held, func(p netip.Prefix) holding {
 		h := holding{Holder: engine.Holder{ID: id, Network: sdk.ToString(n.VpcId)}, prefix: p, eni: id}
+		h.account, h.Loose = sdk.ToString(n.OwnerId), n.Status == types.NetworkInterfaceStatusAvailable
 		if a := n.Attachment; a != nil && a.InstanceId != nil {
 			h.ID = *a.InstanceId
 			// Only a primary address is as old as its attachment.

@@ -58,64 +58,27 @@ func (h *holders) Ask(ctx context.Context, a ledger.Address, quick bool) (entrie
 	var err error
 	if quick {
 		all, err = h.exact.Get(struct{}{}, func() (index, error) {
-			list, err := h.holdersOf(ctx, lists.Where(h.addresses, func(a ledger.Address) bool { return h.regionOf[a.Network] == "" }))
+			list, err := h.holdersOf(ctx, lists.Where(h.addresses, func(a ledger.Address) bool { return h.inThisRegion(a.Network) }))
 			return h.shown(list.index()), err
 		})
 	} else if free, all, err = h.askVPC(ctx, a); free.Outside {
 		return free, err
 	}
 	if holder, held := all.find(a); held {
-		return entries.Answer{Holder: holder.Holder}, err
+		return entries.Answer{Holder: h.holder(holder)}, err
 	}
 	if a.IP.IsValid() {
 		free.Evidence = "no interface in " + a.Network + " holds " + a.IP.String()
+		if owner := h.ownerIfOther(a.Network); owner != "" {
+			free.Evidence += ", as its owner, account " + owner + ", shows"
+		}
 	}
 	return free, err
 }
 
-// askVPC returns the answer for an address that none of the holders has.
-func (h *holders) askVPC(ctx context.Context, a ledger.Address) (ifUnheld entries.Answer, near index, err error) {
-	there, network, err := h.linkedVPC(ctx, a.Network)
-	linked := h.linkedToAZone[a.Network]
-	switch {
-	case linked && network.owner == "" && (err == nil || there != h.place && Denied(err)):
-		return entries.Answer{Hidden: true, Doubt: judge.Obstacle{
-			Why:    "the zone is also linked to " + a.Network + " in " + there.region + ", which cannot be read from this account",
-			Advice: "If that VPC is deleted, take it off the zone.",
-		}}, nil, nil
-	case err != nil || network.owner == "" || a.IP.IsValid() && !network.contains(a.IP):
-		return entries.Answer{Outside: true}, nil, err
-	case a.IP.IsValid():
-		near, err = h.near.Get(a.Network, func() (index, error) {
-			all, err := there.holdersNear(ctx, network, lists.Where(h.addresses, func(b ledger.Address) bool {
-				return b.Network == a.Network
-			})...)
-			return h.shown(all), err
-		})
-	}
-	if network.owner != h.account {
-		return entries.Answer{Hidden: true, Doubt: judge.Obstacle{
-			Why:    a.Network + " is shared from account " + network.owner + ", whose interfaces cannot be seen from here",
-			Advice: "Ask the VPC's owner whether it is in use.",
-		}}, near, err
-	}
-	return entries.Answer{Free: true}, near, err
-}
-
-// linkedVPC reads a VPC of this region, or of another in which a zone is linked to it.
-func (v *view) linkedVPC(ctx context.Context, id string) (*place, vpc, error) {
-	if region := v.regionOf[id]; region != "" {
-		there := v.inRegion(region)
-		network, err := v.vpcs.Get(id, func() (vpc, error) { return there.readVPC(ctx, id) })
-		return there, network, err
-	}
-	network, err := v.vpc(ctx, id)
-	return v.place, network, err
-}
-
 func (h *holders) shown(all index) index {
 	for _, a := range h.addresses {
-		if holder, held := all.find(a); held && h.regionOf[a.Network] == "" {
+		if holder, held := all.find(a); held && h.inThisRegion(a.Network) && h.holder(holder).Account == "" {
 			h.undescribed = append(h.undescribed, holder.ID)
 		}
 	}

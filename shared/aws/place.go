@@ -1,7 +1,9 @@
 package aws
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/netip"
 	"path"
@@ -12,10 +14,12 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53profiles"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/entries"
@@ -32,7 +36,7 @@ type rule[Facts any] = engine.Rule[*view, *place, Facts]
 func rules() engine.Rules[*view, *place] {
 	return engine.Rules[*view, *place]{
 		deadTargets(), leakedInterfaces(), staleRoutes(), orphanNodes(), staleDNSRecords(), duplicateInstances(),
-		orphanDisks(), idleAddresses(),
+		orphanDisks(), idleAddresses(), deletedClusters(),
 	}
 }
 
@@ -47,11 +51,14 @@ type place struct {
 	elb        func() *elb.Client
 	classic    func() *classic.Client
 	cloudTrail func() *cloudtrail.Client
+	profiles   func() *route53profiles.Client
+	eks        func() *eks.Client
 }
 
 // member is an account with what its regions share.
 type member struct {
 	Account
+	cloud     *Cloud
 	partition string
 	// route53 has one rate limit for the whole account.
 	route53 func() *route53.Client
@@ -59,8 +66,8 @@ type member struct {
 	inRegion func(region string) *place
 }
 
-func newMember(options *Options, account Account, partition string) *member {
-	m, places := &member{Account: account, partition: partition}, map[string]*place{}
+func newMember(cloud *Cloud, account Account, partition string) *member {
+	m, places, options := &member{Account: account, cloud: cloud, partition: partition}, map[string]*place{}, &cloud.options
 	m.route53 = sync.OnceValue(func() *route53.Client {
 		return route53.NewFromConfig(paced(account.SDK,
 			pace.New(options.Clock, min(options.CallsPerSecond, route53PerSecond/float64(max(options.Invocations, 1))))))
@@ -88,7 +95,28 @@ func newPlace(options *Options, of *member, region string) *place {
 	p.cloudTrail = sync.OnceValue(func() *cloudtrail.Client {
 		return cloudtrail.NewFromConfig(paced(p.config, pace.Even(p.Clock, min(lookupsPerSecond, p.CallsPerSecond))))
 	})
+	p.eks = sync.OnceValue(func() *eks.Client { return eks.NewFromConfig(paced(p.config, pace.New(p.Clock, p.CallsPerSecond))) })
+	p.profiles = sync.OnceValue(func() *route53profiles.Client {
+		return route53profiles.NewFromConfig(paced(p.config, pace.New(p.Clock, min(p.CallsPerSecond, route53PerSecond))))
+	})
 	return p
+}
+
+// reach returns another place, in scope or not. An empty account or region is this one's.
+// It returns nil for an account in which the configuration gives the janitor no role.
+func (p *place) reach(account, region string) *place {
+	if m := p.cloud.member(cmp.Or(account, p.account)); m != nil {
+		return m.inRegion(cmp.Or(region, p.region))
+	}
+	return nil
+}
+
+// mustReach is reach for an account that an earlier read has gone to.
+func (p *place) mustReach(account, region string) (*place, error) {
+	if there := p.reach(account, region); there != nil {
+		return there, nil
+	}
+	return nil, fmt.Errorf("the account %s must be read, and neither aws.roles nor aws.organization gives a role there", account)
 }
 
 func (p *place) Home() event.Signal {
@@ -154,13 +182,22 @@ func (p *place) Locate(ctx context.Context, ip netip.Addr, _ []*ledger.Machine) 
 	} else if err != nil {
 		return nil, err
 	}
-	held, err := p.holdersOf(ctx, lists.Pick(slices.Sorted(maps.Keys(networks)), func(id string) (ledger.Address, bool) {
+	addresses := lists.Pick(slices.Sorted(maps.Keys(networks)), func(id string) (ledger.Address, bool) {
 		return ledger.Address{Network: id, IP: ip}, p.Scope.HasVPC(id) && networks[id].contains(ip)
-	}))
-	if err != nil {
-		return nil, err
+	})
+	var all holdings
+	for _, same := range lists.GroupBy(addresses, func(a ledger.Address) string { return networks[a.Network].owner }) {
+		// Without the VPC's owner, this account's own interfaces are still worth showing.
+		held, err := cmp.Or(p.reach(networks[same[0].Network].owner, ""), p).holdersOf(ctx, same)
+		if Denied(err) {
+			held, err = p.holdersOf(ctx, same)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, held...)
 	}
-	return p.named(ctx, lists.Map(held, func(h holding) engine.Holder { return h.Holder }))
+	return p.named(ctx, lists.Map(all, p.holder))
 }
 
 // leftOutByPolicy reports whether the error of a first read of EC2 puts the place out of scope. A region that is named stays in it.

@@ -78,6 +78,9 @@ func (p *place) newRecord(zone string, set *types.ResourceRecordSet) dns.Record 
 		if err == nil && (set.Type == types.RRTypeA || set.Type == types.RRTypeAaaa) {
 			r.Values = append(r.Values, ip)
 		}
+		if set.Type == types.RRTypeCname {
+			r.Hosts = append(r.Hosts, strings.ToLower(sdk.ToString(value.Value)))
+		}
 		r.ByExternalDNS = r.ByExternalDNS || set.Type == types.RRTypeTxt && dns.IsClaim(sdk.ToString(value.Value))
 	}
 	switch {

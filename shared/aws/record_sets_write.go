@@ -2,11 +2,9 @@ package aws
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,11 +22,13 @@ import (
 // removedValue is what the journal keeps: the set with that value alone, and the linked VPCs in which the address had to be free.
 type removedValue struct {
 	Set  types.ResourceRecordSet `json:"set"`
-	VPCs []linkedVPC             `json:"vpcs"`
+	VPCs []dns.Network           `json:"vpcs"`
 }
 
 func (h hostedZones) Prior(value dns.Value, freeIn []string) (json.RawMessage, error) {
-	removed := removedValue{VPCs: lists.Map(freeIn, func(id string) linkedVPC { return linkedVPC{id, cmp.Or(h.regionOf[id], h.region)} })}
+	removed := removedValue{VPCs: lists.Map(freeIn, func(id string) dns.Network {
+		return dns.Network{ID: id, Region: h.linked[id].Region, Account: h.ownerIfOther(id)}
+	})}
 	if err := json.Unmarshal(value.Record.Text, &removed.Set); err != nil {
 		return nil, err
 	}
@@ -42,49 +42,35 @@ func removingValues(p *place) engine.Remedy {
 	const mostValues = 400
 	return engine.Remedy{
 		ResourcesPerRecheck: 100, MaxChangesPerWrite: mostValues, JoinsWrite: fitInOneBatch, Lag: readLag,
-		LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Present: p.valuesPresent,
-		Restore: engine.ForOne(p.restoreValue),
+		LastLook: p.whoHoldsInLinkedVPCs, Remove: p.removeValues, Present: p.valuesPresent, Restore: engine.ForOne(p.restoreValue),
 		ItemsLeft: func(changes []journal.Change) int {
 			_, rest, _ := withoutValues(changes) // Remove reports a snapshot that does not open
 			return len(rest.ResourceRecords)
 		},
 		BeforeRestore: func(ctx context.Context, changes []journal.Change) (look engine.Look, err error) {
 			key, _ := parseRecordKey(changes[0].Resource)
-			tags, err := p.zoneTags(ctx, key.zone)
+			home, err := p.mustReach(changes[0].Account, "")
+			if err != nil {
+				return look, err
+			}
+			tags, err := home.zoneTags(ctx, key.zone)
 			look.Tags = dns.Protection(tags, dns.Record{})
 			if err == nil {
 				look.Held, err = p.heldByPrefix(ctx, changes)
 			}
 			if err == nil {
-				_, err = p.setToRestoreInto(ctx, changes[0])
+				_, err = home.setToRestoreInto(ctx, changes[0])
 			}
 			return look, err
 		},
 	}
 }
 
-// whoHoldsInLinkedVPCs makes one read for each region.
 func (p *place) whoHoldsInLinkedVPCs(ctx context.Context, changes []journal.Change) (engine.Look, error) {
-	byRegion := map[string][]journal.Change{}
-	for _, c := range changes {
+	return p.whoHoldsIn(ctx, changes, func(c journal.Change) ([]dns.Network, error) {
 		removed, err := journal.PriorOf[removedValue](c)
-		if err != nil {
-			return engine.Look{}, err
-		}
-		for _, link := range removed.VPCs {
-			c.Address.Network = link.ID
-			byRegion[link.Region] = append(byRegion[link.Region], c)
-		}
-	}
-	all := engine.Look{Held: map[string]engine.Holder{}}
-	for _, region := range slices.Sorted(maps.Keys(byRegion)) {
-		look, err := p.inRegion(region).whoHolds(ctx, byRegion[region])
-		if err != nil {
-			return look, err
-		}
-		maps.Copy(all.Held, look.Held)
-	}
-	return all, nil
+		return removed.VPCs, err
+	})
 }
 
 // withoutValues returns the set as the recheck read it, and as the changes would leave it.
@@ -124,11 +110,19 @@ func (p *place) removeValues(ctx context.Context, proven []engine.Proven) error 
 		batch = append(batch, swapBatch(read, rest).Changes...)
 	}
 	key, _ := parseRecordKey(changes[0].Resource)
-	return p.changeSets(ctx, key.zone, &types.ChangeBatch{Changes: batch})
+	home, err := p.mustReach(changes[0].Account, "")
+	if err != nil {
+		return engine.NotAttempted(err)
+	}
+	return home.changeSets(ctx, key.zone, &types.ChangeBatch{Changes: batch})
 }
 
 func (p *place) valuesPresent(ctx context.Context, changes []journal.Change) (map[string]bool, error) {
-	records, err := p.readRecords(ctx, lists.Distinct(lists.Map(changes, func(c journal.Change) string { return c.Resource })))
+	home, err := p.mustReach(changes[0].Account, "")
+	if err != nil {
+		return nil, err
+	}
+	records, err := home.readRecords(ctx, lists.Distinct(lists.Map(changes, func(c journal.Change) string { return c.Resource })))
 	return journal.Present(changes, func(c journal.Change) bool { return slices.Contains(records[c.Resource].Values, c.Address.IP) }), err
 }
 
@@ -175,19 +169,23 @@ func (p *place) restoreValue(ctx context.Context, c journal.Change) error {
 	if err != nil {
 		return engine.NotAttempted(err)
 	}
+	home, err := p.mustReach(c.Account, "")
+	if err != nil {
+		return engine.NotAttempted(err)
+	}
 	key, _ := parseRecordKey(c.Resource)
 	return engine.AfterConflicts(func() error {
-		switch now, err := p.setToRestoreInto(ctx, c); {
+		switch now, err := home.setToRestoreInto(ctx, c); {
 		case err != nil:
 			return engine.NotAttempted(err)
 		case now == nil:
-			return p.swapSet(ctx, key.zone, types.ResourceRecordSet{}, removed.Set)
+			return home.swapSet(ctx, key.zone, types.ResourceRecordSet{}, removed.Set)
 		case slices.Contains(p.newRecord(key.zone, now).Values, c.Address.IP):
 			return nil
 		default:
 			wanted := *now
 			wanted.ResourceRecords = slices.Concat(now.ResourceRecords, removed.Set.ResourceRecords)
-			return p.swapSet(ctx, key.zone, *now, wanted)
+			return home.swapSet(ctx, key.zone, *now, wanted)
 		}
 	})
 }

@@ -109,6 +109,7 @@ func (g targetGroups) facts(_ context.Context, f *foundTarget) (judge.Address, b
 	if at := g.registered[g.pass.ID(f.Thing)]; !at.IsZero() {
 		f.Facts.Registered, f.Evidence = true, append(f.Evidence, "CloudTrail shows it registered at "+text.Time(at))
 	}
+	t.VPCOwner = g.ownerIfOther(f.Entry.Network)
 	f.Proof.Change.Prior, _ = json.Marshal(t) // strings and a number always encode
 	return f.Facts, true
 }

@@ -47,15 +47,18 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 			v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id},
 				judge.Unused{
 					What: fmt.Sprintf("the %d GiB %s volume", gib, volume.VolumeType), OfClaim: judge.OfClaim(tags),
-					New: v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
-					MonthlyCost: judge.VolumeCost(string(volume.VolumeType), gib, int(sdk.ToInt32(volume.Iops)),
-						int(sdk.ToInt32(volume.Throughput))),
-					Caution: "Its data cannot be had back without a snapshot.",
-					Delete:  text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
+					New:         v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
+					MonthlyCost: volumeCost(volume),
+					Caution:     "Its data cannot be had back without a snapshot.",
+					Delete:      text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
 				})
 		}
 		return sdk.ToString(page.NextToken), nil
 	})
+}
+
+func volumeCost(v types.Volume) float64 {
+	return judge.VolumeCost(string(v.VolumeType), int(sdk.ToInt32(v.Size)), int(sdk.ToInt32(v.Iops)), int(sdk.ToInt32(v.Throughput)))
 }
 
 // addUnused names the machine that last had the thing. A thing lies in no VPC, so a run that is limited to some goes by that machine's.

@@ -3,12 +3,15 @@ package aws
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/sync/errgroup"
 
 	"cloudjanitor/shared/engine"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
@@ -22,13 +25,59 @@ func deregistering(p *place) engine.Remedy {
 		// Groups share the costly list of their subnets. Each write still has its own last look.
 		// That is one call, in which the VPC takes one of the filter values.
 		ResourcesPerRecheck: 20, MaxChangesPerWrite: maxFilterValues - 1, MaxChangesPerRestore: maxFilterValues - 1, Lag: readLag,
-		LastLook: p.whoHolds, Remove: p.deregister, Present: p.stillRegistered, BeforeRestore: p.beforeRegistering, Restore: p.register,
+		LastLook: p.whoHoldsTargets, Remove: p.deregister, Present: p.stillRegistered,
+		BeforeRestore: p.beforeRegistering, Restore: p.register,
 	}
 }
 
-// whoHolds is the last look at addresses.
-func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.Look, error) {
-	list, err := p.holdersOf(ctx, lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address }))
+func (p *place) whoHoldsTargets(ctx context.Context, changes []journal.Change) (engine.Look, error) {
+	return p.whoHoldsIn(ctx, changes, func(c journal.Change) ([]dns.Network, error) {
+		t, err := journal.PriorOf[target](c)
+		return []dns.Network{{ID: c.Address.Network, Account: t.VPCOwner}}, err
+	})
+}
+
+// whoHoldsIn is the last look at each change's address in its VPCs. It makes one read for each account and region that owns some.
+func (p *place) whoHoldsIn(
+	ctx context.Context, changes []journal.Change, vpcsOf func(journal.Change) ([]dns.Network, error),
+) (engine.Look, error) {
+	var order []*place
+	byPlace := map[*place][]journal.Change{}
+	for _, c := range changes {
+		vpcs, err := vpcsOf(c)
+		if err != nil {
+			return engine.Look{}, err
+		}
+		for _, vpc := range vpcs {
+			there, err := p.mustReach(vpc.Account, vpc.Region)
+			if err != nil {
+				return engine.Look{}, err
+			}
+			c.Address.Network = vpc.ID
+			order, byPlace[there] = append(order, there), append(byPlace[there], c)
+		}
+	}
+	// Side by side, so that the first answer is as fresh at the write as the last.
+	order = lists.Distinct(order)
+	looks := make([]engine.Look, len(order))
+	var group errgroup.Group
+	group.SetLimit(accountsAtOnce)
+	for i, there := range order {
+		group.Go(func() (err error) {
+			looks[i], err = p.reach("", there.region).whoHolds(ctx, there, byPlace[there])
+			return err
+		})
+	}
+	all, err := engine.Look{Held: map[string]engine.Holder{}}, group.Wait()
+	for _, look := range looks {
+		maps.Copy(all.Held, look.Held)
+	}
+	return all, err
+}
+
+// whoHolds asks the owner of the addresses' VPCs.
+func (p *place) whoHolds(ctx context.Context, owner *place, changes []journal.Change) (engine.Look, error) {
+	list, err := owner.holdersOf(ctx, lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address }))
 	if err != nil {
 		return engine.Look{}, err
 	}
@@ -38,7 +87,7 @@ func (p *place) whoHolds(ctx context.Context, changes []journal.Change) (engine.
 	for _, c := range changes {
 		if h, held := all.find(c.Address); held {
 			ids = append(ids, c.ID)
-			holders = append(holders, h.Holder)
+			holders = append(holders, p.holder(h))
 		}
 	}
 	// A holder whose name cannot be read is a holder all the same, and counts as a stranger.
@@ -103,11 +152,15 @@ func (p *place) heldByPrefix(ctx context.Context, changes []journal.Change) (map
 	if err != nil {
 		return nil, err
 	}
-	all, err := p.holdersNear(ctx, network, lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address })...)
+	owner, err := p.mustReach(network.owner, "")
+	if err != nil {
+		return nil, err
+	}
+	all, err := owner.holdersNear(ctx, network, lists.Map(changes, func(c journal.Change) ledger.Address { return c.Address })...)
 	held := map[string]engine.Holder{}
 	for _, c := range changes {
 		if h, found := all.find(c.Address); found && !h.prefix.IsSingleIP() {
-			held[c.ID] = engine.Holder{ID: "a prefix of " + h.ID}
+			held[c.ID] = engine.Holder{ID: "a prefix of " + p.holder(h).Label()}
 		}
 	}
 	return held, err

@@ -11,6 +11,7 @@ import (
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/entries"
+	"cloudjanitor/shared/entries/dns"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/internal/memo"
@@ -40,9 +41,9 @@ type view struct {
 	// listedDead are those that a list of terminated instances has shown, and that the pass has not asked about.
 	listedDead map[string]*instance
 
-	// linkedToAZone has the VPCs of the zones that the pass has read, and regionOf those of them that are in another region.
-	linkedToAZone map[string]bool
-	regionOf      map[string]string
+	// linked has the VPCs of the zones that the pass has read. askedIn has the place that was asked about each VPC's interfaces.
+	linked  map[string]dns.Network
+	askedIn map[string]*place
 
 	// namedInDNS maps the addresses and host names in the zones that the pass has read to a record that has each.
 	// zoneUnread is the first failure to read one.
@@ -52,15 +53,17 @@ type view struct {
 	allGroups memo.Reads[struct{}, []group]
 	targets   memo.Reads[string, []target]
 	vpcs      memo.Reads[string, vpc]
-	allVPCs   memo.Reads[struct{}, map[string]vpc]
-	elastic   memo.Reads[struct{}, []types.Address]
+	// othersVPCs are by account and ID.
+	othersVPCs memo.Reads[[2]string, vpc]
+	allVPCs    memo.Reads[struct{}, map[string]vpc]
+	elastic    memo.Reads[struct{}, []types.Address]
 }
 
 func newView(p *place, pass *engine.Pass) *view {
 	return &view{
 		place: p, pass: pass, ledger: pass.Ledger, clusters: p.Clusters.View(), deaths: engine.Deaths(pass.Signals),
 		instances: map[string]*instance{}, namedInDNS: map[string]string{},
-		linkedToAZone: map[string]bool{}, regionOf: map[string]string{},
+		linked: map[string]dns.Network{}, askedIn: map[string]*place{},
 	}
 }
 

@@ -36,11 +36,13 @@ type Options struct {
 type Cloud struct {
 	options Options
 	mu      sync.Mutex
-	places  map[string]engine.Place
+	places  map[string]*place
+	// subscriptions are those of the last listing.
+	subscriptions []string
 }
 
 // New makes no call.
-func New(options Options) *Cloud { return &Cloud{options: options, places: map[string]engine.Place{}} }
+func New(options Options) *Cloud { return &Cloud{options: options, places: map[string]*place{}} }
 
 // Name implements engine.Cloud.
 func (c *Cloud) Name() event.Cloud { return event.Azure }
@@ -59,10 +61,11 @@ func (c *Cloud) checkCredentials(ctx context.Context) (err error) {
 func (c *Cloud) PlacesIn(d engine.Directory) (places []engine.Place, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, subscription := range lists.Distinct(slices.Concat(c.options.Scope.Subscriptions, slices.Sorted(maps.Keys(d.Accounts)))) {
+	c.subscriptions = lists.Distinct(slices.Concat(c.options.Scope.Subscriptions, slices.Sorted(maps.Keys(d.Accounts))))
+	for _, subscription := range c.subscriptions {
 		p := c.places[subscription]
 		if p == nil {
-			if p, err = newPlace(&c.options, subscription); err != nil {
+			if p, err = newPlace(c, subscription); err != nil {
 				return nil, err
 			}
 		}
@@ -70,6 +73,13 @@ func (c *Cloud) PlacesIn(d engine.Directory) (places []engine.Place, err error) 
 		places = append(places, p)
 	}
 	return places, nil
+}
+
+// inScope returns the subscriptions that the configuration has in scope, as the last listing found them.
+func (c *Cloud) inScope() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.subscriptions
 }
 
 // Token returns a token for Resource Manager.

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -32,6 +33,7 @@ func rules() engine.Rules[*view, *place] {
 // place is one subscription.
 type place struct {
 	*Options
+	cloud        *Cloud
 	subscription string
 	typed        clients.Typed
 	// raw is the SDK's pipeline without its models, for writes that must carry what the models do not know,
@@ -39,8 +41,9 @@ type place struct {
 	raw *arm.Client
 }
 
-func newPlace(o *Options, subscription string) (p *place, err error) {
-	p = &place{Options: o, subscription: subscription}
+func newPlace(c *Cloud, subscription string) (p *place, err error) {
+	o := &c.options
+	p = &place{Options: o, cloud: c, subscription: subscription}
 	options := o.ARM()
 	if p.typed, err = clients.New(subscription, o.Credential, options); err != nil {
 		return nil, err
@@ -59,7 +62,22 @@ func (p *place) Limit() ledger.Scope { return p.Scope.ResourceGroups }
 
 func (p *place) Sources() []string { return p.Clusters.Consulted() }
 
-func (p *place) InScope(c journal.Change) bool { return p.hasInScope(c.Resource) }
+func (p *place) InScope(c journal.Change) bool { return p.homeOf(c.Resource).hasInScope(c.Resource) }
+
+// homeOf returns the place of a resource's subscription, whose clients keep to its rate limits, or this one if that is not in scope.
+func (p *place) homeOf(resource string) *place {
+	id, _ := armid.Parse(resource)
+	return p.reach(strings.ToLower(id.Subscription))
+}
+
+func (p *place) reach(subscription string) *place {
+	p.cloud.mu.Lock()
+	defer p.cloud.mu.Unlock()
+	if subscription == p.subscription || !slices.Contains(p.cloud.subscriptions, subscription) {
+		return p
+	}
+	return cmp.Or(p.cloud.places[subscription], p)
+}
 
 func (p *place) hasInScope(resource string) bool {
 	_, ok := p.inScope(resource)

@@ -89,7 +89,7 @@ func (s recordSet) record(id armid.ID) dns.Record {
 
 // readSet gives one without an ID if it is not there.
 func (p *place) readSet(ctx context.Context, id armid.ID) (set recordSet, err error) {
-	if _, err = Read(ctx, p.raw, http.MethodGet, id.String(), privateDNSAPI, &set); notFound(err) {
+	if _, err = Read(ctx, p.homeOf(id.Key()).raw, http.MethodGet, id.String(), privateDNSAPI, &set); notFound(err) {
 		return recordSet{}, nil
 	}
 	return set, err
@@ -107,6 +107,6 @@ func (p *place) readRecord(ctx context.Context, resource string) (dns.Record, er
 
 func (p *place) zoneTags(ctx context.Context, zone string) (map[string]string, error) {
 	var model struct{ Tags map[string]string }
-	_, err := Read(ctx, p.raw, http.MethodGet, zone, privateDNSAPI, &model)
+	_, err := Read(ctx, p.homeOf(zone).raw, http.MethodGet, zone, privateDNSAPI, &model)
 	return model.Tags, err
 }

@@ -84,13 +84,13 @@ func (p *place) removeValues(ctx context.Context, proven []engine.Proven) error 
 func (p *place) writeSet(ctx context.Context, resource string, when condition, set recordSet) error {
 	id, _ := recordID(resource)
 	if len(set.values()) == 0 {
-		return p.send(ctx, http.MethodDelete, id.String(), when, nil)
+		return p.homeOf(resource).send(ctx, http.MethodDelete, id.String(), when, nil)
 	}
 	body, err := json.Marshal(recordSet{Properties: set.Properties})
 	if err != nil {
 		return engine.NotAttempted(err)
 	}
-	return p.send(ctx, http.MethodPut, id.String(), when, body)
+	return p.homeOf(resource).send(ctx, http.MethodPut, id.String(), when, body)
 }
 
 func (p *place) restoreValue(ctx context.Context, c journal.Change) error {

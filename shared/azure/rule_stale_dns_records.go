@@ -29,39 +29,48 @@ func staleDNSRecords() rule[dns.Facts] {
 type zones struct{ *view }
 
 func newZone(id armid.ID) dns.Zone {
-	return dns.Zone{Resource: id.String(), Key: id.Key(), Part: strings.ToLower(id.Group), Public: id.Type() != armid.PrivateZone}
+	return dns.Zone{
+		Resource: id.String(), Key: id.Key(), Account: strings.ToLower(id.Subscription), Part: strings.ToLower(id.Group),
+		Public: id.Type() != armid.PrivateZone,
+	}
 }
 
-func (z zones) Lists(key string) bool { return strings.HasPrefix(key, "/") }
+func (z zones) Accounts() []string      { return z.cloud.inScope() }
+func (z zones) Region() string          { return "" }
+func (z zones) Saw([]dns.Record, error) {}
+func (z zones) Lists(key string) bool   { return strings.HasPrefix(key, "/") }
 
 // Zones reads both lists whatever becomes of the other. Azure has been seen to refuse either one alone.
-func (z zones) Zones(ctx context.Context) ([]dns.Zone, error) {
-	private, privateErr := listAll[reference](ctx, z.place, "Microsoft.Network/privateDnsZones", privateDNSAPI)
+func (z zones) Zones(ctx context.Context, subscription string) ([]dns.Zone, error) {
+	home := z.reach(subscription)
+	private, privateErr := listAll[reference](ctx, home, "Microsoft.Network/privateDnsZones", privateDNSAPI)
 	if privateErr != nil {
 		private = lists.Map(z.pass.Config.DNS.Zones, func(id string) reference { return reference{id} })
 	}
-	public, publicErr := listAll[reference](ctx, z.place, "Microsoft.Network/dnszones", publicDNSAPI)
+	public, publicErr := listAll[reference](ctx, home, "Microsoft.Network/dnszones", publicDNSAPI)
 	return lists.Pick(slices.Concat(private, public), func(zone reference) (dns.Zone, bool) {
-		id, inScope := z.inScope(zone.ID)
+		id, inScope := home.inScope(zone.ID)
 		return newZone(id), inScope
 	}), cmp.Or(privateErr, publicErr)
 }
 
 func (z zones) ZoneOf(resource string) (dns.Zone, bool) {
 	id, isRecord := recordID(resource)
-	return newZone(id.Top()), isRecord && id.Top().Type() == armid.PrivateZone && z.hasInScope(resource)
+	return newZone(id.Top()), isRecord && id.Top().Type() == armid.PrivateZone && z.homeOf(resource).hasInScope(resource)
 }
 
 // Link counts a link that is still being made.
 func (z zones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) {
 	links, err := list[struct {
 		Properties struct{ VirtualNetwork reference }
-	}](ctx, z.raw, zone.Resource+"/virtualNetworkLinks", privateDNSAPI)
+	}](ctx, z.homeOf(zone.Key).raw, zone.Resource+"/virtualNetworkLinks", privateDNSAPI)
 	if notFound(err) {
 		return zone, nil
 	}
 	for _, link := range links {
-		zone.Networks = append(zone.Networks, strings.ToLower(link.Properties.VirtualNetwork.ID))
+		id := strings.ToLower(link.Properties.VirtualNetwork.ID)
+		parsed, _ := armid.Parse(id)
+		zone.Links = append(zone.Links, dns.Network{ID: id, Account: parsed.Subscription})
 	}
 	return zone, err
 }
@@ -71,7 +80,10 @@ func (z zones) Records(ctx context.Context, zone dns.Zone) (records []dns.Record
 	if zone.Public {
 		path, version = zone.Resource+"/A", publicDNSAPI
 	}
-	sets, err := list[recordSet](ctx, z.raw, path, version)
+	sets, err := list[recordSet](ctx, z.homeOf(zone.Key).raw, path, version)
+	if notFound(err) && zone.Account != z.subscription {
+		return nil, nil // the index of zones outlasts them
+	}
 	for _, set := range sets {
 		if id, ok := recordID(set.ID); ok {
 			records = append(records, set.record(id))
@@ -80,7 +92,7 @@ func (z zones) Records(ctx context.Context, zone dns.Zone) (records []dns.Record
 	return records, err
 }
 
-func (z zones) Record(ctx context.Context, resource string) (dns.Record, error) {
+func (z zones) Record(ctx context.Context, _ dns.Zone, resource string) (dns.Record, error) {
 	return z.readRecord(ctx, resource)
 }
 

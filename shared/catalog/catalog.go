@@ -19,8 +19,10 @@ type Rule struct {
 	// Optional rules run, and are granted their reads, only where they are named.
 	Optional bool
 	// OfEntries marks a rule whose findings janitor remove takes: targets, pool entries and DNS values.
-	OfEntries  bool
-	AWS, Azure Access
+	OfEntries bool
+	// SpansAccounts marks a rule whose resources may lie in another account or subscription than their machines.
+	SpansAccounts bool
+	AWS, Azure    Access
 }
 
 // Access is what a rule does in one cloud. It is zero if the rule does not run there.

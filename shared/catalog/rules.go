@@ -124,10 +124,13 @@ func Rules() []Rule {
 		Azure: Access{Read: []string{"Microsoft.Insights/eventtypes/values/read"}},
 	}, {
 		Name: "stale-dns-records", Finds: "A DNS value of a dead machine", Proof: "Direct or indirect", Optional: true, OfEntries: true,
+		SpansAccounts: true,
 		AWS: Access{
 			Read: []string{
-				instances, interfaces, subnets, elasticIPs,
+				instances, interfaces, subnets, elasticIPs, "ec2:DescribeRegions",
 				"route53:GetHostedZone", "route53:ListHostedZones", "route53:ListResourceRecordSets", "route53:ListTagsForResource",
+				"route53profiles:ListProfileAssociations", "route53profiles:ListProfileResourceAssociations",
+				"route53profiles:ListProfiles",
 			},
 			Write: Write{
 				Action: "remove value", Reversible: true,
@@ -156,6 +159,12 @@ func Rules() []Rule {
 	}, {
 		Name: "idle-addresses", Finds: "A public address that nothing uses, with its cost", Optional: true,
 		AWS: Access{Read: []string{instances, elasticIPs}}, Azure: Access{Read: []string{vms, nics, publicIPs}},
+	}, {
+		Name: "deleted-clusters", Finds: "All that a deleted Kubernetes cluster has left, with its cost", Optional: true,
+		AWS: Access{Read: []string{
+			instances, interfaces, subnets, groups, targets, elb + "DescribeLoadBalancers", elb + "DescribeTags",
+			"ec2:DescribeSecurityGroups", "ec2:DescribeVolumes", "eks:ListClusters",
+		}},
 	}, {
 		Name: "stale-gateway-members", Finds: "An Application Gateway backend of a deleted machine", Optional: true,
 		Azure: Access{

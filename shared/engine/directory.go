@@ -91,21 +91,40 @@ func (d Directory) isStale(now time.Time) bool {
 	return now.Sub(d.At) > directoryMaxAge || d.Error != "" && now.Sub(d.At) > listingRetry
 }
 
-// placesOf returns a cloud's places as they are remembered or, with anew set, as they are now.
+// cloudScope is all of a cloud's configured places, whatever Accounts says, with the listing that found them.
+type cloudScope struct {
+	places    []Place
+	directory Directory
+}
+
+// scopeOf returns a cloud's places as they are remembered or, with anew set, as they are now.
 // A listing that fails is no error here: the directory says so.
-func (e *Engine) placesOf(ctx context.Context, cloud Cloud, anew bool) (places []Place, d Directory, err error) {
+func (e *Engine) scopeOf(ctx context.Context, cloud Cloud, anew bool) (s cloudScope, err error) {
 	key, err := cloud.ScopeKey(ctx)
 	switch {
 	case err != nil:
 	case key == "":
-		d = cloud.Discover(ctx, d, nil)
+		s.directory = cloud.Discover(ctx, Directory{}, nil)
 	default:
-		d, err = e.directory(ctx, cloud, key, anew)
+		s.directory, err = e.directory(ctx, cloud, key, anew)
 	}
 	if err == nil {
-		places, err = cloud.PlacesIn(d)
+		s.places, err = cloud.PlacesIn(s.directory)
 	}
-	return lists.Where(places, func(p Place) bool { return len(e.Accounts) == 0 || slices.Contains(e.Accounts, p.Home().Account) }), d, err
+	if len(e.Accounts) > 0 {
+		s.places = lists.Map(s.places, func(p Place) Place { return narrowedPlace{p, e} })
+	}
+	return s, err
+}
+
+// placesOf leaves out the places that Accounts does.
+func (e *Engine) placesOf(ctx context.Context, cloud Cloud, anew bool) ([]Place, Directory, error) {
+	s, err := e.scopeOf(ctx, cloud, anew)
+	return e.wanted(s.places), s.directory, err
+}
+
+func (e *Engine) wanted(places []Place) []Place {
+	return lists.Where(places, func(p Place) bool { return e.wants(p.Home().Account) })
 }
 
 func (e *Engine) directory(ctx context.Context, cloud Cloud, key string, anew bool) (Directory, error) {

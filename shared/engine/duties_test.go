@@ -49,6 +49,10 @@ func awsLeftovers() map[string]leftover {
 				s.Config.DNS.Zones = []string{zone.ID}
 			})
 		},
+		"deleted-clusters": func(s *stage.Stage) {
+			s.AWS.AddBalancer("ingress", sim.Tags{"elbv2.k8s.aws/cluster": "old"})
+			s.Wait(time.Hour)
+		},
 		"duplicate-instances": func(s *stage.Stage) {
 			s.AWS.Launch("worker", "10.0.1.10")
 			s.AWS.Launch("worker", "10.0.1.11").Tags["janitor:claimed"] = "true"

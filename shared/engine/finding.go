@@ -39,8 +39,10 @@ type Finding struct {
 	Resource string `json:"resource"`
 	Item     string `json:"item"`
 	// Name is the resource's short name.
-	Name     string   `json:"name"`
-	Place    string   `json:"place"`
+	Name  string `json:"name"`
+	Place string `json:"place"`
+	// Account is set if the resource lies in another account or subscription than the place, which is then its machine's.
+	Account  string   `json:"account,omitempty"`
 	Outcome  Outcome  `json:"outcome"`
 	Reason   string   `json:"reason"`
 	Evidence []string `json:"evidence"`
@@ -79,6 +81,8 @@ type Finding struct {
 	lacksSetting bool
 	// shownAfterGrace marks a report of what is normal for a while.
 	shownAfterGrace bool
+	// metElsewhere is as in Thing.
+	metElsewhere bool
 	// leased says that it waits for another run.
 	leased bool
 	// postponed says that the run did not look at it, for lack of time.

@@ -37,7 +37,8 @@ func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 // newDeath reports whether the finding rests on a machine that lived after the last removal, or after its undo.
 // An owner that merely differs is not enough: the janitor may only have learned more about the first one.
 func (p *placeRun) newDeath(f *Finding, last journal.Entry) bool {
-	if f.Proof == nil || f.Owner == "" {
+	// An undo tells only the ledger of the place that made the removal. Another cannot know that the entry is older than its machine.
+	if f.Proof == nil || f.Owner == "" || !last.PutBack.IsZero() && last.Place != f.Place {
 		return false
 	}
 	if !f.Proof.AliveWasStranger && f.Proof.OwnerLastAliveAt.After(last.Time) && f.Proof.OwnerLastAliveAt.After(last.PutBack) {

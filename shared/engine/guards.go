@@ -76,9 +76,9 @@ func (p *placeRun) guard(pass *Pass, f *Finding) {
 		// A person's word stands in for the once guard and for the waits.
 		f.Guards = []GuardResult{p.scope(f), protection(f), readiness(pass, f), p.enforcement(f)}
 	}
-	if p.unconfirmed != "" {
+	if why := p.ofCloud.directory.whyUnconfirmed(f.HomeAccount()); why != "" {
 		f.Guards = append(f.Guards, stop("listing", Unknown,
-			"the last listing did not confirm that its account is still in scope: "+p.unconfirmed,
+			"the last listing did not confirm that its account is still in scope: "+why,
 			"Mend the listing, or take what is deleted out of the configuration. Until then this account is only read."))
 	}
 	i := slices.IndexFunc(f.Guards, func(d GuardResult) bool { return !d.Passed })
@@ -92,6 +92,10 @@ func (p *placeRun) guard(pass *Pass, f *Finding) {
 }
 
 func (p *placeRun) scope(f *Finding) GuardResult {
+	if !p.wants(f.HomeAccount()) {
+		return stop("scope", Reported, "it lies in "+f.HomeAccount()+", which --account leaves out",
+			"Add that to --account if the janitor should act on it.")
+	}
 	if !p.place.InScope(f.Proof.Change) {
 		return stop("scope", Reported, "it is outside the configured scope", "Widen the scope if the janitor should act on it.")
 	}

@@ -15,12 +15,12 @@ func (e *Engine) AllGuards(ctx context.Context, f Finding, pauses []Pause) []Gua
 	if e.Config.Enforces(f.Rule) {
 		all[len(all)-1] = allow("enforcement", f.Rule+" is enforced")
 	}
-	if at := slices.IndexFunc(pauses, func(p Pause) bool { return p.AppliesIn(f.Place) }); at < 0 {
+	if at := slices.IndexFunc(pauses, func(p Pause) bool { return p.AppliesIn(f.homePlace()) }); at < 0 {
 		all = append(all, allow("pause", "the janitor is not paused"))
 	} else {
 		all = append(all, GuardResult{Guard: "pause", Detail: pauses[at].String()})
 	}
-	for _, b := range e.budgets(f.Place, f.Proof.terminates) {
+	for _, b := range e.budgets(f.homePlace(), f.Proof.terminates) {
 		left, err := b.read(ctx)
 		result := GuardResult{
 			Guard: "budget", Passed: left > 0, Detail: fmt.Sprintf("%d of %d %ss are left this hour%s", left, b.limit, b.noun, b.where()),

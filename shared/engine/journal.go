@@ -95,6 +95,9 @@ func (p *placeRun) loadLastRemovals(ctx context.Context, findings []*Finding) ([
 		p.lastRemovals[f.ID] = last
 		changed := loaded && (last.Key != "" && last.Key != before.Key || !last.PutBack.Equal(before.PutBack))
 		overtaken := changed || last.WrittenBy().After(p.began)
+		if read, older := p.oldestRead[f.Rule]; older && last.WrittenBy().After(read) {
+			overtaken = true
+		}
 		if overtaken {
 			p.drop(f)
 		}

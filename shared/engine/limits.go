@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"cloudjanitor/shared/internal/lists"
 )
@@ -14,23 +16,40 @@ func (e *Engine) applyRunLimits(ctx context.Context, places []*placeRun) {
 		return
 	}
 	busy := lists.Where(places, func(p *placeRun) bool { return len(p.where(isDue)) > 0 })
-	inParallel(busy, func(p *placeRun) { p.heldByPause(ctx, p.where(isDue)) })
+	inParallel(busy, func(p *placeRun) {
+		for _, ofAccount := range lists.GroupBy(p.where(isDue), (*Finding).HomeAccount) {
+			p.heldByPause(ctx, ofAccount)
+		}
+	})
+	homes := byHomePlace(busy, isDue)
 	for _, terminations := range []bool{false, true} {
 		toPay := func(f *Finding) bool {
 			return f.Outcome == due && f.Proof.terminates == terminations && !f.Proof.isSecondStep()
 		}
-		apply := func(b budget, places ...*placeRun) {
+		apply := func(b budget, places []*placeRun) {
+			toPay := func(f *Finding) bool { return toPay(f) && (b.place == "" || f.homePlace() == b.place) }
 			if err := b.applyBudget(ctx, places, toPay); err != nil {
 				places[0].unknown(gather(places, toPay), err)
 			}
 		}
-		inParallel(busy, func(p *placeRun) {
-			if own, has := e.ownBudget(p.name, terminations); has {
-				apply(own, p)
+		for _, home := range slices.Sorted(maps.Keys(homes)) {
+			if own, has := e.ownBudget(home, terminations); has {
+				apply(own, homes[home])
 			}
-		})
-		apply(e.budget(terminations), places...)
+		}
+		apply(e.budget(terminations), places)
 	}
+}
+
+// byHomePlace gives, for each place that has the resource of a wanted finding, the runs with such findings.
+func byHomePlace(places []*placeRun, wanted func(*Finding) bool) map[string][]*placeRun {
+	homes := map[string][]*placeRun{}
+	for _, p := range places {
+		for _, home := range lists.Distinct(lists.Map(p.where(wanted), (*Finding).homePlace)) {
+			homes[home] = append(homes[home], p)
+		}
+	}
+	return homes
 }
 
 func gather(places []*placeRun, wanted func(*Finding) bool) []*Finding {

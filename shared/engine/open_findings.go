@@ -60,7 +60,7 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 		return
 	}
 	err := p.recordFindings(ctx)
-	if err == nil && p.work.Sweep && p.work.MaxGroups == 0 {
+	if err == nil && p.work.Sweep && p.work.MaxGroups == 0 && !p.isGuest() {
 		err = p.storedSweeps().Put(ctx, p.name, p.asSweepRecord(), p.Clock.Now().Add(statusLife))
 	}
 	if err != nil {
@@ -103,6 +103,7 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 			now.Sub(old.Seen) > statusLife/2 {
 			next.Evidence = []string{}
 			p.storedFindings(p.name).Add(&batch, f.ID, next, now.Add(statusLife))
+			p.noteExplained(&batch, f, now.Add(statusLife))
 		}
 	}
 	if err := batch.Put(ctx); err != nil {

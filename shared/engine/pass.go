@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/internal/lists"
@@ -21,6 +22,7 @@ type Pass struct {
 	Ledger *ledger.Ledger
 
 	run      *placeRun
+	shared   *sharedReads
 	rule     string
 	findings []Finding
 	// position is each finding's index in findings. It, covered and asked are by finding ID.
@@ -38,8 +40,12 @@ type Pass struct {
 }
 
 func newPass(p *placeRun, work Work) *Pass {
+	shared := &sharedReads{}
+	if work.Sweep && p.shared != nil {
+		shared = p.shared
+	}
 	return &Pass{
-		Work: work, Config: &p.Config, Ledger: p.OpenLedger(p.place), run: p, asked: lists.Set(work.Refs, RefID),
+		shared: shared, Work: work, Config: &p.Config, Ledger: p.OpenLedger(p.place), run: p, asked: lists.Set(work.Refs, RefID),
 		position: map[string]int{}, covered: map[string]Coverage{},
 	}
 }
@@ -47,6 +53,9 @@ func newPass(p *placeRun, work Work) *Pass {
 // runs reports whether the request and the configuration let a rule run. A plan names the rules of its items.
 func (p *Pass) runs(rule string) bool {
 	request := p.run.request
+	if p.run.isGuest() && !catalog.Find(rule).SpansAccounts {
+		return false
+	}
 	if len(request.Rules) > 0 {
 		return slices.Contains(request.Rules, rule)
 	}
@@ -56,11 +65,20 @@ func (p *Pass) runs(rule string) bool {
 // MayReadForWrite reports whether the run has the reads that are granted only with the running rule's write.
 func (p *Pass) MayReadForWrite() bool { return !p.run.request.InFunction || p.Config.Enforces(p.rule) }
 
+// InFunction reports whether a deployed function makes the run.
+func (p *Pass) InFunction() bool { return p.run.request.InFunction }
+
 // Rule names the running rule.
 func (p *Pass) Rule() string { return p.rule }
 
 // Place names the pass's place for people.
 func (p *Pass) Place() string { return text.Place(p.run.name) }
+
+// Account is the account or subscription of the pass's place.
+func (p *Pass) Account() string { return p.run.account() }
+
+// Now reads the run's clock.
+func (p *Pass) Now() time.Time { return p.run.Clock.Now() }
 
 // RuleRefs returns the references to the running rule's findings.
 func (p *Pass) RuleRefs() []event.Ref {
@@ -76,8 +94,11 @@ func (p *Pass) Asked(resource, item string) bool {
 func (p *Pass) ID(t Thing) string { return FindingID(p.rule, t.Resource, t.Item) }
 
 func (p *Pass) newFinding(t Thing) Finding {
+	if t.Account == p.Account() {
+		t.Account = ""
+	}
 	return Finding{
-		ID: p.ID(t), Rule: p.rule, Place: p.run.name,
+		ID: p.ID(t), Rule: p.rule, Place: p.run.name, Account: t.Account, metElsewhere: t.MetElsewhere,
 		Resource: t.Resource, Name: t.Name, Item: t.Item, Owner: t.Owner, Subjects: t.Subjects, incidental: t.Incidental,
 	}
 }

@@ -95,9 +95,9 @@ func (e *Engine) ResumeCommand(p Pause) string {
 	return other.Command("resume", "--account", p.Account)
 }
 
-// heldByPause concludes the findings if the janitor is paused here, or if that cannot be read.
+// heldByPause concludes the findings if the janitor is paused there, or if that cannot be read. They are of one account.
 func (p *placeRun) heldByPause(ctx context.Context, findings []*Finding) bool {
-	own := pauseRecord(p.place.Home().Account)
+	own := pauseRecord(findings[0].HomeAccount())
 	found, err := p.storedPauses().Get(ctx, pauseName, own)
 	if err != nil {
 		p.unknown(findings, err)

@@ -39,8 +39,9 @@ type placeRun struct {
 	partial bool
 	// denied says that a policy keeps everyone out of the place, which is therefore not in scope.
 	denied bool
-	// unconfirmed, if set, is the failure that kept the last listing from confirming that the place is in scope.
-	unconfirmed string
+	// ofCloud is the scope that the place belongs to, and invited are the other places of it that the first pass has asked for.
+	ofCloud cloudScope
+	invited []event.Signal
 
 	failures []failure
 	notes    []string
@@ -50,15 +51,16 @@ type placeRun struct {
 	backOff time.Duration
 	// outages are by rule.
 	outages map[string]outage
-	// ofAccount has the reads that the account's regions share in their first pass. It is nil if no other has work.
-	ofAccount *sharedReads
+	// shared has the reads that the run's sweeps share in their first pass. oldestRead says, by rule, when the earliest of those began.
+	shared     *sharedReads
+	oldestRead map[string]time.Time
 }
 
 func newPlaceRun(e *Engine, request *Request, place Place) *placeRun {
 	return &placeRun{
 		Engine: e, request: request, place: place, name: PlaceName(place), began: e.Clock.Now(),
 		work: Work{Resume: request.Resume, ReuseEarlierReads: request.ReuseEarlierReads, MaxGroups: request.MaxGroups},
-		read: map[string]int{}, expected: map[string]bool{}, outages: map[string]outage{},
+		read: map[string]int{}, expected: map[string]bool{}, outages: map[string]outage{}, oldestRead: map[string]time.Time{},
 		findings: map[string]*Finding{}, graceTimers: map[string]graceTimer{}, lastRemovals: map[string]journal.Entry{},
 	}
 }
@@ -71,7 +73,9 @@ func (p *placeRun) take(s event.Signal) bool {
 		return false
 	case s.Kind == event.Sweep:
 		mine := s.Account == "" || s.Account == home.Account && s.Region == home.Region
-		p.work.Sweep = p.work.Sweep || mine
+		if mine {
+			p.work.addSweep(s)
+		}
 		return mine
 	case p.place.Covers(s):
 		p.work.Signals = append(p.work.Signals, s)
@@ -147,8 +151,8 @@ func (p *placeRun) readAndGuard(ctx context.Context) {
 
 func (p *placeRun) runFirstPass(ctx context.Context) {
 	pass := p.runRules(ctx, p.work)
-	p.firstPass, p.ofAccount = pass, nil
-	p.swept = pass.Sweep && !pass.sharedReadFailed && !pass.suspended && !p.denied
+	p.firstPass = pass
+	p.swept = pass.Sweep && !pass.sharedReadFailed && !pass.suspended && !p.denied && !p.isGuest()
 	for _, f := range pass.findings {
 		p.keep(f)
 	}
@@ -175,6 +179,7 @@ func evenIfInterrupted(ctx context.Context) (context.Context, context.CancelFunc
 func (p *placeRun) keep(f Finding) {
 	// A resource that could not be read may hide one of the findings that were asked for.
 	asked := f.Outcome == Unknown && f.Item == "" || p.request.asksFor(f.ID)
+	asked = asked && (f.Outcome == Unknown || !p.isGuest() || p.wants(f.Account))
 	if p.findings[f.ID] == nil && asked && !slices.Contains(p.Config.Ignore, f.ID) {
 		p.findings[f.ID], p.order = &f, append(p.order, f.ID)
 	}

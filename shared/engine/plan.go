@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -20,7 +21,8 @@ func NewPlan(r Report, now time.Time) plan.Plan {
 	made := plan.Plan{Version: plan.Version, Created: now.UTC().Truncate(time.Second), Items: []plan.Item{}}
 	for _, f := range lists.Where(r.Findings, func(f Finding) bool { return f.Outcome == WouldRemove }) {
 		item := plan.Item{
-			ID: f.ID, Name: f.Name, Ref: f.Ref(), Action: f.Action, Reversible: f.Reversible, Reason: f.ruleReason, Evidence: f.Evidence,
+			ID: f.ID, Name: f.Name, Ref: f.Ref(), Account: f.Account, Action: f.Action, Reversible: f.Reversible,
+			Reason: f.ruleReason, Evidence: f.Evidence,
 		}
 		if f.Proof != nil {
 			item.Sources = f.Proof.Sources
@@ -63,7 +65,7 @@ func (e *Engine) Apply(ctx context.Context, reviewed plan.Plan, only []string) R
 // ApplyPart is Apply for the items that the request's Only and Rules leave. Without its Apply it is a dry run.
 func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Request) Report {
 	ctx = endpoint.Watch(ctx)
-	places, err := e.Places(ctx)
+	places, err := e.everyPlace(ctx)
 	if err != nil {
 		report := NewReport()
 		report.fail(failure{message: message(err)})
@@ -118,7 +120,7 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 		report.Notes = append(report.Notes, "the plan is empty; only a scan says whether anything is stale")
 	}
 	if !request.Apply {
-		report.Notes = append(report.Notes, e.pauseNotes(ctx, request.Refs)...)
+		report.Notes = append(report.Notes, e.pauseNotes(ctx, report.Findings)...)
 	}
 	report.tidy()
 	return report
@@ -126,9 +128,8 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 
 // LeavesOut reports whether an item lies outside the findings, rules and accounts that were asked for.
 func (e *Engine) LeavesOut(request Request, item plan.Item) bool {
-	inAccounts := slices.ContainsFunc(e.Accounts, func(account string) bool { return PlaceHas(item.Place, account) })
 	return len(request.Only) > 0 && !slices.Contains(request.Only, item.ID) ||
-		len(request.Rules) > 0 && !slices.Contains(request.Rules, item.Rule) || len(e.Accounts) > 0 && !inAccounts
+		len(request.Rules) > 0 && !slices.Contains(request.Rules, item.Rule) || !e.wants(cmp.Or(item.Account, AccountOf(item.Place)))
 }
 
 // otherState ends the reason for skipping an item, if the cause may be that this is not the state that made the plan.
@@ -164,10 +165,10 @@ func cannotProve(item plan.Item, place Place) Finding {
 }
 
 // pauseNotes is for a dry run, which the pause guard does not reach.
-func (e *Engine) pauseNotes(ctx context.Context, refs []event.Ref) (notes []string) {
+func (e *Engine) pauseNotes(ctx context.Context, findings []Finding) (notes []string) {
 	pauses, _ := e.Pauses(ctx) // the real run reads them again, and says if it cannot
 	for _, pause := range pauses {
-		if slices.ContainsFunc(refs, func(r event.Ref) bool { return pause.AppliesIn(r.Place) }) {
+		if slices.ContainsFunc(findings, func(f Finding) bool { return pause.AppliesIn(f.homePlace()) }) {
 			notes = append(notes, "a real run would write nothing: "+pause.String())
 		}
 	}

@@ -40,6 +40,11 @@ func (e *Engine) protectedBy(all []Tags) string {
 
 func isProtectTag(key string) bool { return strings.EqualFold(strings.TrimSpace(key), ProtectTag) }
 
+// ProtectedBy says which of a thing's tags protects it, or returns "". It is for advice, since the engine guards its own writes.
+func (p *Pass) ProtectedBy(tags map[string]string) string {
+	return p.run.protectedBy([]Tags{{Of: "it", Values: tags}})
+}
+
 // WithoutProtection returns the tags that do not protect.
 func (p *Pass) WithoutProtection(tags map[string]string) map[string]string {
 	rest := maps.Clone(tags)

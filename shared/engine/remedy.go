@@ -78,6 +78,9 @@ type Holder struct {
 	ID      string `json:"id"`
 	Name    string `json:"name,omitempty"`
 	Network string `json:"network,omitempty"`
+	// Account is set for one of another account. Loose marks an interface that is attached to nothing.
+	Account string `json:"account,omitempty"`
+	Loose   bool   `json:"-"`
 	// Since is when it took the address, if the provider says.
 	Since time.Time `json:"since,omitzero"`
 	// Primary is a machine's own address, and InFleet says that it is one of many that share its name.
@@ -91,7 +94,12 @@ func (h Holder) replaces(removal journal.Entry) bool {
 }
 
 // Label names the holder for people.
-func (h Holder) Label() string { return ledger.Label(h.ID, h.Name) }
+func (h Holder) Label() string {
+	if h.Account != "" {
+		return ledger.Label(h.ID, h.Name) + " of account " + h.Account
+	}
+	return ledger.Label(h.ID, h.Name)
+}
 
 // HolderOf describes a machine of the ledger.
 func HolderOf(m *ledger.Machine) Holder {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func (e *Engine) remove(ctx context.Context, ids []string, request Request) Repo
 		report.Skipped = append(report.Skipped, Skipped{ID: f.ID, Name: f.Name, Item: f.Item, Place: f.Place, Reason: why})
 	}
 	if !request.Apply {
-		report.Notes = append(report.Notes, e.pauseNotes(ctx, request.Refs)...)
+		report.Notes = append(report.Notes, e.pauseNotes(ctx, report.Findings)...)
 	}
 	report.tidy()
 	return report
@@ -56,7 +57,7 @@ func (e *Engine) remove(ctx context.Context, ids []string, request Request) Repo
 
 // findingsByID looks among the open findings of the places in scope, and then among the removals, which may have been put back since.
 func (e *Engine) findingsByID(ctx context.Context, ids []string) (map[string]Finding, error) {
-	places, err := e.Places(ctx)
+	places, err := e.everyPlace(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +73,16 @@ func (e *Engine) findingsByID(ctx context.Context, ids []string) (map[string]Fin
 			return nil, err
 		}
 		for id, r := range removals {
-			if r.Place == name {
-				known[id] = Finding{ID: id, Rule: r.Rule, Place: name, Resource: r.Resource, Item: r.Item, Name: r.Name, Owner: r.Owner}
+			if r.Place == name && e.wants(cmp.Or(r.Account, place.Home().Account)) {
+				known[id] = Finding{
+					ID: id, Rule: r.Rule, Place: name, Account: r.Account, Resource: r.Resource, Item: r.Item, Name: r.Name, Owner: r.Owner,
+				}
 			}
 		}
 		for id, f := range open {
-			f.Owner = f.OwnerID
-			known[id] = f.Finding
+			if f.Owner = f.OwnerID; e.wants(f.HomeAccount()) {
+				known[id] = f.Finding
+			}
 		}
 	}
 	return known, nil

@@ -84,7 +84,8 @@ func (p *placeRun) reuseAfterRemoval(e journal.Entry, holder Holder, raced bool)
 		reason = fmt.Sprintf("the janitor removed it at %s, just as %s took %s", text.Time(e.Time), holder.Label(), e.Address.IP)
 	}
 	f := Finding{
-		ID: e.ID, Rule: e.Rule, Resource: e.Resource, Item: e.Item, Name: e.Name, Place: e.Place, Owner: holder.ID,
+		ID: e.ID, Rule: e.Rule, Resource: e.Resource, Item: e.Item, Name: e.Name, Place: e.Place, Account: e.Account,
+		Owner:  holder.ID,
 		Action: e.Action, Reversible: new(true),
 	}
 	f.Evidence = []string{

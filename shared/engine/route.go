@@ -19,16 +19,17 @@ func (e *Engine) route(ctx context.Context, request *Request, report *Report) (r
 			continue
 		}
 		sweepsAll := slices.ContainsFunc(signals, func(s event.Signal) bool { return s.Kind == event.Sweep && s.Account == "" })
-		places, directory, err := e.placesOf(ctx, cloud, sweepsAll)
+		scope, err := e.scopeOf(ctx, cloud, sweepsAll)
+		places, directory := e.wanted(scope.places), scope.directory
 		if err != nil {
 			report.fail(failure{place: string(cloud.Name()), message: message(err)})
 			report.Ignored -= len(signals) + len(refs)
 			continue
 		}
-		ofCloud, taken := e.divideAmongPlaces(request, places, signals, refs)
+		ofCloud, taken := e.divideAmongPlaces(request, scope.places, signals, refs)
 		for _, p := range ofCloud {
 			report.Ignored -= len(p.work.Refs)
-			p.unconfirmed = directory.whyUnconfirmed(p.place.Home().Account)
+			p.ofCloud = scope
 		}
 		for i, s := range signals {
 			switch why := directory.whyScopeIsUnknown(s); {
@@ -65,6 +66,9 @@ func (e *Engine) divideAmongPlaces(
 	for _, place := range places {
 		offered := slices.Concat(byAccount[""], byAccount[place.Home().Account])
 		own := byPlace[PlaceName(place)]
+		if !e.wants(place.Home().Account) {
+			offered, own = nil, lists.Where(own, spansAccounts)
+		}
 		if len(offered)+len(own) == 0 {
 			continue
 		}

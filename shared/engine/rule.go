@@ -38,6 +38,9 @@ type Thing struct {
 	Subjects []string
 	// Incidental says that nothing led the run to it: it was met in a resource that was read for another's sake.
 	Incidental bool
+	// Account, if set, is the account or subscription that has the resource. MetElsewhere says that other places may meet the thing too.
+	Account      string
+	MetElsewhere bool
 }
 
 // Candidate is a thing that a rule has listed.
@@ -204,6 +207,7 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 		proof.terminates = write.Terminates
 		proof.reversible = write.Reversible && !proof.Change.Final
 		proof.Change.ID, proof.Change.Resource, proof.Change.Item = f.ID, f.Resource, f.Item
+		proof.Change.Account = f.Account
 		proof.Change.Action = cmp.Or(proof.Change.Action, write.Action)
 		if why := pass.run.protectedBy(c.Tags); why != "" {
 			proof.Protected, proof.Unprotect = why, "Remove that tag to let the janitor act."

@@ -30,7 +30,11 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 			p.readAndGuard(ctx)
 		}
 	})
+	guests := e.guestsOf(&request, places)
+	inParallel(guests, func(p *placeRun) { p.readAndGuard(ctx) })
+	places = append(places, guests...)
 	dropJudgedElsewhere(places)
+	keepOneOfEach(ctx, places)
 	// The budget is judged on the whole run, so no place writes before all have been read.
 	e.applyRunLimits(ctx, places)
 	inParallel(places, func(p *placeRun) {

@@ -39,6 +39,10 @@ func (e *Engine) storedFindings(place string) record.Table[OpenFinding] {
 	return table[OpenFinding](e, "finding/"+place, "the open findings")
 }
 
+func (e *Engine) storedExplanations() record.Table[explanation] {
+	return table[explanation](e, "explained", "which place has a finding")
+}
+
 func (e *Engine) storedSweeps() record.Table[sweepRecord] {
 	return table[sweepRecord](e, "status", "the last sweeps")
 }

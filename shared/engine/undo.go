@@ -66,8 +66,8 @@ func (e *Engine) ToUndo(ctx context.Context, which Removals) ([]journal.Entry, e
 
 // placesReconciled first settles the open writes: the process that removed something may have died before it could say so.
 func (e *Engine) placesReconciled(ctx context.Context) ([]Place, error) {
-	places, err := e.Places(ctx)
-	for _, place := range places {
+	places, err := e.everyPlace(ctx)
+	for _, place := range e.wanted(places) {
 		if err == nil {
 			err = newPlaceRun(e, &Request{}, place).reconcileOpenWrites(ctx)
 		}
@@ -167,7 +167,7 @@ func (u *undoing) admit(r *restoring) bool {
 	r.result.Removal = new(r.Entry)
 	switch place := u.placeOf(r.Entry); {
 	case place == nil:
-		r.result.Err = fmt.Errorf("%s in %s is not in scope", r.Name, text.Place(r.Place))
+		r.result.Err = fmt.Errorf("%s in %s is not in scope", r.Name, text.Place(Finding{Place: r.Place, Account: r.Account}.homePlace()))
 	case !CanUndo(place, r.Entry):
 		r.result.Err = fmt.Errorf("%s: %w", r.Action, ErrFinal)
 	}

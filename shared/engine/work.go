@@ -22,8 +22,21 @@ type Work struct {
 	ReuseEarlierReads bool
 	MaxGroups         int
 
+	// round, unless zero, is when a function began the round of sweeps that this one is part of.
+	round time.Time
 	// until, unless zero, is when the rules should start no further read, and cutOff when those under way are ended.
 	until, cutOff time.Time
+}
+
+// addSweep takes the latest round. A sweep that was asked for outside any shares no earlier read.
+func (w *Work) addSweep(s event.Signal) {
+	switch {
+	case s.Account == "" || s.Time.IsZero():
+		w.round = time.Time{}
+	case !w.Sweep || !w.round.IsZero() && s.Time.After(w.round):
+		w.round = s.Time
+	}
+	w.Sweep = true
 }
 
 // SignalsOf returns the signals of the given kinds.

@@ -57,7 +57,7 @@ func (w *write) pay(ctx context.Context) (refund func(context.Context), paid boo
 			giveBack(ctx)
 		}
 	}
-	for _, b := range w.budgets(w.name, w.findings[0].Proof.terminates) {
+	for _, b := range w.budgets(w.findings[0].homePlace(), w.findings[0].Proof.terminates) {
 		price := len(w.findings)
 		if w.findings[0].Proof.isSecondStep() && b.limit > 0 {
 			price = 0 // the first step was the one that counted

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
@@ -24,6 +25,10 @@ type lister[C, E any, Facts Judged] struct {
 	incidental map[*ledger.Machine]bool
 	// proven are the findings that an earlier run has made every read for, by ID.
 	proven map[string]engine.OpenFinding
+	// unsettled are the containers that may get a finding though no machine of their network dies, by resource.
+	unsettled map[string]bool
+	// networks are all in which the ledger has an address.
+	networks func() []string
 	// historyErr has the failure that kept the audit log from explaining an entry, by finding ID.
 	historyErr map[string]error
 }
@@ -39,6 +44,7 @@ func List[C, E any, Facts Judged](
 	ctx context.Context, focus *Focus, network Network, source Source[C, E, Facts], add func(engine.Candidate[Facts]),
 ) error {
 	l := &lister[C, E, Facts]{Source: source, Focus: focus, ledger: focus.pass.Ledger, network: network, add: add}
+	l.unsettled, l.networks = map[string]bool{}, sync.OnceValue(l.ledger.Networks)
 	switch {
 	case focus.unreadable != nil:
 		l.markUnknown(focus.unreadable, focus.pass.Sweep)
@@ -131,7 +137,9 @@ func (l *lister[C, E, Facts]) suspects(ctx context.Context, read []contents[C, E
 		for i := range c.entries {
 			switch e := &c.entries[i]; {
 			case e.Beyond:
-				l.pass.PassOver(c.thing(e.Item), judge.OutsideNetwork)
+				if !l.judgeOutside(ctx, c.Container, e) {
+					l.pass.PassOver(c.thing(e.Item), judge.OutsideNetwork)
+				}
 			case !l.leadsTo(c.Container, e):
 			case !e.IP.IsValid():
 				inFocus, named = append(inFocus, located{c.Container, e}), append(named, e.Machine)
@@ -258,6 +266,9 @@ func (l *lister[C, E, Facts]) judge(ctx context.Context, suspects []*Found[C, E]
 	}
 	l.prefetchTags(ctx, suspects[:done])
 	for n, f := range suspects[:done] {
+		if f.Facts.Outside && f.Unread == nil && l.judgeOutside(ctx, f.Container, f.Entry) {
+			continue
+		}
 		facts, keep := l.Facts(ctx, f)
 		if !keep {
 			continue

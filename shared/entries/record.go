@@ -27,6 +27,9 @@ func (d describer[C, E, Facts]) heldAtHome(
 		return owner, err
 	}
 	named := h.ID != ""
+	if h.Loose {
+		d.unsettled[f.Resource] = true // no event tells of an interface's deletion
+	}
 	h = cmp.Or(h, UnnamedHolder())
 	if f.Facts.Holder.Label = h.Label(); d.NoOwners || owner.Fate == judge.Exists {
 		return owner, nil

@@ -20,7 +20,10 @@ type Container[Data any] struct {
 	Resource, Name, ID string
 	// Part is its VPC or its resource group in lower case, if it lies in one.
 	Part string
-	Data Data
+	// Account and MetElsewhere are as in engine.Thing.
+	Account      string
+	MetElsewhere bool
+	Data         Data
 
 	// zone is the ID of the container that it was found within.
 	zone string
@@ -29,7 +32,7 @@ type Container[Data any] struct {
 func (c *Container[Data]) id() string { return cmp.Or(c.ID, c.Resource) }
 
 func (c *Container[Data]) thing(item string) engine.Thing {
-	return engine.Thing{Resource: c.Resource, Name: c.Name, Item: item}
+	return engine.Thing{Resource: c.Resource, Name: c.Name, Item: item, Account: c.Account, MetElsewhere: c.MetElsewhere}
 }
 
 // Entry is one item of a container. It points at an address or, by its ID, at a machine.
@@ -113,6 +116,8 @@ type Source[C, E any, Facts Judged] struct {
 
 	// Whole, if set, is the finding that stands for all containers when they cannot be listed.
 	Whole engine.Thing
+	// LeavesSomeOut says that All gives only some of the containers, so that a sweep shows nothing about the others.
+	LeavesSomeOut bool
 	// Unowned, if set, describes for a sweep's notes the entries that NeedsOwner leaves out, and that nothing is seen to hold.
 	Unowned string
 	// NoOwners is for entries that belong to no machine, such as routes. All that counts is whether their address is free.
@@ -124,7 +129,8 @@ type Source[C, E any, Facts Judged] struct {
 	// History, if set, searches the audit log for entries that have no owner, or a doubtful one. Only a backfill calls it.
 	// It tells the ledger of the machines that it finds, and returns the entries' registrations.
 	History func(context.Context, []*Found[C, E]) ([]ledger.Registration, error)
-	// Failing, if set, reports whether an entry fails its checks. History then gets it even if its address is held.
+	// Failing, if set, reports whether an entry fails its checks. History then gets it even if its address is held,
+	// and one that lies outside its network is looked for in the place's others.
 	Failing func(*Entry[E]) bool
 
 	Savings[C]

@@ -37,6 +37,8 @@ func (l *lister[C, E, Facts]) sweep(ctx context.Context) error {
 		for _, c := range lists.Where(all, func(c *Container[C]) bool { return c.id() > point.After }) {
 			l.leaveOut(c)
 		}
+	case l.LeavesSomeOut:
+		l.pass.Cover(engine.TheRest(), engine.NotLookedAt)
 	case !l.lacksMachines:
 		exists := lists.Set(listed, func(c Container[C]) string { return c.id() })
 		l.ledger.FinishSweep(*point, len(all), func(container string) bool {
@@ -170,7 +172,7 @@ func (l *lister[C, E, Facts]) judgeRead(ctx context.Context, p *progress[C, E]) 
 	withFindings := l.pass.ResourcesWithFindings()
 	for _, c := range p.read {
 		l.pass.Cover(c.thing(""), engine.Absent)
-		point.SetQuiet(l.inLedger(c.Container), !withFindings[c.Resource])
+		point.SetQuiet(l.inLedger(c.Container), !withFindings[c.Resource] && !l.unsettled[c.Resource])
 	}
 	if p.read = nil; p.last != point.After {
 		point.After, point.Within = p.last, ""

@@ -20,6 +20,8 @@ type Change struct {
 	Resource string `json:"resource"`
 	Item     string `json:"item"`
 	Action   string `json:"action"`
+	// Account is set if the resource lies in another account or subscription than the place that made the change.
+	Account string `json:"account,omitempty"`
 	// Address has the thing's network, if it lies in one, and the address that the proof needs to be free, if there is one.
 	Address ledger.Address `json:"address,omitzero"`
 	// Final marks a change that cannot be undone, of a rule whose other changes can.

@@ -63,7 +63,9 @@ type Address struct {
 	Unowned Unowned
 	Holder  HolderFacts
 	// Outside says that the address is not one of the network's own.
-	Outside bool
+	// OwnersNetwork is then set for an entry that fails its checks, if Owner had the address in that network and it is free there.
+	Outside       bool
+	OwnersNetwork string
 	// Doubt is why a holder could go unseen. Hidden says that this holds for every address of the network.
 	Doubt  Obstacle
 	Hidden bool
@@ -92,6 +94,10 @@ func (a Address) Verdict() Verdict {
 	switch {
 	case a.OnRequest:
 		return a.requested()
+	case a.Outside && a.OwnersNetwork != "" && a.Owner.gone():
+		return report("it fails its health checks, and "+a.IP.String()+" was the address in "+a.OwnersNetwork+" of "+a.Owner.Label+
+			", which "+a.Owner.State+"; but it points outside its own network, so it may mean another machine with that address",
+			a.adviseProvider("If it meant that machine")).leftBy(a.Owner)
 	case a.Outside:
 		return notJudged(OutsideNetwork)
 	case held && readOnly:

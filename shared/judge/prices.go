@@ -13,6 +13,11 @@ const PriceBasis = "list prices of August 2026 in us-east-1 and East US"
 // PublicIPv4Cost is that of an Elastic IP, or of a Standard, static, regional address on Azure, in US dollars a month.
 const PublicIPv4Cost = 3.65
 
+// BalancerCost is what an idle load balancer on AWS costs in US dollars a month, by its type. It is zero for one that the table lacks.
+func BalancerCost(kind string) float64 {
+	return map[string]float64{"application": 16.43, "network": 16.43, "classic": 18.25}[kind]
+}
+
 // VolumeCost prices an EBS volume in US dollars a month. It is zero for one that the table does not cover.
 func VolumeCost(kind string, gib, iops, throughput int) float64 {
 	price, known := map[string]struct {

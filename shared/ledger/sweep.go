@@ -26,7 +26,7 @@ type Sweep struct {
 	Began      time.Time `json:"began,omitzero"`
 	Finished   time.Time `json:"finished,omitzero"`
 	Containers int       `json:"containers"`
-	// Unread maps the containers that the sweep could not read to when one last did.
+	// Unread maps the containers that the sweep did not read itself to when they last were read.
 	Unread map[string]time.Time `json:"unread,omitempty"`
 	// Parts has, for each VPC that a sweep may skip, the last read of its containers. That is before Began if this sweep skipped it.
 	Parts map[string]PartRead `json:"parts,omitempty"`
@@ -44,6 +44,8 @@ type ResumePoint struct {
 	// Finished is for AllRules: when each rule came to its end.
 	Finished map[string]time.Time `json:"finished,omitempty"`
 	Unread   []string             `json:"unread,omitempty"`
+	// Older has the containers that another place read for it before it began, with the time of that read.
+	Older map[string]time.Time `json:"older,omitempty"`
 	// UnreadIn has the part that each unread container lies in, and Parts becomes the mark's.
 	UnreadIn map[string]string   `json:"unreadIn,omitempty"`
 	Parts    map[string]PartRead `json:"parts,omitempty"`
@@ -64,6 +66,13 @@ func (p *ResumePoint) NoteUnread(c Container) {
 	p.Unread = append(p.Unread, c.ID)
 	p.SetQuiet(c, false)
 	p.UnreadIn = union(p.UnreadIn, map[string]string{c.ID: c.Part})
+}
+
+// NoteOlderRead records when a container was read, if that was before the sweep began.
+func (p *ResumePoint) NoteOlderRead(container string, at time.Time) {
+	if at.Before(p.Began) {
+		p.Older = union(p.Older, map[string]time.Time{container: at})
+	}
 }
 
 func (s Sweep) readAt(c Container) time.Time {
@@ -165,7 +174,7 @@ func (l *Ledger) FinishSweep(point ResumePoint, containers int, gone func(contai
 		if mark.endAt(point); mark.Began.After(point.Began) {
 			return // a sweep that began later has finished first
 		}
-		unread := map[string]time.Time{}
+		unread := union(point.Older, nil)
 		for _, container := range point.Unread {
 			unread[container] = mark.readAt(Container{ID: container, Part: point.UnreadIn[container]})
 		}

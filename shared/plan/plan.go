@@ -41,6 +41,8 @@ type Item struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	event.Ref
+	// Account is set if the resource lies in another account or subscription than the place.
+	Account    string `json:"account,omitempty"`
 	Action     string `json:"action,omitempty"`
 	Reversible *bool  `json:"reversible,omitempty"`
 	// Sources are what its proof consulted besides the cloud.

@@ -18,7 +18,9 @@ func otherOperation(action string) operation {
 		"organizations:ListAccounts": listAccounts, "organizations:ListAccountsForParent": listAccounts,
 		"organizations:ListOrganizationalUnitsForParent": listUnits,
 		"secretsmanager:GetSecretValue":                  secretValue, "eks:DescribeCluster": describeCluster,
-		"sqs:GetQueueAttributes": queueAttributes,
+		"sqs:GetQueueAttributes": queueAttributes, "eks:ListClusters": listClusters, "route53profiles:ListProfiles": listProfiles,
+		"route53profiles:ListProfileResourceAssociations": onProfile(listProfileZones),
+		"route53profiles:ListProfileAssociations":         onProfile(listProfileVPCs),
 	}[action]
 }
 

@@ -26,6 +26,12 @@ type Region struct {
 	ElasticIPs []*ElasticIP
 	// Classic maps the names of Classic load balancers to their instances.
 	Classic map[string][]*Instance
+	// Balancers are further load balancers, which no group is behind. ClassicTags are by the names of the Classic ones.
+	Balancers      []*LoadBalancer
+	ClassicTags    map[string]Tags
+	SecurityGroups []*SecurityGroup
+	// EKSClusters are the names that EKS lists.
+	EKSClusters []string
 	// UnfiledRegistrations keeps CloudTrail from finding RegisterTargets records by their group's ARN, which AWS does not promise.
 	UnfiledRegistrations bool
 	// Lag is how far EC2's reads are behind the truth.
@@ -39,10 +45,9 @@ type Region struct {
 	// QueuePolicies are by the URLs of their queues.
 	QueuePolicies map[string]string
 
-	trail     []trailEvent
-	byAddress map[netip.Prefix][]*Interface
-	byID      map[string]*Instance
-	byARN     map[string]*Group
+	trail []trailEvent
+	byID  map[string]*Instance
+	byARN map[string]*Group
 }
 
 // Stack is a deployed template.
@@ -57,7 +62,10 @@ type VPC struct {
 	// Deleted leaves its target groups behind.
 	Deleted bool
 
-	region string
+	region    string
+	byAddress map[netip.Prefix][]*Interface
+	// participants are the accounts that it is shared with.
+	participants []*Region
 }
 
 // Instance is an EC2 instance. Launch gives one that looks like a cluster's worker.
@@ -148,7 +156,7 @@ func (w *World) Region(account, name string) *Region {
 	if w.regions[account+name] == nil {
 		r := &Region{
 			world: w, Account: account, Name: name, BalancerTags: Tags{}, Stacks: map[string]Stack{}, Classic: map[string][]*Instance{},
-			byAddress: map[netip.Prefix][]*Interface{}, byID: map[string]*Instance{}, byARN: map[string]*Group{},
+			ClassicTags: map[string]Tags{}, byID: map[string]*Instance{}, byARN: map[string]*Group{},
 		}
 		r.VPC, w.regions[account+name] = r.AddVPC("10.0.0.0/16", "2001:db8::/56"), r
 	}
@@ -160,7 +168,15 @@ func (r *Region) now() time.Time { return r.world.Clock.Now() }
 // AddVPC adds a network that this account owns.
 func (r *Region) AddVPC(ranges ...string) *VPC {
 	v := &VPC{ID: r.world.newID("vpc"), Subnet: r.world.newID("subnet"), Owner: r.Account, Ranges: ranges, region: r.Name}
-	r.VPCs = append(r.VPCs, v)
+	v.byAddress, r.VPCs = map[netip.Prefix][]*Interface{}, append(r.VPCs, v)
+	return v
+}
+
+// ShareWith lets other accounts of the region launch in the VPC.
+func (v *VPC) ShareWith(participants ...*Region) *VPC {
+	for _, r := range participants {
+		r.VPCs, v.participants = append(r.VPCs, v), append(v.participants, r)
+	}
 	return v
 }
 
@@ -215,7 +231,7 @@ func (r *Region) Assign(n *Interface, address string) {
 		p = netip.PrefixFrom(ip, ip.BitLen())
 	}
 	n.Prefixes = append(n.Prefixes, p)
-	r.byAddress[p] = append(r.byAddress[p], n)
+	n.VPC.byAddress[p] = append(n.VPC.byAddress[p], n)
 }
 
 // LeakInterface makes what the VPC CNI leaves behind when its node dies between two calls.
@@ -300,7 +316,7 @@ func (r *Region) holderAt(vpc *VPC, address string, at time.Time) *Interface {
 	}
 	for _, bits := range []int{ip.BitLen(), map[bool]int{true: 28, false: 80}[ip.Is4()]} {
 		p := netip.PrefixFrom(ip, bits).Masked()
-		for _, n := range r.byAddress[p] {
+		for _, n := range vpc.byAddress[p] {
 			if n.VPC == vpc && n.existsAt(at) && slices.Contains(n.Prefixes, p) {
 				return n
 			}

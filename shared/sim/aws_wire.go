@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -52,20 +53,24 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 		account = Account
 	}
 	service, target := scope[3], r.Header.Get("X-Amz-Target")
-	inJSON := target != "" || service == "eks"
+	byPath := service == "eks" || service == "route53profiles"
+	inJSON := target != "" || byPath
 	form := url.Values{}
 	if !inJSON {
 		form, _ = url.ParseQuery(string(body))
 	}
-	name := cmp.Or(form.Get("Action"), target[strings.LastIndex(target, ".")+1:], "DescribeCluster")
-	var zone string
+	name := cmp.Or(form.Get("Action"), target[strings.LastIndex(target, ".")+1:])
+	var named string
 	if service == "route53" {
-		name, zone = Route53Call(r)
+		name, named = Route53Call(r)
+		form = r.URL.Query()
+	} else if byPath {
+		name, named = restCall(r)
 		form = r.URL.Query()
 	}
 	call := Call{
 		Action: service + ":" + name, Place: account + "/" + scope[2], Form: form, Continued: form.Has("NextToken") || form.Has("Marker"),
-		Target: cmp.Or(zone, form.Get("TargetGroupArn"), form.Get("InstanceId.1"), form.Get("NetworkInterfaceId"),
+		Target: cmp.Or(named, form.Get("TargetGroupArn"), form.Get("InstanceId.1"), form.Get("NetworkInterfaceId"),
 			form.Get("RouteTableId"), form.Get("RoleArn")),
 	}
 	for _, verb := range []string{"Terminate", "Stop", "Start", "Delete", "Create", "Register", "Deregister", "Change"} {
@@ -118,6 +123,22 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 			return reply{f.Status, contentType, d.Bytes()}
 		},
 	}
+}
+
+// restCall names an operation of EKS or of Route 53 Profiles, and the Profile that it is about.
+func restCall(r *http.Request) (name, profile string) {
+	first, rest, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
+	switch {
+	case first == "profiles":
+		return "ListProfiles", ""
+	case first == "profileassociations":
+		return "ListProfileAssociations", r.URL.Query().Get("profileId")
+	case first == "profileresourceassociations":
+		return "ListProfileResourceAssociations", path.Base(rest)
+	case rest == "":
+		return "ListClusters", ""
+	}
+	return "DescribeCluster", ""
 }
 
 // Take draws on the bucket that an action shares with the customer's own controllers, and reports whether it had a token.

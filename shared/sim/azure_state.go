@@ -13,6 +13,7 @@ const ResourceGroup = "MC_prod_westeurope"
 
 // Azure is one subscription. Deleted things are taken out of its lists.
 type Azure struct {
+	Subscription string
 	// OtherSubscriptions maps the IDs of those that share its management group to their states. They can only be listed.
 	OtherSubscriptions map[string]string
 	world              *World
@@ -116,9 +117,16 @@ type AzureRouteTable struct {
 // Route leads to a virtual appliance.
 type Route struct{ Name, Prefix, Hop string }
 
-func newAzure(w *World) *Azure {
+// AddSubscription adds one that is modelled in full, with a network of its own.
+func (w *World) AddSubscription(id string) *Azure {
+	w.subscriptions[id] = newAzure(w, id)
+	return w.subscriptions[id]
+}
+
+func newAzure(w *World, subscription string) *Azure {
 	a := &Azure{
-		world: w, Group: "network", Hidden: map[string]bool{}, OtherNetworks: map[string][]string{}, Apps: map[string]map[string]string{},
+		Subscription: subscription, world: w, Group: "network",
+		Hidden: map[string]bool{}, OtherNetworks: map[string][]string{}, Apps: map[string]map[string]string{},
 	}
 	a.Network, a.Group = a.ID("Microsoft.Network/virtualNetworks", "prod-vnet"), ResourceGroup
 	a.Subnets = []*Subnet{{Name: "nodes", Range: "10.240.0.0/17"}}
@@ -129,7 +137,7 @@ func (a *Azure) now() time.Time { return a.world.Clock.Now() }
 
 // ID names a resource in the current group.
 func (a *Azure) ID(kind, name string) string {
-	return "/subscriptions/" + Subscription + "/resourceGroups/" + a.Group + "/providers/" + kind + "/" + name
+	return "/subscriptions/" + a.Subscription + "/resourceGroups/" + a.Group + "/providers/" + kind + "/" + name
 }
 
 // AddScaleSet makes a Uniform set with an instance for each address.

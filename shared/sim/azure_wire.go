@@ -67,7 +67,7 @@ func (a *Azure) exchange(r *http.Request, body []byte) exchange {
 			switch {
 			case !strings.HasPrefix(c.path, "/subscriptions/"):
 				return c.listSubscriptions()
-			case !strings.HasPrefix(c.path, "/subscriptions/"+Subscription) && !inside(c.path, a.Network):
+			case !strings.HasPrefix(c.path, "/subscriptions/"+a.Subscription) && !inside(c.path, a.Network):
 				return reply{}, &Fault{Status: http.StatusNotFound, Code: "SubscriptionNotFound"}
 			case strings.HasPrefix(c.kind, "microsoft.compute/") && call.Form.Get("api-version") > newestSovereignCompute:
 				return reply{}, refused("NoRegisteredProviderFound",

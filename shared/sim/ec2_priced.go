@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -38,10 +40,14 @@ func (r *Region) AddElasticIP(address string, i *Instance) *ElasticIP {
 	return e
 }
 
+func (v *Volume) attachedAt(at time.Time) bool { return v.Instance != nil && !by(v.Instance.Died, at) }
+
 func describeVolumes(q *query) *Fault {
 	found, fault := selected(q, where(q.Volumes, func(*Volume) bool { return true }), func(v *Volume, filter string) ([]string, bool) {
-		return []string{map[bool]string{true: "available", false: "in-use"}[v.Instance == nil || by(v.Instance.Died, q.at)]},
-			filter == "status"
+		if filter == "tag-key" {
+			return slices.Collect(maps.Keys(v.Tags)), true
+		}
+		return []string{map[bool]string{false: "available", true: "in-use"}[v.attachedAt(q.at)]}, filter == "status"
 	})
 	each(&q.document, "volumeSet", "item", found, func(v *Volume) {
 		q.set("volumeId", v.ID)
@@ -50,6 +56,9 @@ func describeVolumes(q *query) *Fault {
 		q.set("iops", "3000")
 		q.set("createTime", stamp(v.Created))
 		q.tagSet(v.Tags)
+		if v.attachedAt(q.at) {
+			each(&q.document, "attachmentSet", "item", []string{v.Instance.ID}, func(id string) { q.set("instanceId", id) })
+		}
 	})
 	return fault
 }

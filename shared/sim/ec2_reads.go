@@ -31,6 +31,8 @@ func ec2Operation(name string) operation {
 		return describeRegions
 	case "DescribeVolumes":
 		return describeVolumes
+	case "DescribeSecurityGroups":
+		return describeSecurityGroups
 	case "DescribeAddresses":
 		return describeElasticIPs
 	}
@@ -187,6 +189,7 @@ func (q *query) networkInterface(n *Interface) {
 			q.set("instanceId", n.Instance.ID)
 			q.set("deviceIndex", strconv.Itoa(slices.Index(n.Instance.Interfaces, n)))
 			q.set("attachTime", stamp(n.Created))
+			q.set("deleteOnTermination", strconv.FormatBool(!n.Outlives))
 		})
 	}
 }
@@ -209,7 +212,13 @@ func describeInterfaces(q *query) *Fault {
 		return (len(ids) == 0 || slices.Contains(ids, n.ID)) && n.existsAt(q.at) && (managed || !n.Managed) &&
 			(n.Owner == q.Account || n.VPC.Owner == q.Account)
 	}
-	found, fault := selected(q, where(q.Interfaces, visible), func(n *Interface, filter string) ([]string, bool) {
+	all := where(q.Interfaces, visible)
+	for _, v := range where(q.VPCs, func(v *VPC) bool { return v.Owner == q.Account }) {
+		for _, participant := range v.participants {
+			all = append(all, where(participant.Interfaces, func(n *Interface) bool { return n.VPC == v && visible(n) })...)
+		}
+	}
+	found, fault := selected(q, all, func(n *Interface, filter string) ([]string, bool) {
 		switch filter {
 		case "network-interface-id":
 			return one(n.ID)

@@ -16,7 +16,7 @@ func elbOperation(name string) operation {
 	case "DescribeTargetHealth":
 		return describeHealth
 	case "DescribeLoadBalancers":
-		return describeClassic
+		return describeBalancers
 	case "DescribeTags":
 		return describeTags
 	case "DeregisterTargets", "RegisterTargets":
@@ -56,6 +56,7 @@ func describeClassic(q *query) *Fault {
 	q.set("NextMarker", next)
 	each(&q.document, "LoadBalancerDescriptions", "member", names, func(name string) {
 		q.set("LoadBalancerName", name)
+		q.set("VPCId", q.VPC.ID)
 		each(&q.document, "Instances", "member", q.Classic[name], func(i *Instance) { q.set("InstanceId", i.ID) })
 	})
 	return nil
@@ -79,6 +80,9 @@ func describeHealth(q *query) *Fault {
 }
 
 func describeTags(q *query) *Fault {
+	if q.form.Get("Version") == classicVersion {
+		return describeClassicTags(q)
+	}
 	arns := q.list("ResourceArns.member", "")
 	if len(arns) > 20 {
 		return refused("ValidationError", "At most 20 resources")
@@ -94,12 +98,11 @@ func describeTags(q *query) *Fault {
 		tags := q.BalancerTags
 		if g := q.byARN[arn]; g != nil {
 			tags = g.Tags
+		} else if b := first(q.Balancers, func(b *LoadBalancer) bool { return b.ARN == arn }); b != nil {
+			tags = b.Tags
 		}
 		q.set("ResourceArn", arn)
-		each(&q.document, "Tags", "member", slices.Sorted(maps.Keys(tags)), func(key string) {
-			q.set("Key", key)
-			q.set("Value", tags[key])
-		})
+		q.tagMembers(tags)
 	})
 	return nil
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,7 @@ func (w *World) handle(out http.ResponseWriter, r *http.Request) bool {
 	case strings.HasPrefix(path, "/secrets/"):
 		x = w.vaultExchange(r)
 	case strings.HasPrefix(path, "/subscriptions"), strings.HasPrefix(path, "/providers/"):
-		x = w.Azure.exchange(r, body)
+		x = cmp.Or(w.subscriptions[append(strings.Split(path, "/"), "")[2]], w.Azure).exchange(r, body)
 	case strings.HasPrefix(path, "/api"):
 		x = w.kubeExchange(r)
 	default:

@@ -56,8 +56,11 @@ type World struct {
 	regions map[string]*Region
 	// hostedZones belong to accounts, not to regions.
 	hostedZones []*Zone
-	faults      []*standing
-	buckets     map[string]*rate.Limiter
+	profiles    []*Profile
+	// subscriptions are those beside Azure, by ID.
+	subscriptions map[string]*Azure
+	faults        []*standing
+	buckets       map[string]*rate.Limiter
 }
 
 // Call is one request.
@@ -142,7 +145,7 @@ func New(c clock.Clock) *World {
 	}
 	w.Organization = Organization{Members: map[string]*Member{}, Parents: map[string]string{}}
 	w.AWS = w.Region(Account, RegionName)
-	w.Azure = newAzure(w)
+	w.Azure, w.subscriptions = newAzure(w, Subscription), map[string]*Azure{}
 	return w
 }
 

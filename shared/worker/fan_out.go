@@ -28,6 +28,7 @@ func (w *Worker) fanOut(ctx context.Context, sweep event.Signal, depth int) (her
 	var group errgroup.Group
 	group.SetLimit(1 + min(len(places)/100, 15))
 	// An account's regions share the reads of its DNS zones if they come in one batch.
+	round := w.Engine.Clock.Now()
 	together, turn := w.Engine.Config.Runs(dns.Rule), 0
 	for i, place := range places {
 		if !together || i > 0 && place.Home().Account != places[i-1].Home().Account {
@@ -37,7 +38,10 @@ func (w *Worker) fanOut(ctx context.Context, sweep event.Signal, depth int) (her
 		const apart, over = 10 * time.Second, 10 * time.Minute
 		delay := time.Duration(turn) * min(apart, over/time.Duration(len(places)))
 		group.Go(func() error {
-			unqueued[i] = w.Enqueue(ctx, event.Work{Signals: []event.Signal{place.Home()}, Depth: depth + 1}, delay)
+			// The time lets the sweeps of one round share reads, and none take an earlier round's.
+			signal := place.Home()
+			signal.Time = round
+			unqueued[i] = w.Enqueue(ctx, event.Work{Signals: []event.Signal{signal}, Depth: depth + 1}, delay)
 			return nil
 		})
 	}

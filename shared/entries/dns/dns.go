@@ -18,22 +18,34 @@ const Rule = "stale-dns-records"
 // Zone is a DNS zone.
 type Zone struct {
 	// Resource starts the resources of all its records. Key is how dns.zones lists it.
-	Resource, Key string
-	// Part is its resource group, if it has one.
-	Part   string
-	Public bool
-	// Networks are the linked ones whose machines this place's ledger can know.
-	Networks []string
-	// Further are the other linked ones.
-	Further []string
-	// LinkedElsewhere says that another place in scope has a linked network too, and judges the values that lie there.
-	LinkedElsewhere bool
+	Resource string `json:"resource"`
+	Key      string `json:"key"`
+	// Account is the account or subscription that has it, and Part its resource group, if it has one.
+	Account string `json:"account"`
+	Part    string `json:"part,omitempty"`
+	Public  bool   `json:"public,omitempty"`
+	// Links are the networks that a private zone answers in. UnseenLinks says why there may be more.
+	Links       []Network      `json:"links,omitempty"`
+	UnseenLinks judge.Obstacle `json:"unseenLinks,omitzero"`
 	// ByService says that another service runs the zone, and keeps its records itself.
-	ByService bool
+	ByService bool `json:"byService,omitempty"`
 	// LastValue is what the zone's own settings say against deleting a record.
-	LastValue judge.ZoneSettings
+	LastValue judge.ZoneSettings `json:"lastValue,omitzero"`
 	// Pages is how many calls it takes to list the zone, or zero if that is not known.
-	Pages int
+	Pages int `json:"pages,omitempty"`
+
+	// seen is how its links look from the pass's place.
+	seen *links
+}
+
+// Network is a VPC or a virtual network.
+type Network struct {
+	ID string `json:"id"`
+	// Region is empty on Azure, where a place has all regions.
+	Region string `json:"region,omitempty"`
+	// Account owns it, and is empty if that is not known. Ranges are those of its subnets, and are empty if they are not known.
+	Account string         `json:"account,omitempty"`
+	Ranges  []netip.Prefix `json:"ranges,omitempty"`
 }
 
 // CheaperToList reports whether a zone of so many pages is better listed than asked for so many records. A page is a large reply.
@@ -46,6 +58,8 @@ type Record struct {
 	// Variant tells apart the sets that share a name under a routing policy.
 	Variant string
 	Values  []netip.Addr
+	// Hosts are the names that a CNAME points at.
+	Hosts []string
 	// ByExternalDNS marks a TXT record by which external-dns claims some other record.
 	ByExternalDNS bool
 	KeptBy        judge.Obstacle
@@ -61,18 +75,39 @@ type Value struct {
 	IP     netip.Addr
 }
 
+// Service reads a cloud's DNS in any account. It is safe for concurrent use.
+type Service interface {
+	// Accounts are all that the configuration has in scope.
+	Accounts() []string
+	// Zones lists an account's zones, without their links. Link adds those to a private one.
+	// With an error, Zones returns those that it could list all the same.
+	Zones(ctx context.Context, account string) ([]Zone, error)
+	Link(ctx context.Context, zone Zone) (Zone, error)
+	// Records returns none of a zone that is deleted.
+	Records(ctx context.Context, zone Zone) ([]Record, error)
+	// Locate reads the networks' ranges, and searches for the accounts that are not known. It leaves out what it cannot read.
+	Locate(ctx context.Context, networks []Network) []Network
+	// Sweeps reports whether a network lies in a place that the configuration has in scope.
+	Sweeps(network Network) bool
+}
+
 // Reader is one pass's reads of a cloud's DNS.
 type Reader interface {
-	// Zones lists the place's zones, without their networks. Link adds those to a private one.
-	// With an error, Zones returns those that it could list all the same.
-	Zones(ctx context.Context) ([]Zone, error)
-	Link(ctx context.Context, zone Zone) (Zone, error)
-	// ZoneOf returns the private zone of a record's resource, unlinked. It makes no call.
+	Service
+	// Region is the place's, and is empty on Azure.
+	Region() string
+	// Usable returns the networks in which the place can have machines, as far as a sweep's reads show. On Azure it returns only
+	// those among the links. Prefixes gives how the IDs of all of them start.
+	Usable(ctx context.Context, links []Network) (map[string]Network, error)
+	Prefixes(ctx context.Context) ([]string, error)
+	// UseLinks is told of the networks that will be asked about, and Saw of each read of a zone.
+	UseLinks(links []Network)
+	Saw(records []Record, err error)
+	// ZoneOf returns the private zone of a record's resource, unlinked, and on AWS without its account. It makes no call.
 	ZoneOf(resource string) (Zone, bool)
 	// Lists reports whether an entry of dns.zones is one of this cloud's.
 	Lists(key string) bool
-	Records(ctx context.Context, zone Zone) ([]Record, error)
-	Record(ctx context.Context, resource string) (Record, error)
+	Record(ctx context.Context, zone Zone, resource string) (Record, error)
 	// HasClaim reports whether there is a TXT record of external-dns with this name.
 	HasClaim(ctx context.Context, zone Zone, name string) (bool, error)
 	ZoneTags(ctx context.Context, zone Zone) (map[string]string, error)
@@ -116,9 +151,11 @@ func (r Record) title() string {
 }
 
 func (v Value) thing(owner string) engine.Thing {
-	return engine.Thing{Resource: v.Record.Resource, Name: v.Record.title(), Item: v.IP.String(), Owner: owner}
+	return engine.Thing{
+		Resource: v.Record.Resource, Name: v.Record.title(), Item: v.IP.String(), Owner: owner, Account: v.Zone.Account, MetElsewhere: true,
+	}
 }
 
 func (z Zone) thing() engine.Thing {
-	return engine.Thing{Resource: z.Resource, Name: "the zone " + z.Key}
+	return engine.Thing{Resource: z.Resource, Name: "the zone " + z.Key, Account: z.Account}
 }

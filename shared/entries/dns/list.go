@@ -17,6 +17,7 @@ import (
 // lister is one pass of the rule.
 type lister struct {
 	Reader
+	reads   reads
 	pass    *engine.Pass
 	network entries.Network
 	add     func(Candidate)
@@ -51,11 +52,12 @@ type container = entries.Container[part]
 func List(ctx context.Context, focus *entries.Focus, network entries.Network, reader Reader, pass *engine.Pass, add func(Candidate)) error {
 	l := &lister{
 		Reader: reader, pass: pass, network: network, add: add, claims: map[string]claims{}, going: map[string]int{},
-		named:    map[string]int{},
+		named: map[string]int{}, reads: reads{reader, pass},
 		networks: sync.OnceValue(pass.Ledger.Networks),
 	}
 	err := entries.List(ctx, focus, network, entries.Source[part, struct{}, Facts]{
 		All: l.allZones, ByID: l.recordsByID, Within: l.recordsIn, Entries: l.valuesOf, Facts: l.facts, Tags: l.tagsOf,
+		LeavesSomeOut: !pass.Judges(pass.Account()),
 		ListedAs: func(id string) (string, bool) {
 			zone, isRecord := l.ZoneOf(id)
 			return zone.Key, isRecord
@@ -63,7 +65,7 @@ func List(ctx context.Context, focus *entries.Focus, network entries.Network, re
 		Savings: entries.Savings[part]{LeavesToRecheck: !network.CallsForEach()},
 	}, add)
 	for _, key := range lists.Where(pass.Config.DNS.Zones, l.Lists) {
-		if unreached, exists := l.outOfReach[key]; l.outOfReach != nil {
+		if unreached, exists := l.outOfReach[key]; l.outOfReach != nil && pass.Judges(pass.Account()) {
 			problem := "dns.zones lists " + key +
 				", but no such zone is in scope and linked to a network in scope: check the ID, the links and the scope"
 			pass.ExpectSomewhere(engine.Thing{Resource: key, Name: "the zone " + key}, problem, exists && !unreached)
@@ -75,28 +77,56 @@ func List(ctx context.Context, focus *entries.Focus, network entries.Network, re
 func (l *lister) listed(zone Zone) bool { return slices.Contains(l.pass.Config.DNS.Zones, zone.Key) }
 
 func (l *lister) allZones(ctx context.Context) ([]container, error) {
-	zones, err := l.Zones(ctx)
-	l.pass.Count("dnsZones", len(zones))
-	if err == nil {
+	var zones []Zone
+	var err error
+	if l.pass.Judges(l.pass.Account()) {
+		zones, err = l.reads.zones(ctx, l.pass.Account())
+		l.pass.Count("dnsZones", len(zones))
+	}
+	if l.reads.severalAccounts() {
+		others, unread := l.othersZones(ctx)
+		zones, err = slices.Concat(zones, lists.Where(others, func(z Zone) bool { return l.pass.Judges(z.Account) })), cmp.Or(err, unread)
+	}
+	if l.Saw(nil, err); err == nil {
 		l.outOfReach = lists.ToMap(zones, func(z Zone) (string, bool) { return z.Key, false })
 	}
 	return lists.Map(zones, func(z Zone) container {
-		return container{Resource: z.Resource, Name: z.thing().Name, ID: z.Key, Part: z.Part, Data: part{zone: z}}
+		return container{
+			Resource: z.Resource, Name: z.thing().Name, ID: z.Key, Part: z.Part, Account: z.Account, MetElsewhere: true,
+			Data: part{zone: z},
+		}
 	}), err
 }
 
-func (l *lister) recordsByID(_ context.Context, resources []string) ([]container, error) {
-	return lists.Map(resources, func(resource string) container {
+func (l *lister) recordsByID(ctx context.Context, resources []string) (all []container, _ error) {
+	zones, err := l.withAccounts(ctx, lists.Map(resources, func(resource string) Zone {
 		zone, _ := l.ZoneOf(resource)
-		l.named[zone.Key]++
-		return container{
-			Resource: resource, Name: l.pass.ShortName(resource), Part: zone.Part, Data: part{zone, Record{Resource: resource}},
+		return zone
+	}))
+	for i, zone := range zones {
+		if l.pass.Judges(zone.Account) && (zone.Account == l.pass.Account() || l.isOthers(zone)) {
+			l.named[zone.Key]++
+			c := inZone(zone, Record{Resource: resources[i]})
+			c.Name = l.pass.ShortName(resources[i])
+			all = append(all, c)
 		}
-	}), nil
+	}
+	return all, err
+}
+
+// records lists a zone. Another place may have done that for this one a while ago.
+func (l *lister) records(ctx context.Context, zone Zone) ([]Record, error) {
+	records, at, err := l.reads.records(ctx, zone)
+	l.pass.NoteOlderRead(zone.Key, at)
+	l.Saw(records, err)
+	return records, err
 }
 
 func inZone(zone Zone, r Record) container {
-	return container{Resource: cmp.Or(r.Resource, r.Container), Name: r.title(), ID: r.Container, Part: zone.Part, Data: part{zone, r}}
+	return container{
+		Resource: cmp.Or(r.Resource, r.Container), Name: r.title(), ID: r.Container, Part: zone.Part, Account: zone.Account,
+		MetElsewhere: true, Data: part{zone, r},
+	}
 }
 
 // recordsIn returns none of a zone that is public or has no network here. What can be said of those, it hands over itself.
@@ -104,16 +134,17 @@ func (l *lister) recordsIn(ctx context.Context, c *container) ([]container, erro
 	if c.Data.zone.Public {
 		return nil, l.sweepPublic(ctx, c.Data.zone)
 	}
-	zone, err := l.zones.Get(c.Data.zone.Key, func() (Zone, error) { return l.Link(ctx, c.Data.zone) })
+	zone, err := l.zones.Get(c.Data.zone.Key, func() (Zone, error) { return l.linked(ctx, c.Data.zone) })
 	switch one := c.Data.record.Resource; {
-	case err != nil || one != "" && len(zone.Networks) == 0:
+	case err != nil || one != "" && len(zone.seen.here) == 0:
 		return nil, err
 	case one != "":
 		r, err := l.oneRecord(ctx, zone, one)
 		return []container{inZone(zone, r)}, err
-	case len(zone.Networks) == 0:
+	case len(zone.seen.here) == 0:
 		if l.outOfReach != nil {
-			l.outOfReach[zone.Key] = !zone.ByService
+			sweptElsewhere := slices.ContainsFunc(zone.seen.further, func(n Network) bool { return n.Account != "" && l.Sweeps(n) })
+			l.outOfReach[zone.Key] = !zone.ByService && !sweptElsewhere
 		}
 		return nil, l.sweepUnlinked(ctx, zone)
 	}
@@ -122,10 +153,10 @@ func (l *lister) recordsIn(ctx context.Context, c *container) ([]container, erro
 
 func (l *lister) oneRecord(ctx context.Context, zone Zone, resource string) (Record, error) {
 	if !CheaperToList(zone.Pages, l.named[zone.Key]) {
-		return l.Record(ctx, resource)
+		return l.Record(ctx, zone, resource)
 	}
 	all, err := l.listings.Get(zone.Key, func() (map[string]Record, error) {
-		records, err := l.Records(ctx, zone)
+		records, err := l.records(ctx, zone)
 		if err == nil {
 			l.claims[zone.Key] = findClaims(records)
 		}
@@ -138,7 +169,7 @@ func (l *lister) oneRecord(ctx context.Context, zone Zone, resource string) (Rec
 
 // wholeZone also returns, as empty, the records that the ledger knows of and that are deleted.
 func (l *lister) wholeZone(ctx context.Context, zone Zone) ([]container, error) {
-	records, err := l.Records(ctx, zone)
+	records, err := l.records(ctx, zone)
 	if err != nil {
 		return nil, err
 	}
@@ -170,9 +201,10 @@ func (l *lister) wholeZone(ctx context.Context, zone Zone) ([]container, error) 
 // valuesOf gives each all the zone's networks, since a record names none. One with no owner is reported only in a zone of dns.zones.
 func (l *lister) valuesOf(_ context.Context, c *container) ([]entries.Entry[struct{}], error) {
 	zone := c.Data.zone
-	return lists.Map(c.Data.record.Values, func(ip netip.Addr) entries.Entry[struct{}] {
+	values := lists.Where(c.Data.record.Values, func(ip netip.Addr) bool { return !l.isOthersToJudge(zone, ip) })
+	return lists.Map(values, func(ip netip.Addr) entries.Entry[struct{}] {
 		return entries.Entry[struct{}]{
-			Item: ip.String(), IP: ip, Networks: zone.Networks, Further: zone.Further, NeedsOwner: !l.listed(zone),
+			Item: ip.String(), IP: ip, Networks: zone.seen.here, Further: zone.seen.furtherFor(ip), NeedsOwner: !l.reportsUnowned(zone, ip),
 		}
 	}), nil
 }

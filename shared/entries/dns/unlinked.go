@@ -1,9 +1,12 @@
 package dns
 
 import (
+	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 
+	"cloudjanitor/shared/entries"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/ledger"
 )
@@ -13,7 +16,7 @@ import (
 // sweepUnlinked is for a private zone that has no network here.
 func (l *lister) sweepUnlinked(ctx context.Context, zone Zone) error {
 	switch {
-	case zone.LinkedElsewhere:
+	case zone.seen.inOtherPlaces || zone.Account != l.pass.Account():
 		return nil
 	case zone.ByService:
 		if l.listed(zone) {
@@ -24,7 +27,7 @@ func (l *lister) sweepUnlinked(ctx context.Context, zone Zone) error {
 		l.pass.PassOver(zone.thing(), "private zones that are linked to no network in scope")
 		return nil
 	}
-	records, err := l.Records(ctx, zone)
+	records, err := l.records(ctx, zone)
 	for _, r := range records {
 		for _, ip := range r.Values {
 			l.judgeUnlinked(ctx, Value{zone, r, ip})
@@ -33,18 +36,29 @@ func (l *lister) sweepUnlinked(ctx context.Context, zone Zone) error {
 	return err
 }
 
-// sweepPublic spends no call on a zone while no machine has left an address behind.
+// sweepPublic spends no call on a zone while no machine has left an address behind, here or in another account.
 func (l *lister) sweepPublic(ctx context.Context, zone Zone) error {
 	former, err := l.FormerPublic(ctx)
 	leftAnAddress := func(m *ledger.Machine) bool { return !m.Alive() && len(m.Holdings) > 0 }
-	if err != nil || len(former) == 0 && !slices.ContainsFunc(l.pass.Ledger.Machines(), leftAnAddress) {
+	several := l.reads.severalAccounts()
+	if err != nil || !several && len(former) == 0 && !slices.ContainsFunc(l.pass.Ledger.Machines(), leftAnAddress) {
 		return err
 	}
-	records, err := l.Records(ctx, zone)
+	records, err := l.records(ctx, zone)
+	if err == nil && several && zone.Account == l.pass.Account() {
+		err = l.reads.indexPublic(ctx, zone, records)
+		if !l.pass.SweepsEveryAccount() && slices.ContainsFunc(records, func(r Record) bool { return len(r.Values) > 0 }) {
+			l.pass.PassOver(zone.thing(), "what public zones say of the machines of accounts that this run leaves out")
+		}
+	}
 	for _, r := range records {
 		for _, ip := range r.Values {
 			value, last := Value{zone, r, ip}, former[ip]
 			if last == nil {
+				// Ranges overlap between accounts, and another's dead machine may have had these digits too.
+				if m := l.findElsewhere(zone, ip).Machine; several && m != nil && m.Alive() {
+					err = cmp.Or(err, l.pass.Explains(ctx, value.thing("")))
+				}
 				l.judgeUnlinked(ctx, value)
 				continue
 			}
@@ -60,40 +74,24 @@ func (l *lister) sweepPublic(ctx context.Context, zone Zone) error {
 // judgeUnlinked hands over a value that is a dead machine's address in a network to which its zone is not linked,
 // and reports whether it is one.
 func (l *lister) judgeUnlinked(ctx context.Context, v Value) bool {
-	var last *ledger.Machine
-	var where ledger.Address
-	for _, network := range l.networks() {
-		a := ledger.Address{Network: network, IP: v.IP}
-		if m := l.pass.Ledger.LastToHave(a); m != nil && m.Alive() {
-			return false // ranges can overlap, and the record may well mean this one
-		} else if m != nil && !slices.Contains(v.Zone.Networks, network) {
-			last, where = m, a
-		}
-	}
-	if last == nil {
+	last := l.findElsewhere(v.Zone, v.IP)
+	if last.Machine == nil || last.Machine.Alive() {
 		return false
 	}
-	last.Pin() // nothing else says whose it was
-	facts := judge.UnlinkedValue{IP: v.IP, Network: l.pass.ShortName(where.Network), InPublicZone: v.Zone.Public}
-	err := l.describeUnlinked(ctx, &facts, where, last)
+	facts := judge.UnlinkedValue{IP: v.IP, Network: l.pass.ShortName(last.Address.Network), InPublicZone: v.Zone.Public}
+	var err error
+	facts.Owner, facts.Free, err = last.Describe(ctx, l.network)
 	// To call it fine would reset the grace that a run with a wider scope has started.
 	if err != nil || facts.Verdict().Kind != judge.Fine {
-		l.add(Candidate{Thing: v.thing(last.ID), Facts: Facts{Unlinked: &facts}, Unread: err})
+		l.add(Candidate{Thing: v.thing(last.Machine.ID), Facts: Facts{Unlinked: &facts}, Unread: err})
 	}
 	return true
 }
 
-func (l *lister) describeUnlinked(ctx context.Context, facts *judge.UnlinkedValue, a ledger.Address, last *ledger.Machine) error {
-	holders := l.network.Holders([]ledger.Address{a})
-	if _, held := holders.Seen(a); held || !l.network.Covers(a.Network) {
-		return nil
+func (l *lister) findElsewhere(zone Zone, ip netip.Addr) entries.Elsewhere {
+	var linked []string
+	if zone.seen != nil {
+		linked = zone.seen.here
 	}
-	owner, err := l.network.Fate(ctx, last.ID)
-	if err != nil {
-		return err
-	}
-	answer, err := holders.Ask(ctx, a, false)
-	// A network that was deleted with its machines has no subnet left.
-	facts.Owner, facts.Free = owner.Owner, answer.Free || answer.Outside
-	return err
+	return entries.FindElsewhere(l.pass.Ledger, l.networks(), linked, ip)
 }

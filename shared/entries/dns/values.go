@@ -18,13 +18,16 @@ func (l *lister) facts(ctx context.Context, f *entries.Found[part, struct{}]) (F
 	v := Value{f.Container.Data.zone, f.Container.Data.record, f.Entry.IP}
 	// What lies in no network here may be another scope's finding, of which this run can say nothing.
 	if f.Facts.Outside && f.Unread == nil && !f.Facts.OnRequest {
-		if l.pass.Sweep && l.listed(v.Zone) && (v.Zone.LinkedElsewhere || !l.judgeUnlinked(ctx, v)) {
+		if l.pass.Sweep && l.listed(v.Zone) && (v.Zone.seen.inOtherPlaces || !l.judgeUnlinked(ctx, v)) {
 			l.pass.PassOver(v.thing(""), "values of listed zones that lie in no linked network of the places that were read")
 		}
 		return Facts{}, false
 	}
 	facts := judge.Value{
 		Address: f.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy, ZoneSettings: v.Zone.LastValue,
+	}
+	if unseen := v.Zone.UnseenLinks; unseen.Why != "" && facts.Doubt.Why == "" && len(f.FreeIn) > 0 {
+		facts.Doubt, facts.Hidden = unseen, true
 	}
 	facts.MayRemoveLast = l.pass.Config.DNS.LastValue == config.Remove
 	if facts.Doubt.Why != "" || facts.Holder.Label != "" && (f.Owner != "" || facts.OnRequest) {
