@@ -102,8 +102,8 @@ func TestTheTimerQueuesOneSweepForEachSubscription(t *testing.T) {
 	a := newAppWith(t, map[string]string{"JANITOR_CONFIG": configFor(sim.Subscription, otherSubscription)})
 	status, _ := a.post("Sweep", sample(t, "azure-functions-timer.json"))
 	want := []event.Signal{
-		{Cloud: event.Azure, Kind: event.Sweep, Account: sim.Subscription},
-		{Cloud: event.Azure, Kind: event.Sweep, Account: otherSubscription},
+		{Cloud: event.Azure, Kind: event.Sweep, Account: sim.Subscription, Time: a.Clock.Now().UTC()},
+		{Cloud: event.Azure, Kind: event.Sweep, Account: otherSubscription, Time: a.Clock.Now().UTC()},
 	}
 	if status != http.StatusOK || len(a.queue.messages) != 2 || !slices.Equal(a.queue.signals(), want) || len(a.Calls) > 0 {
 		t.Errorf("it answered %d, queued %v and made %d calls", status, a.queue.messages, len(a.Calls))

@@ -103,7 +103,9 @@ func exercise(t *testing.T, l *lambdatest.Lambda, regions ...*sim.Region) {
 		r.Launch("twin", "10.0.2.11").Tags["janitor:claimed"] = "yes"
 		r.Launch("stoppable", "10.0.3.10")
 		r.Launch("stoppable", "10.0.3.11").Tags["janitor:claimed"] = "yes"
-		r.AddZone("internal.example", r.VPC).Add("api", node.Address(), "10.0.2.11")
+		zone := r.AddZone("internal.example", r.VPC)
+		zone.Add("api", node.Address(), "10.0.2.11")
+		r.AddProfile(zone, r.VPC)
 		r.AddZone("example.com").Add("api", r.AddElasticIP("203.0.113.7", node).Address)
 		r.AddVolume(100, node)
 		doomed = append(doomed, node)

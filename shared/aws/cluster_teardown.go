@@ -53,7 +53,8 @@ func (r *clusterReads) teardown(remnants []remnant) (commands [][]string, obstac
 		switch same[0].kind {
 		case kindInstance:
 			// A group would launch them again.
-			for _, name := range lists.Distinct(lists.Map(same, func(one remnant) string { return one.tags["aws:autoscaling:groupName"] })) {
+			groups := lists.Map(same, func(one remnant) string { return one.tags["aws:autoscaling:groupName"] })
+			for _, name := range lists.Distinct(groups) {
 				if name != "" {
 					aws("autoscaling", "delete-auto-scaling-group", "--force-delete", "--auto-scaling-group-name="+name)
 				}
@@ -91,7 +92,9 @@ func (r *clusterReads) untangle(ids []string, aws func(service string, words ...
 	held = map[string]bool{}
 	for _, g := range r.securityGroups {
 		for direction, rules := range [][]groupRule{g.ingress, g.egress} {
-			rules = lists.Where(rules, func(rule groupRule) bool { return rule.Groups[0].ID != g.id && slices.Contains(ids, rule.Groups[0].ID) })
+			rules = lists.Where(rules, func(rule groupRule) bool {
+				return rule.Groups[0].ID != g.id && slices.Contains(ids, rule.Groups[0].ID)
+			})
 			if len(rules) > 0 && slices.Contains(ids, g.id) {
 				permissions, _ := json.Marshal(rules) // strings and numbers always encode
 				aws("ec2", "revoke-security-group-"+[]string{"ingress", "egress"}[direction], "--group-id", g.id,

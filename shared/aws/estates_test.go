@@ -14,7 +14,7 @@ import (
 	"cloudjanitor/shared/sim/stage"
 )
 
-func TestATargetBeyondTheVPCsSubnetsGetsNoFindingEvenOnADeadMachinesAddress(t *testing.T) {
+func TestATargetBeyondTheVPCsSubnetsIsNeverRemovedEvenOnADeadMachinesAddress(t *testing.T) {
 	w := simtest.NewWeb()
 	w.Config.Unattributed = "remove"
 	w.AWS.VPC.Ranges = []string{"10.0.0.0/17"}
@@ -23,7 +23,10 @@ func TestATargetBeyondTheVPCsSubnetsGetsNoFindingEvenOnADeadMachinesAddress(t *t
 	w.Group.Targets[0].Zone = "all"
 	w.Scan()
 	expect.Quiet(t, w.Replay(w.Kill(w.Doomed)))
-	expect.Quiet(t, w.SweepPastGrace())
+	r := w.SweepPastGrace()
+	expect.Find(t, r, engine.Reported, simtest.Dead, "outside its own network")
+	expect.Equal(t, "findings", len(r.Findings), 1)
+	simtest.Untouched(t, w.Stage)
 }
 
 func TestAGroupThatOutlivedItsVPCIsNoErrorAndNoFinding(t *testing.T) {

@@ -44,7 +44,7 @@ func (h hostedZones) ZoneOf(resource string) (dns.Zone, bool) {
 }
 
 // Link gives no network to a zone that is deleted, or that another service runs, such as Cloud Map.
-func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) {
+func (h hostedZones) Link(ctx context.Context, zone dns.Zone, search dns.Search) (dns.Zone, error) {
 	out, err := h.homeOf(zone).route53().GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &zone.Key})
 	switch {
 	case isCode(err, "NoSuchHostedZone"):
@@ -61,7 +61,7 @@ func (h hostedZones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) 
 	zone.Links = lists.Map(out.VPCs, func(vpc types.VPC) dns.Network {
 		return dns.Network{ID: sdk.ToString(vpc.VPCId), Region: string(vpc.VPCRegion)}
 	})
-	return h.addProfileLinks(ctx, zone)
+	return h.addProfileLinks(ctx, zone, search)
 }
 
 func (h hostedZones) Saw(records []dns.Record, err error) {

@@ -60,6 +60,9 @@ func listClusters(ctx context.Context, v *view, add func(clusterCandidate)) erro
 			Facts: judge.Cluster{Name: name, InEKS: slices.Contains(inEKS, name), Configured: v.isConfigured(name), InUse: running[name]},
 		}
 		if f := c.Facts; !f.InEKS && !f.Configured && !f.InUse {
+			if !v.hasRemnantInScope(c.Thing, byName[name]) {
+				continue
+			}
 			c.Read = func(ctx context.Context, c *clusterCandidate) (err error) {
 				c.Facts, err = r.describeCluster(ctx, name, byName[name])
 				return err
@@ -68,6 +71,18 @@ func listClusters(ctx context.Context, v *view, add func(clusterCandidate)) erro
 		add(c)
 	}
 	return nil
+}
+
+// hasRemnantInScope goes by the cluster's other things for its volumes, which lie in no VPC.
+func (v *view) hasRemnantInScope(cluster engine.Thing, remnants []remnant) bool {
+	vpcs := lists.Pick(remnants, func(one remnant) (string, bool) { return one.vpc, one.vpc != "" })
+	if len(v.Scope.VPCs) == 0 || slices.ContainsFunc(vpcs, v.Scope.HasVPC) {
+		return true
+	}
+	if v.pass.Cover(cluster, engine.NotLookedAt); len(vpcs) == 0 {
+		v.pass.PassOver(cluster, "clusters that have left only volumes, which lie in no VPC")
+	}
+	return false
 }
 
 func (v *view) isConfigured(cluster string) bool {
@@ -111,15 +126,7 @@ func (r *clusterReads) describeCluster(ctx context.Context, name string, remnant
 			facts.InUse = slices.ContainsFunc(targets, target.healthy)
 		}
 	}
-	// A volume lies in no VPC, so a run that is limited to some goes by the cluster's other things.
 	inScope := lists.Where(remnants, func(one remnant) bool { return one.vpc == "" || r.Scope.HasVPC(one.vpc) })
-	if len(r.Scope.VPCs) > 0 && !slices.ContainsFunc(inScope, func(one remnant) bool { return one.vpc != "" }) {
-		if len(inScope) == len(remnants) && !facts.InUse {
-			r.pass.PassOver(engine.Thing{Resource: name, Name: "cluster " + name},
-				"clusters that have left only volumes, which lie in no VPC")
-		}
-		return facts, nil
-	}
 	slices.SortStableFunc(inScope, func(a, b remnant) int { return cmp.Compare(a.kind, b.kind) })
 	for i, one := range inScope {
 		inScope[i].Kind, inScope[i].Kept = one.kind.String(), r.pass.ProtectedBy(one.tags)

@@ -32,8 +32,8 @@ type profile struct {
 	Unseen judge.Obstacle `json:"unseen,omitzero"`
 }
 
-func (h hostedZones) addProfileLinks(ctx context.Context, zone dns.Zone) (dns.Zone, error) {
-	regions, err := h.profileRegions(ctx, zone)
+func (h hostedZones) addProfileLinks(ctx context.Context, zone dns.Zone, search dns.Search) (dns.Zone, error) {
+	regions, err := h.profileRegions(ctx, zone, search)
 	if Denied(err) {
 		zone.UnseenLinks = profilesUnread(zone.Account, err)
 		return zone, nil
@@ -58,12 +58,11 @@ func (h hostedZones) addProfileLinks(ctx context.Context, zone dns.Zone) (dns.Zo
 	return zone, err
 }
 
-// profileRegions are those in which the pass's machines can be. Before a write they are all in which a holder can be.
-func (h hostedZones) profileRegions(ctx context.Context, zone dns.Zone) ([]string, error) {
+func (h hostedZones) profileRegions(ctx context.Context, zone dns.Zone, search dns.Search) ([]string, error) {
 	switch {
-	case !h.pass.Recheck && !h.pass.Sweep:
+	case search == dns.ThisRegion:
 		return []string{h.region}, nil
-	case !h.pass.Recheck && !h.Scope.AllRegions():
+	case search == dns.RegionsInScope && !h.Scope.AllRegions():
 		return h.Scope.Regions, nil
 	}
 	regions, _, err := engine.ListOnce(ctx, h.pass, "regions of "+zone.Account, func() ([]string, error) {

@@ -60,7 +60,7 @@ func (z zones) ZoneOf(resource string) (dns.Zone, bool) {
 }
 
 // Link counts a link that is still being made.
-func (z zones) Link(ctx context.Context, zone dns.Zone) (dns.Zone, error) {
+func (z zones) Link(ctx context.Context, zone dns.Zone, _ dns.Search) (dns.Zone, error) {
 	links, err := list[struct {
 		Properties struct{ VirtualNetwork reference }
 	}](ctx, z.homeOf(zone.Key).raw, zone.Resource+"/virtualNetworkLinks", privateDNSAPI)

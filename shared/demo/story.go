@@ -43,6 +43,7 @@ func incidents() []incident {
 	return []incident{
 		{"dead-master", deadMaster}, {"recovery-drill", recoveryDrill}, {"double-launch", doubleLaunch}, {"ghost-scale-set", ghostScaleSet},
 		{"spot-in-availability-set", spotInAvailabilitySet}, {"missing-routes", missingRoutes}, {"stale-name", staleName},
+		{"shared-network", sharedNetwork}, {"central-ingress", centralIngress}, {"deleted-cluster", deletedCluster},
 		{"first-clean", firstClean},
 	}
 }

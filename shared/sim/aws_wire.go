@@ -65,7 +65,7 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 		name, named = Route53Call(r)
 		form = r.URL.Query()
 	} else if byPath {
-		name, named = restCall(r)
+		name, named = RESTCall(r)
 		form = r.URL.Query()
 	}
 	call := Call{
@@ -125,8 +125,8 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 	}
 }
 
-// restCall names an operation of EKS or of Route 53 Profiles, and the Profile that it is about.
-func restCall(r *http.Request) (name, profile string) {
+// RESTCall names an operation of EKS or of Route 53 Profiles, and the Profile that it is about.
+func RESTCall(r *http.Request) (name, profile string) {
 	first, rest, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case first == "profiles":

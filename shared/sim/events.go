@@ -82,6 +82,8 @@ type Operation struct {
 	Time          time.Time
 }
 
+func (op Operation) subscription() string { return strings.Split(op.Resource, "/")[2] }
+
 // Log records an operation on a resource: write, delete or delete/action. It failed if it has a code.
 func (a *Azure) Log(resource, verb, code, message string) Operation {
 	op := Operation{
@@ -102,7 +104,7 @@ func (op Operation) Event() []byte {
 	return fmt.Appendf(nil, `{"id":"simulated","topic":"/subscriptions/%s","subject":%s,"eventType":"Microsoft.Resources.Resource%s%s",`+
 		`"eventTime":%q,"dataVersion":"2",`+
 		`"data":{"correlationId":%q,"resourceUri":%[2]s,"operationName":%[7]q,"subscriptionId":%[1]q}}`,
-		Subscription, quote(op.Resource), kind, result, stamp(op.Time), op.Correlation, op.Name)
+		op.subscription(), quote(op.Resource), kind, result, stamp(op.Time), op.Correlation, op.Name)
 }
 
 // Entry is the operation as the activity log's API gives it.
@@ -117,7 +119,7 @@ func (op Operation) Entry() json.RawMessage {
 	}
 	return fmt.Appendf(nil, `{"eventTimestamp":%q,"correlationId":%q,"resourceId":%s,"subscriptionId":%q,"operationName":{"value":%q},`+
 		`"status":{"value":%q},"properties":%s}`,
-		op.Time.Format(time.RFC3339Nano), op.Correlation, quote(op.Resource), Subscription, op.Name, status, properties)
+		op.Time.Format(time.RFC3339Nano), op.Correlation, quote(op.Resource), op.subscription(), op.Name, status, properties)
 }
 
 func resourceType(id string) string {

@@ -125,6 +125,8 @@ func identify(r *http.Request, in input, form url.Values) Request {
 	switch {
 	case service == "eks" && strings.HasPrefix(name, "GET /clusters/"):
 		name, resource = "DescribeCluster", arn("cluster/"+path.Base(name))
+	case service == "eks", service == "route53profiles":
+		name, _ = sim.RESTCall(r)
 	case service == "route53":
 		var zone string
 		name, zone = sim.Route53Call(r)

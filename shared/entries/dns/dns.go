@@ -75,6 +75,16 @@ type Value struct {
 	IP     netip.Addr
 }
 
+// Search says in which regions to look for the links that a zone does not show itself.
+type Search int
+
+// The searches. Machines can be only in the regions of the pass, and a holder in any.
+const (
+	ThisRegion Search = iota
+	RegionsInScope
+	EveryRegion
+)
+
 // Service reads a cloud's DNS in any account. It is safe for concurrent use.
 type Service interface {
 	// Accounts are all that the configuration has in scope.
@@ -82,7 +92,7 @@ type Service interface {
 	// Zones lists an account's zones, without their links. Link adds those to a private one.
 	// With an error, Zones returns those that it could list all the same.
 	Zones(ctx context.Context, account string) ([]Zone, error)
-	Link(ctx context.Context, zone Zone) (Zone, error)
+	Link(ctx context.Context, zone Zone, search Search) (Zone, error)
 	// Records returns none of a zone that is deleted.
 	Records(ctx context.Context, zone Zone) ([]Record, error)
 	// Locate reads the networks' ranges, and searches for the accounts that are not known. It leaves out what it cannot read.

@@ -64,7 +64,7 @@ func TestWeightedSetsOfOneNameAreKeptApartEvenByLetterCase(t *testing.T) {
 func TestAValueStaysWhileItsZoneIsLinkedToAVPCThatCannotBeRead(t *testing.T) {
 	n, _ := withRecord(t, onAWS())
 	n.zone.VPCs = append(n.zone.VPCs, n.Region("444455556666", sim.RegionName).VPC)
-	expect.Find(t, n.death(), engine.Reported, "cannot be read from this account")
+	expect.Find(t, n.death(), engine.Reported, "cannot be read from any account in scope")
 	n.SweepPastGrace()
 	simtest.Untouched(t, n.Stage)
 }

@@ -22,8 +22,14 @@ func (r reads) zones(ctx context.Context, account string) ([]Zone, error) {
 }
 
 func (r reads) link(ctx context.Context, zone Zone) (Zone, error) {
+	search := ThisRegion
+	if r.pass.Recheck {
+		search = EveryRegion
+	} else if r.pass.Sweep {
+		search = RegionsInScope
+	}
 	linked, _, err := once(ctx, r.pass, "links of "+zone.Key, zone.Account != r.pass.Account(), func() ([]Zone, error) {
-		linked, err := r.service.Link(ctx, zone)
+		linked, err := r.service.Link(ctx, zone, search)
 		return []Zone{linked}, err
 	})
 	if err != nil {

@@ -25,7 +25,7 @@ func TestAValueWithNoOwnerIsReportedThoughItsZoneIsAlsoLinkedToAnotherAccount(t 
 	n.zone.VPCs = append(n.zone.VPCs, n.Region("444455556666", sim.RegionName).VPC)
 	n.kill()
 	n.Wait(2 * time.Hour)
-	expect.Find(t, n.Scan(), engine.Reported, n.dead, "cannot be read from this account")
+	expect.Find(t, n.Scan(), engine.Reported, n.dead, "cannot be read from any account in scope")
 }
 
 func TestADeadMachinesPrivateAddressInAPublicZoneIsReported(t *testing.T) {

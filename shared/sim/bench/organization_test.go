@@ -98,6 +98,7 @@ func TestOrganizationIsSweptWithinItsSchedule(t *testing.T) {
 		}
 		results[len(results)-1].Metrics["kept-heap-MB"] = s.stop()
 	})
+	synctest.Test(t, func(t *testing.T) { results = append(results, sweepCentralZone(t, accounts)) })
 	if path := os.Getenv(resultsVariable); path != "" {
 		text, err := json.Marshal(results)
 		if err == nil {
@@ -107,6 +108,48 @@ func TestOrganizationIsSweptWithinItsSchedule(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+}
+
+// sweepCentralZone links one zone to a VPC of each account, with three names for each. It returns the third sweep, after ten deaths.
+func sweepCentralZone(t *testing.T, accounts int) sweepResult {
+	s := newStack(t, map[string]string{
+		"JANITOR_ORGANIZATION_ROLE": "cloud-janitor", "JANITOR_REGIONS": sim.RegionName, "JANITOR_ENFORCE": "stale-dns-records",
+		"JANITOR_CONFIG": "dns: {zones: [" + sim.ZoneID(sim.Account, 0) + "], lastValue: remove}",
+	})
+	world := s.services.World
+	zone := world.AWS.AddZone("internal.example", world.AWS.VPC)
+	var members []*sim.Region
+	for a := range accounts {
+		member, network := world.AddMember(strconv.Itoa(200000000000+a), "", sim.RegionName), fmt.Sprint("10.", 1+a/256, ".", a%256, ".")
+		member.VPC.Ranges, zone.VPCs, members = []string{network + "0/24"}, append(zone.VPCs, member.VPC), append(members, member)
+		for n := range 3 {
+			name := fmt.Sprint("node-", a, "-", n)
+			zone.Add(name, member.Launch(name, fmt.Sprint(network, 10+n)).Address())
+		}
+	}
+	var last *tally
+	deaths, lists := min(10, accounts), 0
+	for n := range 3 {
+		for _, member := range members[:deaths*(n/2)] {
+			member.Terminate(member.Instances[0])
+		}
+		time.Sleep(s.schedule)
+		world.Intercept = func(c sim.Call) *sim.Fault {
+			if n == 2 && c.Action == "route53:ListResourceRecordSets" && !c.Form.Has("name") {
+				world.Do(func() { lists++ })
+			}
+			return nil
+		}
+		last = s.sweep()
+	}
+	s.stop()
+	if len(world.Changes) != deaths || lists > s.concurrency {
+		t.Errorf("%d values were removed for %d deaths, and the zone was listed %d times", len(world.Changes), deaths, lists)
+	}
+	result := sweepResult{"zone", cmp.Or(last.firstLimit, "none"), last.metrics()}
+	result.Metrics["lists"] = float64(lists)
+	t.Logf("%+v", result)
+	return result
 }
 
 // addAccounts counts the janitor's own as one. Each place has 20 instances and 20 groups of three targets.

@@ -130,6 +130,7 @@ func (t *tally) metrics() map[string]float64 {
 		"running-s":            t.running.Seconds(),
 		"ec2-calls":            float64(t.requests["ec2"]),
 		"elb-calls":            float64(t.requests["elasticloadbalancing"]),
+		"route53-calls":        float64(t.requests["route53"]),
 		"sts-calls":            float64(t.requests["sts"]),
 		"sts-peak/s":           float64(t.peak["sts"]),
 		"organizations-calls":  float64(t.requests["organizations"]),

@@ -20,6 +20,8 @@ type History struct {
 
 type settings struct {
 	azure bool
+	// organization histories have several accounts or subscriptions, and moves of their own.
+	organization bool
 	// calm histories lose no event and have no fault, and after the first no sweep. With repeats, events come again as each wait ends.
 	calm, repeats bool
 	// unenforced is a writing rule that is left off, or "".
@@ -101,6 +103,9 @@ func newSettings(r *rand.Rand) settings {
 func Generate(seed uint64) History {
 	r := rand.New(rand.NewPCG(seed, 0))
 	h := History{Seed: seed, settings: newSettings(r)}
+	if seed%organizationEvery == 0 {
+		return generateOrganization(seed, r)
+	}
 	s := h.settings
 	changes, runs := []string{wait}, []string{twoJanitors, twoJanitors, twoJanitors}
 	for _, m := range movesOf(s.azure) {

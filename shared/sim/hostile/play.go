@@ -87,6 +87,9 @@ type game struct {
 
 // Play runs a history, and then holds the janitor to what it must have removed.
 func Play(h History) Result {
+	if h.settings.organization {
+		return playOrganization(h)
+	}
 	g := &game{
 		Stage: stage.New(), settings: h.settings, moves: movesOf(h.settings.azure),
 		byName: map[string]*thing{}, told: map[string]bool{}, result: Result{Counts: Counts{}},

@@ -61,6 +61,10 @@ func (c Counts) Missing() []Count {
 			expect(Move, cloudName(azure)+": "+m.name)
 		}
 	}
+	for _, m := range organizationMoves() {
+		expect(Move, inOrganization+m.name)
+	}
+	expect(Write, inOrganization+"deregister", inOrganization+"remove-value")
 	for _, w := range waysIn() {
 		expect(WayIn, w.name)
 	}
