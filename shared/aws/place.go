@@ -33,10 +33,11 @@ import (
 type rule[Facts any] = engine.Rule[*view, *place, Facts]
 
 // rules run in this order. duplicate-instances follows those whose reads can show an instance at work: its targets, Nodes and DNS records.
+// orphan-disks leaves out the volumes that deleted-clusters has listed.
 func rules() engine.Rules[*view, *place] {
 	return engine.Rules[*view, *place]{
 		deadTargets(), leakedInterfaces(), staleRoutes(), orphanNodes(), staleDNSRecords(), duplicateInstances(),
-		orphanDisks(), idleAddresses(), deletedClusters(),
+		deletedClusters(), orphanDisks(), idleAddresses(),
 	}
 }
 

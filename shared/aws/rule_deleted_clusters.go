@@ -129,6 +129,7 @@ func (r *clusterReads) describeCluster(ctx context.Context, name string, remnant
 	inScope := lists.Where(remnants, func(one remnant) bool { return one.vpc == "" || r.Scope.HasVPC(one.vpc) })
 	slices.SortStableFunc(inScope, func(a, b remnant) int { return cmp.Compare(a.kind, b.kind) })
 	for i, one := range inScope {
+		r.ofDeletedCluster[one.id] = !facts.InUse && !facts.New
 		inScope[i].Kind, inScope[i].Kept = one.kind.String(), r.pass.ProtectedBy(one.tags)
 		if others := lists.Where(judge.ClustersThatMade(one.tags), func(n string) bool { return n != name }); len(others) > 0 {
 			inScope[i].Kept = "it also has the tags of the cluster " + others[0]

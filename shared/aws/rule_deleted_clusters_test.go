@@ -48,7 +48,7 @@ func newOldCluster() oldCluster {
 func TestADeletedClustersRemainsAreOneFindingWithCommandsInAnOrderThatWorks(t *testing.T) {
 	t.Parallel()
 	c := newOldCluster()
-	c.PageSize = 1
+	c.PageSize, c.Config.Include = 1, []string{"deleted-clusters", "orphan-disks"}
 	r := c.Sweep()
 	f := expect.Find(t, r, engine.Reported, c.node.ID, "k8s-old-ingress", "a1b2", "k8s-old-web", c.loose.ID, c.volume.ID, c.nodes.ID)
 	expect.Equal(t, "findings", len(r.Findings), 1)

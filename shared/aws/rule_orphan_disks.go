@@ -41,7 +41,7 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 			id := sdk.ToString(volume.VolumeId)
 			tags := tagsOf(volume.Tags)
 			gib := int(sdk.ToInt32(volume.Size))
-			if volume.Operator != nil && sdk.ToBool(volume.Operator.Managed) {
+			if v.ofDeletedCluster[id] || volume.Operator != nil && sdk.ToBool(volume.Operator.Managed) {
 				continue
 			}
 			v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id},

@@ -50,6 +50,9 @@ type view struct {
 	namedInDNS map[string]string
 	zoneUnread error
 
+	// ofDeletedCluster has the IDs that a finding about a cluster lists, so that none is priced twice.
+	ofDeletedCluster map[string]bool
+
 	allGroups memo.Reads[struct{}, []group]
 	targets   memo.Reads[string, []target]
 	vpcs      memo.Reads[string, vpc]
@@ -62,7 +65,7 @@ type view struct {
 func newView(p *place, pass *engine.Pass) *view {
 	return &view{
 		place: p, pass: pass, ledger: pass.Ledger, clusters: p.Clusters.View(), deaths: engine.Deaths(pass.Signals),
-		instances: map[string]*instance{}, namedInDNS: map[string]string{},
+		instances: map[string]*instance{}, namedInDNS: map[string]string{}, ofDeletedCluster: map[string]bool{},
 		linked: map[string]dns.Network{}, askedIn: map[string]*place{},
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"cloudjanitor/shared/sim/expect"
 )
 
-func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
+func TestEachIncidentEndsAsItsStorySaysAndSparesALookAlike(t *testing.T) {
 	want := map[string][]string{
 		"dead-master":              {"removed dead-targets", "removed dead-targets", "removed dead-targets"},
 		"recovery-drill":           {"removed dead-targets"},
@@ -23,6 +23,9 @@ func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
 		"ghost-scale-set":          {"removed stale-pool-members", "reported empty-pools", "reported orphan-nodes"},
 		"spot-in-availability-set": {"removed leaked-interfaces", "reported failed-operations"},
 		"missing-routes":           {"reported failed-operations", "reported stale-routes"},
+		"shared-network":           {"removed dead-targets", "removed stale-dns-records"},
+		"central-ingress":          {"removed dead-targets"},
+		"deleted-cluster":          {"reported deleted-clusters"},
 	}
 	stories, err := demo.Play()
 	expect.Equal(t, "error", err, nil)
@@ -34,7 +37,7 @@ func TestEachIncidentEndsAsItsStorySaysAndSparesOneLookAlike(t *testing.T) {
 		}
 		expect.Equal(t, story.Name, append(got, story.Errors...), want[story.Name])
 		expect.Equal(t, story.Name+" changes the cloud", !slices.Equal(story.Before, story.After), strings.HasPrefix(got[0], "removed"))
-		if len(story.Spared) != 1 || story.Spared[0].Outcome == engine.Removed {
+		if len(story.Spared) == 0 || slices.ContainsFunc(story.Spared, func(f engine.Finding) bool { return f.Outcome == engine.Removed }) {
 			t.Errorf("%s spared %+v", story.Name, story.Spared)
 		}
 	}

@@ -59,6 +59,6 @@ func TestAnOptionalRuleMakesNoCallUntilItIsNamed(t *testing.T) {
 		}
 	}
 	expect.Equal(t, "the rules left out", s.Engine().LeftOut(engine.Request{}), []string{
-		"stale-dns-records", "orphan-disks", "idle-addresses", "stale-gateway-members",
+		"stale-dns-records", "orphan-disks", "idle-addresses", "deleted-clusters", "stale-gateway-members",
 	})
 }

@@ -1,16 +1,12 @@
 package dns
 
 import (
-	"cmp"
 	"context"
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
-	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
-	"cloudjanitor/shared/internal/record"
 	"cloudjanitor/shared/ledger"
 )
 
@@ -94,77 +90,6 @@ func (l *lister) linked(ctx context.Context, zone Zone) (Zone, error) {
 		zone.seen.here = nil
 	}
 	return zone, nil
-}
-
-// locate completes a zone's links, and says in which of them this place can have machines.
-func (l *lister) locate(ctx context.Context, zone Zone) (networks []Network, usable map[string]Network, err error) {
-	allOwn := zone.Account == l.pass.Account() && !slices.ContainsFunc(zone.Links, func(n Network) bool { return !l.owns(n) })
-	if allOwn || !l.reads.severalAccounts() {
-		return zone.Links, nil, nil
-	}
-	usable = map[string]Network{}
-	if l.pass.Sweep {
-		if usable, err = l.Usable(ctx, zone.Links); err != nil {
-			return nil, nil, err
-		}
-	}
-	for _, n := range zone.Links {
-		if _, known := usable[n.ID]; !known && slices.Contains(l.networks(), n.ID) {
-			usable[n.ID] = n
-		}
-	}
-	others, _, err := engine.ReadOnce(l.pass, "networks of "+zone.Key, func() (map[string]Network, error) {
-		return l.lookUp(ctx, zone, usable)
-	})
-	return lists.Map(zone.Links, func(n Network) Network { return firstKnown(usable[n.ID], others[n.ID], n) }), usable, err
-}
-
-func firstKnown(networks ...Network) Network {
-	return networks[max(slices.IndexFunc(networks, func(n Network) bool { return n.ID != "" }), 0)]
-}
-
-// located is what the state remembers of a linked network. To find its account can take a call in each.
-type located struct {
-	Network
-	At time.Time `json:"at"`
-}
-
-// lookUp finds the links that the place cannot see itself. Only a function's first pass takes their ranges from the state.
-func (l *lister) lookUp(ctx context.Context, zone Zone, known map[string]Network) (map[string]Network, error) {
-	const rangesLast, searchAgain, life = 6 * time.Hour, time.Hour, 30 * 24 * time.Hour
-	// Other places share the answer, and need all the ranges of a network of which this one sees only some subnets.
-	wanted := lists.Where(zone.Links, func(n Network) bool {
-		seen, usable := known[n.ID]
-		return !usable || l.pass.Sweep && !l.owns(seen)
-	})
-	table, now := engine.SharedTable[located](l.pass, "network", indexName), l.pass.Now()
-	stored, err := table.Get(ctx, lists.Map(wanted, func(n Network) string { return n.ID })...)
-	if err != nil {
-		return nil, err
-	}
-	found := lists.ToMap(zone.Links, func(n Network) (string, Network) { return n.ID, known[n.ID] })
-	var toRead []Network
-	for _, n := range wanted {
-		old := stored[n.ID]
-		n.Account = cmp.Or(n.Account, known[n.ID].Account, old.Account)
-		found[n.ID] = n
-		switch age := now.Sub(old.At); {
-		case l.pass.ReuseEarlierReads && len(old.Ranges) > 0 && age < rangesLast:
-			found[n.ID] = old.Network
-		case n.Account != "" || !l.pass.InFunction() || age >= searchAgain:
-			toRead = append(toRead, n)
-		}
-	}
-	for _, n := range l.Locate(ctx, toRead) {
-		found[n.ID] = n
-	}
-	var batch record.Batch
-	for _, n := range lists.Map(toRead, func(n Network) Network { return found[n.ID] }) {
-		if old := stored[n.ID]; old.Account != n.Account || !slices.Equal(old.Ranges, n.Ranges) || now.Sub(old.At) >= searchAgain {
-			table.Add(&batch, n.ID, located{n, now}, now.Add(life))
-		}
-	}
-	return found, cmp.Or(ctx.Err(), batch.Put(ctx))
 }
 
 // isOthersToJudge reports whether a sweep can leave a value to the places in whose networks it lies.

@@ -153,7 +153,8 @@ func (j *janitor) applyPlan(a, b int) {
 
 func (j *janitor) undo(a, b int) {
 	entries := slices.DeleteFunc(j.journal(time.Time{}), func(e journal.Entry) bool {
-		return e.Undo || e.Result == journal.NotMade || j.cloud.thingOf(e.Resource, e.Item).removal == nil
+		t := j.cloud.thingOf(e.Resource, e.Item)
+		return e.Undo || e.Result == journal.NotMade || t == nil || t.removal == nil
 	})
 	if len(entries) == 0 {
 		return
