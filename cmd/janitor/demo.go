@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,10 +16,15 @@ func (a *app) demo() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo [NAME]", Short: "Replay incidents on the built-in simulator", Args: cobra.MaximumNArgs(1), ValidArgs: demo.Names(),
 		Long: "Demo runs the real engine and SDK clients on a simulated cloud and clock. It\nneeds no account, network or set-up. " +
-			"The incidents are:\n\n  " + strings.Join(demo.Names(), "\n  "),
+			"The incidents are:\n\n  " + strings.Join(demo.Names(), "\n  ") +
+			"\n\nWith -o html or -o csv it gives the report of an organization, a month in.",
 		Example: `  janitor demo
-  janitor demo dead-master`,
-		RunE: func(_ *cobra.Command, names []string) error {
+  janitor demo dead-master
+  janitor demo -o html > report.html`,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if a.flags.exports() {
+				return a.exportDemo(cmd.Context(), names)
+			}
 			stories, err := demo.Play(names...)
 			if err != nil {
 				return err
@@ -37,4 +44,15 @@ func (a *app) demo() *cobra.Command {
 			})
 		},
 	}
+}
+
+func (a *app) exportDemo(ctx context.Context, names []string) error {
+	if len(names) > 0 {
+		return errors.New("-o " + a.flags.output + " gives the report of a whole organization, so name no incident")
+	}
+	page, err := demo.Month(ctx)
+	if err != nil {
+		return err
+	}
+	return a.export(page)
 }

@@ -18,6 +18,8 @@ const (
 	asText     = "text"
 	asJSON     = "json"
 	asMarkdown = "markdown"
+	asCSV      = "csv"
+	asHTML     = "html"
 )
 
 // flags are those of every command.
@@ -25,7 +27,7 @@ type flags struct {
 	config, state, output, stack, app, profile, machines string
 	settle, grace, unattributed                          string
 	accounts, regions, vpcs, subscriptions, groups       []string
-	enforce, podCIDRs                                    []string
+	enforce, enforceIn, podCIDRs                         []string
 	all                                                  bool
 
 	set *pflag.FlagSet
@@ -45,6 +47,7 @@ func (f *flags) add(root *cobra.Command) {
 	set.StringVar(&f.config, "config", "", "configuration `file` (or JANITOR_CONFIG)")
 	set.StringVar(&f.state, "state", "", "directory or table (or JANITOR_STATE)")
 	set.StringSliceVar(&f.enforce, "enforce", nil, "`rules` that may write")
+	set.StringSliceVar(&f.enforceIn, "enforce-in", nil, "only in these account, unit or subscription `IDs`")
 	set.StringVar(&f.settle, "settle", "", "`wait` after direct proof (default 1m)")
 	set.StringVar(&f.grace, "grace", "", "`wait` after indirect proof (default 30m)")
 	set.StringVar(&f.unattributed, "unattributed", "", "report or remove ownerless free addresses")
@@ -53,15 +56,25 @@ func (f *flags) add(root *cobra.Command) {
 	set.StringVarP(&f.output, "output", "o", asText, "text, json or markdown")
 	set.BoolVar(&f.all, "all", false, "leave nothing out, and show the evidence")
 	for name, choices := range map[string][]string{
-		"output": {asText, asJSON, asMarkdown}, "enforce": catalog.Names(), "unattributed": {config.Report, config.Remove},
+		"output": {asText, asJSON, asMarkdown, asCSV, asHTML}, "enforce": catalog.Names(),
+		"unattributed": {config.Report, config.Remove},
 	} {
 		cobra.CheckErr(root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 	}
 }
 
-func (f *flags) check(given *pflag.FlagSet) (err error) {
+// outputsOf lists the forms that a command can print.
+func outputsOf(cmd *cobra.Command) []string {
+	switch cmd.Name() {
+	case "scan", "status", "demo":
+		return []string{asText, asJSON, asMarkdown, asCSV, asHTML}
+	}
+	return []string{asText, asJSON, asMarkdown}
+}
+
+func (f *flags) check(cmd *cobra.Command) (err error) {
 	// An unset shell variable must not turn --vpc, --only or --state into "everything" or "the default".
-	given.Visit(func(flag *pflag.Flag) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if value := flag.Value.String(); (value == "" || value == "[]") && flag.Name != "enforce" && flag.Name != "reason" {
 			err = fmt.Errorf("--%s was given no value", flag.Name)
 		}
@@ -70,8 +83,8 @@ func (f *flags) check(given *pflag.FlagSet) (err error) {
 		f.accounts, err = config.Accounts("--account", f.accounts)
 	}
 	switch {
-	case !slices.Contains([]string{asText, asJSON, asMarkdown}, f.output):
-		return fmt.Errorf("--output: %q is not text, json or markdown", f.output)
+	case !slices.Contains(outputsOf(cmd), f.output):
+		return fmt.Errorf("--output: %s gives %s, and not %q", cmd.Name(), oneOf(outputsOf(cmd)), f.output)
 	case f.stack != "" && f.app != "":
 		return errors.New("give --stack or --app, not both")
 	}
@@ -98,6 +111,7 @@ func (f *flags) override(c *config.Config) (err error) {
 	if f.set.Changed("enforce") {
 		c.Enforce = f.enforce
 	}
+	replace(&c.EnforceIn, f.enforceIn)
 	c.Unattributed = cmp.Or(f.unattributed, c.Unattributed)
 	if f.settle != "" {
 		if c.Settle, err = config.ParseDuration(f.settle); err != nil {
@@ -128,7 +142,7 @@ func replace(list *[]string, with []string) {
 // carried are the flags that a suggested command needs in order to see what this one saw.
 func (f *flags) carried() (words []string) {
 	f.set.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed || flag.Name == "output" || flag.Name == "all" || flag.Name == "enforce" {
+		if !flag.Changed || slices.Contains([]string{"output", "all", "enforce", "enforce-in"}, flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

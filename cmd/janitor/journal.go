@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,8 +24,8 @@ func (a *app) log() *cobra.Command {
 	var since string
 	var w sweeping
 	cmd := &cobra.Command{
-		Use: "log", Short: "Show the journal of writes", Args: cobra.NoArgs,
-		Long: "Log shows every write that the janitor began, oldest first.\nIt reads only the state.",
+		Use: "log", Short: "Show the journal of writes, pauses and ignores", Args: cobra.NoArgs,
+		Long: "Log shows every write that the janitor began, and every pause and ignore, oldest\nfirst. It reads only the state.",
 		Example: `  janitor log --stack janitor --since 2h
   janitor log --rule dead-targets -o markdown`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -45,19 +46,15 @@ func (a *app) log() *cobra.Command {
 			location, err := s.openState(cmd.Context(), true)
 			if errors.Is(err, errNoState) {
 				a.complain(err)
-				return a.printLog(location, func(func(journal.Entry) error) error { return nil })
+				return a.printLog(report.Log{State: location, Entries: func(func(journal.Entry) error) error { return nil }})
 			} else if err != nil {
 				return err
 			}
-			return a.printLog(location, func(visit func(journal.Entry) error) error {
-				return s.engine.EachJournalEntry(cmd.Context(), from, func(e journal.Entry) error {
-					inAccounts := slices.ContainsFunc(a.flags.accounts, func(id string) bool { return engine.PlaceHas(e.Place, id) })
-					if len(rules) > 0 && !all && !slices.Contains(rules, e.Rule) || len(a.flags.accounts) > 0 && !inAccounts {
-						return nil
-					}
-					return visit(e)
-				})
-			})
+			only := config.Filter{Accounts: a.flags.accounts}
+			if !all {
+				only.Rules = rules
+			}
+			return s.showLog(cmd.Context(), location, from, only)
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "", "90m, 7d, 2w or a date (default: all)")
@@ -65,16 +62,36 @@ func (a *app) log() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printLog(location string, each report.Entries) (err error) {
+func (s *session) showLog(ctx context.Context, location string, from time.Time, only config.Filter) error {
+	actions, err := s.engine.Actions(ctx, from)
+	if err != nil {
+		return err
+	}
+	// A pause concerns every rule, and without an account all of those.
+	actions = slices.DeleteFunc(actions, func(a engine.Action) bool {
+		return a.Rule != "" && !(config.Filter{Rules: only.Rules}).Admits("", "", a.Rule) ||
+			a.Account != "" && !(config.Filter{Accounts: only.Accounts}).Admits("", a.Account, "")
+	})
+	return s.printLog(report.Log{State: location, Actions: actions, Entries: func(visit func(journal.Entry) error) error {
+		return s.engine.EachJournalEntry(ctx, from, func(e journal.Entry) error {
+			if !only.Admits("", engine.AccountOf(e.Place), e.Rule) && !only.Admits("", e.Account, e.Rule) {
+				return nil
+			}
+			return visit(e)
+		})
+	}})
+}
+
+func (a *app) printLog(log report.Log) (err error) {
 	a.printed = true
 	out := bufio.NewWriter(a.out)
 	switch a.flags.output {
 	case asJSON:
-		err = report.LogAsJSON(out, location, each)
+		err = log.AsJSON(out)
 	case asMarkdown:
-		err = report.LogAsMarkdown(out, each)
+		err = log.AsMarkdown(out)
 	default:
-		err = report.LogAsText(out, a.styleFor(a.out), location, each)
+		err = log.AsText(out, a.styleFor(a.out))
 	}
 	return cmp.Or(err, out.Flush())
 }

@@ -59,14 +59,15 @@ or something could not be read or written.`,
   janitor status --stack janitor
   janitor pause --stack janitor --reason "investigating"`,
 		Version: buildVersion(), SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.flags.check(cmd.Flags()) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.flags.check(cmd) },
 	}
 	a.flags.add(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(a.demo(), a.clean(), a.showStatus(), a.scan(), a.replay(), a.backfill(), a.apply(), a.remove(), a.decode(),
-		a.explain(), a.log(), a.undo(), a.pause(), a.resume(), a.doctor(), a.version())
+		a.explain(), a.log(), a.undo(), a.pause(), a.resume(), a.ignore(), a.unignore(), a.doctor(), a.version())
+	narrowHelp(root)
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.err)

@@ -64,9 +64,17 @@ func (a *app) print(value any, onPage func(*report.Page), inMarkdown func(*repor
 	return err
 }
 
-// say prints a result that is one sentence.
-func (a *app) say(value any, sentence string) error {
-	return a.print(value, func(p *report.Page) { p.Line("", sentence) }, func(m *report.Markdown) { m.Paragraph(sentence) })
+// say prints a result that is a sentence or a few.
+func (a *app) say(value any, sentences ...string) error {
+	return a.print(value, func(p *report.Page) {
+		for _, sentence := range sentences {
+			p.Line("", sentence)
+		}
+	}, func(m *report.Markdown) {
+		for _, sentence := range sentences {
+			m.Paragraph(sentence)
+		}
+	})
 }
 
 // report prints a run. next, unless empty, is advice for what to do after it.

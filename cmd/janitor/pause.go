@@ -32,8 +32,10 @@ func (a *app) shared(ctx context.Context) (e *engine.Engine, location string, er
 		return nil, "", errors.New("name the state, so that this reaches the deployed janitor and not only this machine: pass --stack, " +
 			"--app or --state, or set JANITOR_STATE")
 	}
-	location, err = s.openState(ctx, false)
-	return s.engine, location, err
+	if s.location, err = s.openState(ctx, false); err == nil {
+		s.engine.Actor = s.whoAmI(ctx)
+	}
+	return s.engine, s.location, err
 }
 
 func (a *app) pause() *cobra.Command {

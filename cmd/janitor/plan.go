@@ -17,28 +17,36 @@ import (
 
 // conclude saves the plan, if one is wanted, and prints the report.
 func (s *session) conclude(ctx context.Context, w *sweeping, r engine.Report, pointToClean bool) error {
-	e := s.engine
-	if w.plan == "" {
-		if pointToClean && !w.apply && r.Unattributed() > 0 {
-			return s.report(r, "To find out whose the free addresses were, and review what can then be removed, run "+e.Command("clean")+
-				".")
+	var next string
+	if w.plan != "" {
+		var err error
+		if next, err = s.makePlan(ctx, w.plan, r); err != nil {
+			r.Errors = append(r.Errors, "the plan was not saved: "+err.Error())
 		}
-		return s.report(r, "")
+	} else if pointToClean && !w.apply && r.Unattributed() > 0 {
+		next = "To find out whose the free addresses were, and review what can then be removed, run " + s.engine.Command("clean") + "."
 	}
-	made := engine.NewPlan(r, s.clock.Now())
+	if s.flags.exports() {
+		return s.exportScan(ctx, r)
+	}
+	return s.report(r, next)
+}
+
+// makePlan returns advice on what to do with it.
+func (s *session) makePlan(ctx context.Context, path string, r engine.Report) (next string, err error) {
+	e, made := s.engine, engine.NewPlan(r, s.clock.Now())
 	id, err := e.StateID(context.WithoutCancel(ctx))
 	made.State, made.Warnings = plan.State{Location: s.location, ID: id}, e.Warnings(made.Items)
 	if err == nil {
-		err = savePlan(w.plan, made)
+		err = savePlan(path, made)
 	}
-	if err != nil {
-		r.Errors = append(r.Errors, "the plan was not saved: "+err.Error())
-		return s.report(r, "")
+	switch {
+	case err != nil:
+		return "", err
+	case len(made.Items) == 0:
+		return "The plan is empty: only what is would-remove goes into it.", nil
 	}
-	if len(made.Items) == 0 {
-		return s.report(r, "The plan is empty: only what is would-remove goes into it.")
-	}
-	return s.report(r, "The plan has "+report.Removals(made.Items)+". Review it, and then run "+e.Command("apply", w.plan)+".")
+	return "The plan has " + report.Removals(made.Items) + ". Review it, and then run " + e.Command("apply", path) + ".", nil
 }
 
 // savePlan replaces the file in one step, so that a failure cannot leave half of a reviewed plan.

@@ -70,7 +70,9 @@ func (w *sweeping) request(c config.Config) (request engine.Request, err error) 
 	}
 	request.Rules = names
 	if all {
-		request.Rules = catalog.Names()
+		request.Rules = slices.DeleteFunc(catalog.Names(), func(rule string) bool {
+			return slices.Contains(c.Exclude, rule) && !slices.Contains(names, rule)
+		})
 	}
 	request.Only, err = config.FindingIDs("--only", w.only)
 	return request, err
@@ -112,6 +114,7 @@ func (a *app) scan() *cobra.Command {
 			"in the cloud.",
 		Example: `  janitor scan --profile prod
   janitor scan --profile prod --out plan.json
+  janitor scan --profile prod --rule all -o html > report.html
   janitor scan --region us-east-2 --enforce dead-targets --apply`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, request, err := a.prepare(cmd.Context(), &w)

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"os/user"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +39,7 @@ type session struct {
 func (a *app) begin(ctx context.Context) (*session, error) {
 	s := &session{app: a, settings: a.env, credential: azure.DefaultCredential()}
 	s.engine = &engine.Engine{
-		Clock: a.clock, Actor: a.actor(), Accounts: a.flags.accounts, Flags: a.flags.carried(), Progress: a.startProgress(),
+		Clock: a.clock, Accounts: a.flags.accounts, Flags: a.flags.carried(), Progress: a.startProgress(),
 		Notice: a.notice,
 	}
 	s.awsConfig = sync.OnceValues(func() (sdk.Config, error) {
@@ -66,9 +63,8 @@ func (a *app) begin(ctx context.Context) (*session, error) {
 	case a.flags.app != "":
 		// Only the endpoint of a sovereign cloud is wanted from the local configuration, if there is a usable one.
 		own, _ := config.Load(a.flags.config, a.env)
-		scope := config.Azure{Endpoint: cmp.Or(cmp.Or(own.Azure, &config.Azure{}).Endpoint, "https://management.azure.com")}
 		var err error
-		if d, err = deployment.App(ctx, azure.Options{Credential: s.credential, Scope: scope, CallsPerSecond: 5, Clock: a.clock},
+		if d, err = deployment.App(ctx, azure.Options{Credential: s.credential, Scope: managerOf(own), CallsPerSecond: 5, Clock: a.clock},
 			a.flags.app); err != nil {
 			return nil, err
 		}
@@ -81,15 +77,6 @@ func (a *app) begin(ctx context.Context) (*session, error) {
 		return value, set
 	}
 	return s, nil
-}
-
-func (a *app) actor() string {
-	name := cmp.Or(a.env.Get("USER"), a.env.Get("USERNAME"))
-	if current, err := user.Current(); name == "" && err == nil {
-		name = current.Username
-	}
-	host, _ := os.Hostname() // a name alone will do
-	return strings.Trim(cmp.Or(name, "someone")+"@"+host, "@")
 }
 
 // configured reports whether anything but flags gives settings.

@@ -38,6 +38,7 @@ func (s *session) openState(ctx context.Context, mustExist bool) (location strin
 	if location, err = s.stateLocation(); err != nil {
 		return "", err
 	}
+	s.engine.LeavesNews = s.namedState() != ""
 	where, err := state.ParseWhere(location)
 	if err != nil {
 		return location, err

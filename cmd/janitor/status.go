@@ -11,17 +11,27 @@ import (
 	"cloudjanitor/shared/doctor"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/report"
+	"cloudjanitor/shared/report/export"
 	"cloudjanitor/shared/state"
 )
 
 func (a *app) showStatus() *cobra.Command {
-	return &cobra.Command{
+	var w sweeping
+	var teams []string
+	cmd := &cobra.Command{
 		Use: "status", Short: "Show the pause, the budgets and each place's last sweep", Args: cobra.NoArgs,
 		Long: "Status shows what the janitor is doing, from its state alone. The exit status is\nas for scan, " +
 			"and 1 when no sweep is on record.",
 		Example: `  janitor status --stack janitor
-  janitor status --stack janitor --account 111122223333 --all`,
+  janitor status --stack janitor --account 111122223333 --all
+  janitor status --stack janitor --team search -o html > search.html`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			rules, all, err := w.namedRules()
+			if err != nil {
+				return err
+			} else if all {
+				rules = nil
+			}
 			s, err := a.begin(cmd.Context())
 			if err != nil {
 				return err
@@ -35,14 +45,23 @@ func (a *app) showStatus() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			status, err := s.engine.Status(cmd.Context(), s.statusQuery())
+			query := s.statusQuery()
+			query.Only = config.Filter{Teams: teams, Rules: rules}
+			status, err := s.engine.Status(cmd.Context(), query)
 			if err != nil {
 				return err
 			}
-			status.State, a.status = location, status.ExitStatus()
+			removals, problems := s.removalsForPage(cmd.Context(), query.Only)
+			status.Errors = append(status.Errors, problems...)
+			if status.State, a.status = location, status.ExitStatus(); a.flags.exports() {
+				return a.export(export.OfStatus(status, removals))
+			}
 			return a.print(status, func(p *report.Page) { p.Status(status) }, func(m *report.Markdown) { m.Status(status) })
 		},
 	}
+	w.addRules(cmd)
+	cmd.Flags().StringSliceVar(&teams, "team", nil, "only the findings of these `teams`")
+	return cmd
 }
 
 // named reports whether a place is among those that --account, --subscription and --region name.

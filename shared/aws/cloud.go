@@ -152,6 +152,12 @@ func (c *Cloud) Own(ctx context.Context) (Account, error) {
 	return c.own.Account, nil
 }
 
+// Principal implements engine.Cloud. The roles in other accounts are assumed by it.
+func (c *Cloud) Principal(ctx context.Context) string {
+	own, _ := c.Own(ctx)
+	return own.Principal
+}
+
 // inScope returns the accounts that the configuration has in scope, as the last listing found them.
 func (c *Cloud) inScope() []string {
 	c.mu.Lock()

@@ -140,7 +140,7 @@ func (v *view) learnMachines(ctx context.Context, targets []*soughtTarget) error
 		return err
 	}
 	for _, s := range launches {
-		learnLaunch(v.place, v.ledger, s)
+		v.learnLaunch(s)
 		v.recordInstance(s.Resource, v.instances[s.Resource])
 	}
 	v.learnEnds(ends)

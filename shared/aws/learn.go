@@ -27,7 +27,7 @@ func (v *view) loadLedger(ctx context.Context) error {
 // learn brings the ledger up to date for the focus. It returns false if the place turns out not to be in scope.
 func (v *view) learn(ctx context.Context) (inScope bool) {
 	for _, signal := range v.pass.SignalsOf(event.Appeared) {
-		learnLaunch(v.place, v.ledger, signal)
+		v.learnLaunch(signal)
 	}
 	if v.pass.Sweep {
 		v.unreadable = v.listAll(ctx)
@@ -54,14 +54,14 @@ func (v *view) learn(ctx context.Context) (inScope bool) {
 	return true
 }
 
-func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
+func (v *view) learnLaunch(signal event.Signal) {
 	if signal.Launch == nil {
 		return
 	}
 	launch := signal.Launch
 	seen := ledger.Seen{
 		ID: signal.Resource, Name: launch.Name, Born: signal.Time, Primary: launch.Primary, Requested: launch.Requested, Node: launch.Node,
-		InFleet: launch.InFleet,
+		InFleet: launch.InFleet, Team: v.pass.TeamOf(launch.Tags),
 	}
 	for _, h := range launch.Holdings {
 		seen.Holdings = append(seen.Holdings, ledger.Holding{Network: h.VPC, Prefix: h.Prefix, Interface: h.Interface})
@@ -69,8 +69,8 @@ func learnLaunch(p *place, records *ledger.Ledger, signal event.Signal) {
 	}
 	ledger.MarkAdditional(seen.Holdings)
 	// All of its addresses are recorded or none, because a later launch record adds nothing to a machine that has some.
-	if slices.ContainsFunc(seen.Holdings, func(h ledger.Holding) bool { return p.Scope.HasVPC(h.Network) }) {
-		records.Launched(seen)
+	if slices.ContainsFunc(seen.Holdings, func(h ledger.Holding) bool { return v.Scope.HasVPC(h.Network) }) {
+		v.ledger.Launched(seen)
 	}
 }
 
@@ -171,13 +171,14 @@ func (v *view) recordInstance(id string, i *instance) {
 			m = v.ledger.Dead(id, v.deaths[id])
 			m.NoteShutDown(i.shutDown)
 			m.NoteRoles(i.isNode(), i.inFleet())
+			m.NoteTeam(v.pass.TeamOf(i.tags))
 		}
 	case m != nil || v.Scope.HasVPC(i.vpc):
 		// An instance that is shutting down may already show no addresses.
 		partial := i.state == types.InstanceStateNameShuttingDown || len(i.holdings) == 0
 		m = v.ledger.Alive(ledger.Seen{
 			ID: id, Name: i.tags["Name"], Holdings: i.holdings, Interfaces: i.adopted, Born: i.launched, Partial: partial,
-			Primary: i.primary, Node: i.isNode(), InFleet: i.inFleet(),
+			Primary: i.primary, Node: i.isNode(), InFleet: i.inFleet(), Team: v.pass.TeamOf(i.tags),
 		})
 		m.NoteWork(i.work().Lasting())
 		v.shareHoldings(i)

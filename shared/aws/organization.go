@@ -44,8 +44,9 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []str
 		ids = append(ids, c.own.ID)
 	}
 	if scope.Organization != nil {
-		active, err := c.activeAccounts(ctx)
-		ids = append(ids, active...)
+		active, err := c.activeAccounts(ctx, scope.Organization.Units)
+		maps.DeleteFunc(active, func(id, _ string) bool { return slices.Contains(scope.Organization.Exclude, id) })
+		d.Names, ids = active, slices.AppendSeq(ids, maps.Keys(active))
 		if err != nil {
 			problem := "the organization's accounts could not be listed"
 			if Denied(err) {
@@ -80,22 +81,32 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, only []str
 	return d
 }
 
-// activeAccounts returns what it could list even if it fails: one unit that is gone must not hide the others.
-func (c *Cloud) activeAccounts(ctx context.Context) (ids []string, err error) {
-	client, o := c.organizations(), c.options.Scope.Organization
+// AccountsIn implements engine.HasUnits.
+func (c *Cloud) AccountsIn(ctx context.Context, units []string) ([]string, error) {
+	if _, err := c.Own(ctx); err != nil {
+		return nil, err
+	}
+	active, err := c.activeAccounts(ctx, units)
+	return slices.Sorted(maps.Keys(active)), err
+}
+
+// activeAccounts maps those in some units, or in all, to their names.
+// It returns what it could list even if it fails: one unit that is gone must not hide the others.
+func (c *Cloud) activeAccounts(ctx context.Context, units []string) (names map[string]string, err error) {
+	client, names := c.organizations(), map[string]string{}
 	take := func(accounts []types.Account) {
 		for _, a := range accounts {
 			// Status is what State replaces, and a partition may have only one of them.
-			if id := sdk.ToString(a.Id); cmp.Or(string(a.State), string(a.Status)) == "ACTIVE" && !slices.Contains(o.Exclude, id) {
-				ids = append(ids, id)
+			if cmp.Or(string(a.State), string(a.Status)) == "ACTIVE" {
+				names[sdk.ToString(a.Id)] = sdk.ToString(a.Name)
 			}
 		}
 	}
-	if len(o.Units) == 0 {
+	if len(units) == 0 {
 		err = eachPage(ctx, organizations.NewListAccountsPaginator(client, &organizations.ListAccountsInput{}),
 			func(page *organizations.ListAccountsOutput) { take(page.Accounts) })
 	}
-	units := slices.Clone(o.Units)
+	units = slices.Clone(units)
 	for n := 0; n < len(units); n++ {
 		unit := units[n]
 		unread := eachPage(ctx, organizations.NewListAccountsForParentPaginator(client,
@@ -116,7 +127,7 @@ func (c *Cloud) activeAccounts(ctx context.Context) (ids []string, err error) {
 			err = fmt.Errorf("%s: %w", unit, unread)
 		}
 	}
-	return ids, err
+	return names, err
 }
 
 // enabledRegions asks the account itself, since each opts in to regions of its own.

@@ -105,6 +105,7 @@ func (g targetGroups) facts(_ context.Context, f *foundTarget) (judge.Address, b
 	t := f.Entry.Data
 	f.Facts.Commands.Provider = t.deregisterCommand(g.region, f.Resource)
 	f.ManagedBy, f.Evidence = controllerOf(g.tags[f.Resource].tags), append(f.Evidence, "the target's health is "+string(t.health))
+	f.Team = g.pass.TeamOf(g.tags[f.Resource].tags)
 	f.Facts.OfPods = isOfPods(g.tags[f.Resource].tags)
 	if at := g.registered[g.pass.ID(f.Thing)]; !at.IsZero() {
 		f.Facts.Registered, f.Evidence = true, append(f.Evidence, "CloudTrail shows it registered at "+text.Time(at))

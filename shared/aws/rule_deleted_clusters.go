@@ -63,6 +63,7 @@ func listClusters(ctx context.Context, v *view, add func(clusterCandidate)) erro
 			if !v.hasRemnantInScope(c.Thing, byName[name]) {
 				continue
 			}
+			c.Team = r.pass.TeamOf(lists.Map(byName[name], func(one remnant) map[string]string { return one.tags })...)
 			c.Read = func(ctx context.Context, c *clusterCandidate) (err error) {
 				c.Facts, err = r.describeCluster(ctx, name, byName[name])
 				return err

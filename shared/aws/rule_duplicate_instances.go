@@ -74,7 +74,9 @@ func (d *duplicates) subjectsInFocus(ctx context.Context) ([]*instance, error) {
 }
 
 func (d *duplicates) thing(i *instance) engine.Thing {
-	return engine.Thing{Resource: d.arn("ec2", "instance/"+i.id), Name: i.label(), Item: i.id, Subjects: []string{i.id}}
+	return engine.Thing{
+		Resource: d.arn("ec2", "instance/"+i.id), Name: i.label(), Item: i.id, Subjects: []string{i.id}, Team: d.pass.TeamOf(i.tags),
+	}
 }
 
 func (d *duplicates) terminateCommand(i *instance) string {
@@ -169,7 +171,7 @@ func (d *duplicates) twinFacts(ctx context.Context, i *instance, alike []*instan
 	t.Others, t.Subject.Tags = lists.Map(alike, d.factsOf), d.pass.WithoutProtection(i.tags)
 	if !d.pass.MayReadForWrite() {
 		t.NotCompared = "that may hold secrets, so a function reads it only while this rule is enforced"
-	} else if err := d.addUserData(ctx, &t); Denied(err) && !d.pass.Config.Enforces(duplicateRule) {
+	} else if err := d.addUserData(ctx, &t); Denied(err) && !d.pass.Enforced() {
 		// A member role that only reports is not granted the read.
 		t.NotCompared, t.Others, t.Subject.UserData = "this role may not read it (ec2:DescribeInstanceAttribute)",
 			lists.Map(alike, d.factsOf), ""

@@ -39,6 +39,7 @@ func listElasticIPs(ctx context.Context, v *view, add func(unusedCandidate)) err
 		}
 		v.addUnused(ctx, add, engine.Thing{
 			Resource: v.arn("ec2", "elastic-ip/"+id), Name: ledger.Label(id, tagsOf(a.Tags)["Name"]), Item: ip,
+			Team: v.pass.TeamOf(tagsOf(a.Tags)),
 		}, facts)
 	}
 	return nil

@@ -177,8 +177,10 @@ func describeInterface(v *view, n types.NetworkInterface, makers judge.Makers, l
 	id, tags := sdk.ToString(n.NetworkInterfaceId), tagsOf(n.TagSet)
 	prior, _ := json.Marshal(deletedInterface{n.Description, n.SubnetId, n.PrivateIpAddress, tags}) // strings always encode
 	c := interfaceCandidate{
-		Thing: engine.Thing{Resource: v.arn("ec2", "network-interface/"+id), Name: id, Item: id, Owner: lastOn[id]},
-		Tags:  []engine.Tags{{Of: "the interface", Values: tags}}, Evidence: []string{"it is available"},
+		Thing: engine.Thing{
+			Resource: v.arn("ec2", "network-interface/"+id), Name: id, Item: id, Owner: lastOn[id], Team: v.pass.TeamOf(tags),
+		},
+		Tags: []engine.Tags{{Of: "the interface", Values: tags}}, Evidence: []string{"it is available"},
 		Proof: engine.Proof{Change: journal.Change{Address: ledger.Address{Network: sdk.ToString(n.VpcId)}, Prior: prior}},
 	}
 	if c.Owner != "" {

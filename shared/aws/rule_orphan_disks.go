@@ -44,14 +44,16 @@ func listVolumes(ctx context.Context, v *view, add func(unusedCandidate)) error 
 			if v.ofDeletedCluster[id] || volume.Operator != nil && sdk.ToBool(volume.Operator.Managed) {
 				continue
 			}
-			v.addUnused(ctx, add, engine.Thing{Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id},
-				judge.Unused{
-					What: fmt.Sprintf("the %d GiB %s volume", gib, volume.VolumeType), OfClaim: judge.OfClaim(tags),
-					New:         v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
-					MonthlyCost: volumeCost(volume),
-					Caution:     "Its data cannot be had back without a snapshot.",
-					Delete:      text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
-				})
+			thing := engine.Thing{
+				Resource: v.arn("ec2", "volume/"+id), Name: ledger.Label(id, tags["Name"]), Item: id, Team: v.pass.TeamOf(tags),
+			}
+			v.addUnused(ctx, add, thing, judge.Unused{
+				What: fmt.Sprintf("the %d GiB %s volume", gib, volume.VolumeType), OfClaim: judge.OfClaim(tags),
+				New:         v.Clock.Now().Sub(sdk.ToTime(volume.CreateTime)) < v.pass.Config.Grace,
+				MonthlyCost: volumeCost(volume),
+				Caution:     "Its data cannot be had back without a snapshot.",
+				Delete:      text.Command("aws", "ec2", "delete-volume", "--region", v.region, "--volume-id", id),
+			})
 		}
 		return sdk.ToString(page.NextToken), nil
 	})

@@ -44,7 +44,9 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 			} else if n.Ready {
 				continue
 			}
-			add(engine.Candidate[judge.Node]{Thing: engine.OfCluster(cluster, n.Name), Facts: n.Facts(machine), Unread: err})
+			node := engine.OfCluster(cluster, n.Name)
+			node.Team = v.pass.TeamOfMachine(id)
+			add(engine.Candidate[judge.Node]{Thing: node, Facts: n.Facts(machine), Unread: err})
 		}
 	}
 	return nil

@@ -82,7 +82,9 @@ func listBlackholes(ctx context.Context, v *view, add func(engine.Candidate[judg
 			facts := v.describeBlackhole(t, r, existing[r.Interface], hop)
 			prior, _ := json.Marshal(r) // strings always encode
 			add(engine.Candidate[judge.Route]{
-				Thing: engine.Thing{Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.item(), Owner: r.hop()},
+				Thing: engine.Thing{
+					Resource: v.arn("ec2", "route-table/"+t.id), Name: t.id, Item: r.item(), Owner: r.hop(), Team: v.pass.TeamOf(t.tags),
+				},
 				Facts: facts, Unread: err, Tags: t.protection(), Evidence: []string{
 					"the table holds " + text.Count(len(t.routes), "route"),
 				},

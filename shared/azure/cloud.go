@@ -37,6 +37,8 @@ type Cloud struct {
 	options Options
 	mu      sync.Mutex
 	places  map[string]*place
+	// principal is set once the credentials have worked.
+	principal string
 	// subscriptions are those of the last listing.
 	subscriptions []string
 }
@@ -48,13 +50,25 @@ func New(options Options) *Cloud { return &Cloud{options: options, places: map[s
 func (c *Cloud) Name() event.Cloud { return event.Azure }
 
 // checkCredentials makes missing credentials one error, not one for each read.
-func (c *Cloud) checkCredentials(ctx context.Context) (err error) {
+func (c *Cloud) checkCredentials(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.places) == 0 {
-		_, err = c.options.Token(ctx)
+	if c.principal != "" {
+		return nil
+	}
+	token, err := c.options.Token(ctx)
+	if err == nil {
+		c.principal = Bearer(token.Token)
 	}
 	return err
+}
+
+// Principal implements engine.Cloud.
+func (c *Cloud) Principal(ctx context.Context) string {
+	_ = c.checkCredentials(ctx) // it stays empty
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.principal
 }
 
 // PlacesIn implements engine.Cloud. The subscriptions that the configuration names come first.

@@ -1,7 +1,10 @@
 package azure
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"strings"
 	"sync"
@@ -38,4 +41,18 @@ func (c chain) GetToken(ctx context.Context, options policy.TokenRequestOptions)
 		sentence += " (" + text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400) + ")"
 	}
 	return token, text.Reword(sentence, err)
+}
+
+// Bearer names the identity in a token: a user, or else an object ID. The token is our own, so its signature needs no check.
+func Bearer(token string) string {
+	var claims struct {
+		UPN, OID string
+		// A guest has no UPN.
+		UniqueName string `json:"unique_name"`
+	}
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		_ = json.Unmarshal(payload, &claims) // a token that does not decode is simply not named
+	}
+	return cmp.Or(claims.UPN, claims.UniqueName, claims.OID, "the signed-in identity")
 }

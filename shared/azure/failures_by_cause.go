@@ -26,7 +26,7 @@ func listByCause(v *view, failures []event.Signal, add func(failureCandidate)) {
 	groups := map[string]*failureGroup{}
 	for n, signal := range failures {
 		d, worthTelling := diagnose(signal)
-		if !worthTelling || slices.Contains(v.pass.Config.Ignore, engine.FindingID("failed-operations", signal.Resource, d.cause)) {
+		if !worthTelling || v.pass.Ignores(engine.FindingID("failed-operations", signal.Resource, d.cause)) {
 			continue
 		}
 		resource := strings.ToLower(signal.Resource)

@@ -27,13 +27,14 @@ type scaleSet struct {
 	flexible bool
 	prefix   string
 	created  time.Time
+	tags     map[string]*string
 }
 
 func newScaleSet(id armid.ID, s *armcompute.VirtualMachineScaleSet) scaleSet {
 	props := value(s.Properties)
 	return scaleSet{
 		id: id, flexible: strings.EqualFold(string(value(props.OrchestrationMode)), "Flexible"), created: value(props.TimeCreated).UTC(),
-		prefix: cmp.Or(value(value(value(props.VirtualMachineProfile).OSProfile).ComputerNamePrefix), id.Name()),
+		prefix: cmp.Or(value(value(value(props.VirtualMachineProfile).OSProfile).ComputerNamePrefix), id.Name()), tags: s.Tags,
 	}
 }
 
@@ -69,6 +70,8 @@ type nic struct {
 	// primary is its machine's own address, if this is that machine's primary NIC. ofNode says that its tags are a Kubernetes node's.
 	primary netip.Addr
 	ofNode  bool
+	// tags are its own or, since a Uniform instance's NIC has none, its scale set's.
+	tags map[string]*string
 	// loose is set for a NIC that is attached to nothing and belongs to no service.
 	loose *armnetwork.Interface
 }
@@ -97,6 +100,9 @@ func newNIC(n *armnetwork.Interface, set *scaleSet) nic {
 		made.node = strings.ToLower(machine.Name())
 	case props.VirtualMachine == nil && props.PrivateEndpoint == nil && props.PrivateLinkService == nil && len(props.HostedWorkloads) == 0:
 		made.loose = n
+	}
+	if made.tags = n.Tags; set != nil {
+		made.tags = set.tags
 	}
 	made.ofNode = set != nil || judge.TaggedAsNode(plain(n.Tags))
 	// With one configuration, or one NIC, Azure need not say that it is the primary.
@@ -161,11 +167,13 @@ func (p *place) listSetNICs(ctx context.Context, set scaleSet) ([]nic, error) {
 type listedVM struct {
 	key, name, set string
 	isNode         bool
+	tags           map[string]string
 }
 
 func newListedVM(vm *armcompute.VirtualMachine) listedVM {
 	set := strings.ToLower(value(value(value(vm.Properties).VirtualMachineScaleSet).ID))
-	return listedVM{strings.ToLower(value(vm.ID)), strings.ToLower(value(vm.Name)), set, set != "" || judge.TaggedAsNode(plain(vm.Tags))}
+	tags := plain(vm.Tags)
+	return listedVM{strings.ToLower(value(vm.ID)), strings.ToLower(value(vm.Name)), set, set != "" || judge.TaggedAsNode(tags), tags}
 }
 
 func (p *place) listVMs(ctx context.Context) ([]listedVM, error) {

@@ -28,8 +28,9 @@ type machines struct {
 	sets   memo.Reads[string, *scaleSet]
 	// vms holds the IDs of a VM's NICs, and nil for a VM or an instance that is gone.
 	vms memo.Reads[string, []string]
-	// nodes are the VMs that a GET has shown to be Kubernetes nodes, by key.
-	nodes []string
+	// shown are the VMs as a GET has shown them, by key.
+	shown  map[string]listedVM
+	teamOf func(...map[string]string) string
 }
 
 // set returns nil for a scale set whose GET gives 404.
@@ -88,9 +89,7 @@ func (m *machines) interfacesOf(ctx context.Context, id armid.ID) ([]string, err
 			for _, n := range value(value(got.Properties).NetworkProfile).NetworkInterfaces {
 				nics = append(nics, value(n.ID))
 			}
-			if err = failed; newListedVM(&got.VirtualMachine).isNode {
-				m.nodes = append(m.nodes, id.Key())
-			}
+			err, m.shown[id.Key()] = failed, newListedVM(&got.VirtualMachine)
 		}
 		if notFound(err) {
 			return nil, nil
@@ -127,10 +126,12 @@ func (m *machines) gone(ctx context.Context, id armid.ID) (*death, error) {
 func (m *machines) remember(ctx context.Context, nics []nic, sets []scaleSet) error {
 	born := map[string]time.Time{}
 	seen := map[string]*ledger.Seen{}
+	// Most sweeps list no VMs. A NIC's tags then stand in for its VM's, and never replace what a read of the VM has shown.
+	ofNIC := map[string]string{}
 	for _, set := range sets {
 		m.listed(set)
 		born[set.id.Key()] = set.created
-		seen[set.id.Key()] = &ledger.Seen{ID: set.id.Key(), Name: set.id.Name(), Born: set.created}
+		seen[set.id.Key()] = &ledger.Seen{ID: set.id.Key(), Name: set.id.Name(), Born: set.created, Team: m.teamOf(plain(set.tags))}
 	}
 	for _, n := range nics {
 		if n.machine == "" {
@@ -141,7 +142,12 @@ func (m *machines) remember(ctx context.Context, nics []nic, sets []scaleSet) er
 		if n.id.Type() == armid.Interface {
 			s.Interfaces = append(s.Interfaces, n.id.Key())
 		}
-		s.Primary, s.Node = cmp.Or(s.Primary, n.primary), s.Node || n.ofNode || slices.Contains(m.nodes, n.machine)
+		s.Primary, s.Node = cmp.Or(s.Primary, n.primary), s.Node || n.ofNode || m.shown[n.machine].isNode
+		if n.id.Type() == armid.Interface {
+			s.Team, ofNIC[n.machine] = m.teamOf(m.shown[n.machine].tags), cmp.Or(ofNIC[n.machine], m.teamOf(plain(n.tags)))
+		} else {
+			s.Team = m.teamOf(plain(n.tags))
+		}
 		for _, a := range n.addresses {
 			s.Holdings = append(s.Holdings, ledger.Holding{
 				Network: a.Network, Prefix: ledger.Single(a.IP), Static: a.static, Additional: a.additional,
@@ -153,7 +159,8 @@ func (m *machines) remember(ctx context.Context, nics []nic, sets []scaleSet) er
 		return err
 	}
 	for _, id := range ids {
-		m.ledger.Alive(*seen[id])
+		record := m.ledger.Alive(*seen[id])
+		record.NoteTeam(cmp.Or(record.Team, ofNIC[id]))
 	}
 	return nil
 }

@@ -23,8 +23,8 @@ func (c *Cloud) ScopeKey(ctx context.Context) (string, error) {
 
 // Discover implements engine.Cloud.
 func (c *Cloud) Discover(ctx context.Context, known engine.Directory, _ []string) engine.Directory {
-	d := engine.Directory{Accounts: map[string][]string{}}
-	found, err := c.subscriptionsBelow(ctx)
+	d := engine.Directory{Accounts: map[string][]string{}, Names: map[string]string{}}
+	found, err := c.subscriptionsBelow(ctx, d.Names)
 	found = append(found, c.options.Scope.Subscriptions...)
 	if err != nil {
 		found = d.KeepKnown(found, known, "the management groups' subscriptions could not be listed: "+err.Error())
@@ -35,8 +35,15 @@ func (c *Cloud) Discover(ctx context.Context, known engine.Directory, _ []string
 	return d
 }
 
+// descendant is a subscription or a management group.
+type descendant struct {
+	ID         string
+	Properties struct{ DisplayName string }
+}
+
 // subscriptionsBelow returns what it could list even if it fails. It keeps one that the janitor has no role in, so that its sweep says so.
-func (c *Cloud) subscriptionsBelow(ctx context.Context) (found []string, err error) {
+// It adds what they are called to names.
+func (c *Cloud) subscriptionsBelow(ctx context.Context, names map[string]string) (found []string, err error) {
 	if len(c.options.Scope.ManagementGroups) == 0 {
 		return nil, nil
 	}
@@ -45,20 +52,23 @@ func (c *Cloud) subscriptionsBelow(ctx context.Context) (found []string, err err
 		return nil, err
 	}
 	for _, group := range c.options.Scope.ManagementGroups {
-		below, unread := list[reference](ctx, client,
+		below, unread := list[descendant](ctx, client,
 			"/providers/Microsoft.Management/managementGroups/"+group+"/descendants", "2021-04-01")
 		if unread != nil {
 			err = cmp.Or(err, fmt.Errorf("%s: %w", group, unread))
 		}
-		for _, descendant := range below {
-			if subscription, is := strings.CutPrefix(strings.ToLower(descendant.ID), "/subscriptions/"); is {
-				found = append(found, subscription)
+		for _, d := range below {
+			if subscription, is := strings.CutPrefix(strings.ToLower(d.ID), "/subscriptions/"); is {
+				found, names[subscription] = append(found, subscription), d.Properties.DisplayName
 			}
 		}
 	}
 	// Only this list has a subscription's state.
-	visible, unread := list[struct{ SubscriptionID, State string }](ctx, client, "/subscriptions", "2022-12-01")
+	visible, unread := list[struct{ SubscriptionID, State, DisplayName string }](ctx, client, "/subscriptions", "2022-12-01")
 	for _, s := range visible {
+		if id := strings.ToLower(s.SubscriptionID); slices.Contains(found, id) || slices.Contains(c.options.Scope.Subscriptions, id) {
+			names[id] = cmp.Or(names[id], s.DisplayName)
+		}
 		if s.State == "Disabled" || s.State == "Deleted" {
 			found = slices.DeleteFunc(found, func(id string) bool { return strings.EqualFold(id, s.SubscriptionID) })
 		}

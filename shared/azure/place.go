@@ -178,3 +178,10 @@ func busy(what string, state *armnetwork.ProvisioningState) string {
 	}
 	return ""
 }
+
+// tagged is thing for one whose tags may name its team.
+func (v *view) tagged(id armid.ID, item string, tags map[string]string) engine.Thing {
+	t := thing(id, item)
+	t.Team = v.teamOf(tags)
+	return t
+}

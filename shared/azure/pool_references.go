@@ -50,7 +50,7 @@ func (m nicMembers) verdict() judge.Verdict {
 func (v *view) listReferences(ctx context.Context, b balancer, p pool, add func(poolCandidate)) {
 	for _, set := range p.referencedSets() {
 		facts := &nicMembers{set: set.Name(), repair: repair(b), mayRefresh: v.Scope.Refresh && !p.automatic}
-		c := poolCandidate{Thing: thing(p.id, set.Name()), Facts: poolMember{nicBased: facts}, Tags: b.protection()}
+		c := poolCandidate{Thing: v.tagged(p.id, set.Name(), plain(b.tags)), Facts: poolMember{nicBased: facts}, Tags: b.protection()}
 		if c.Owner = set.Key(); !v.focus.Concerns(c.Thing) {
 			continue
 		}

@@ -48,7 +48,7 @@ func listEmptyPools(ctx context.Context, v *view, add func(engine.Candidate[empt
 			facts.liveSets = lists.Pick(sets, func(s scaleSet) (string, bool) {
 				return s.id.Name(), strings.EqualFold(s.id.Group, b.id.Group)
 			})
-			add(engine.Candidate[emptyPool]{Thing: thing(p.id, p.id.Name()), Facts: facts})
+			add(engine.Candidate[emptyPool]{Thing: v.tagged(p.id, p.id.Name(), plain(b.tags)), Facts: facts})
 		}
 	}
 	return nil

@@ -105,8 +105,10 @@ func lookUpCause(ctx context.Context, v *view, signal event.Signal, add func(fai
 	if at.IsZero() || at.After(now) {
 		at = now
 	}
+	failed := thing(id, signal.Failure.Operation)
+	failed.Team = v.pass.TeamOfMachine(id.Key())
 	c := failureCandidate{
-		Thing: thing(id, signal.Failure.Operation), Facts: failedOperation{
+		Thing: failed, Facts: failedOperation{
 			operation: signal.Failure.Operation, resource: signal.Resource, age: now.Sub(at),
 		},
 	}

@@ -19,6 +19,7 @@ func idleAddresses() rule[judge.Unused] {
 type reference struct{ ID string }
 
 type publicIP struct {
+	Tags       map[string]string
 	ID         string
 	SKU        struct{ Name, Tier string }
 	Properties struct {
@@ -70,7 +71,7 @@ func listIdleAddresses(ctx context.Context, v *view, add func(unusedCandidate)) 
 		}
 		v.pass.Count("publicIps", 1)
 		if !p.inUse() {
-			v.addUnused(add, id, cmp.Or(p.Properties.IPAddress, id.Name()), judge.Unused{
+			v.addUnused(add, id, cmp.Or(p.Properties.IPAddress, id.Name()), p.Tags, judge.Unused{
 				What: "the public IP " + id.Name(), MonthlyCost: p.monthlyCost(),
 				Caution: "Check that no DNS record or allow-list names it: it cannot be had back.",
 				Delete:  text.Command("az", "network", "public-ip", "delete", "--ids", id.String()),

@@ -49,7 +49,8 @@ func listLooseNICs(ctx context.Context, v *view, add func(nicCandidate)) error {
 	}
 	makers := judge.KnownMakers()
 	for _, n := range nics {
-		add(nicCandidate{Thing: thing(n.id, n.id.Name()), Read: func(ctx context.Context, c *nicCandidate) (err error) {
+		own := v.tagged(n.id, n.id.Name(), plain(n.loose.Tags))
+		add(nicCandidate{Thing: own, Read: func(ctx context.Context, c *nicCandidate) (err error) {
 			last := wasOn[n.id.Key()]
 			if made := makers.Of(true, n.id.Name(), plain(n.loose.Tags)); made.Machine != "" {
 				err = addNICFacts(ctx, v, c, n, made, last)

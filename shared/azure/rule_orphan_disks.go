@@ -55,7 +55,7 @@ func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 			v.ledger.Attach(m, id.Key())
 		}
 		if strings.EqualFold(props.DiskState, "Unattached") && d.ManagedBy == "" {
-			v.addUnused(add, id, id.Name(), judge.Unused{
+			v.addUnused(add, id, id.Name(), d.Tags, judge.Unused{
 				What: fmt.Sprintf("the %d GiB %s disk", props.DiskSizeGB, cmp.Or(d.SKU.Name, "managed")), OfClaim: ofClaim,
 				New:         v.Clock.Now().Sub(props.TimeCreated) < v.pass.Config.Grace,
 				MonthlyCost: judge.DiskCost(d.SKU.Name, props.Tier, props.DiskSizeGB),
@@ -68,8 +68,8 @@ func listDisks(ctx context.Context, v *view, add func(unusedCandidate)) error {
 }
 
 // addUnused names the machine that last had the thing.
-func (v *view) addUnused(add func(unusedCandidate), id armid.ID, item string, facts judge.Unused) {
-	add(unusedCandidate{Thing: thing(id, item), Read: func(ctx context.Context, c *unusedCandidate) (err error) {
+func (v *view) addUnused(add func(unusedCandidate), id armid.ID, item string, tags map[string]string, facts judge.Unused) {
+	add(unusedCandidate{Thing: v.tagged(id, item, tags), Read: func(ctx context.Context, c *unusedCandidate) (err error) {
 		c.Facts = facts
 		if last := v.ledger.LastWith(id.Key()); last != nil {
 			c.Owner = last.ID

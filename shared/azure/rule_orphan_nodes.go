@@ -32,6 +32,7 @@ func listNodes(ctx context.Context, v *view, add func(engine.Candidate[judge.Nod
 			scheme, resource, _ := strings.Cut(n.ProviderID, ":")
 			id, ok := v.inScope(resource)
 			if ok && strings.EqualFold(scheme, "azure") && (id.Type() == armid.Instance || id.Type() == armid.VM) {
+				c.Team = v.pass.TeamOfMachine(id.Key())
 				c.Read = func(ctx context.Context, c *engine.Candidate[judge.Node]) error {
 					c.Facts = n.Facts(judge.Owner{})
 					return addNodeFacts(ctx, v, c, id)

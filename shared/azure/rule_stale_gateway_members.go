@@ -66,7 +66,9 @@ func (v *view) gatewayPools(ctx context.Context) (pools []entries.Container[back
 		_, byController := g.Tags["managed-by-k8s-ingress"]
 		for _, pool := range g.Properties.BackendAddressPools {
 			poolID := id.Child("backendAddressPools", pool.Name)
-			pools = append(pools, containerOf(poolID, backends{pool, poolID, subnet.Top().Key(), byController}))
+			c := containerOf(poolID, backends{pool, poolID, subnet.Top().Key(), byController})
+			c.Team = v.teamOf(g.Tags)
+			pools = append(pools, c)
 		}
 	}
 	return pools, err

@@ -56,7 +56,11 @@ func listPoolMembers(ctx context.Context, v *view, add func(poolCandidate)) erro
 			}), nil
 		},
 		Entries: func(ctx context.Context, c *poolContainer) ([]entries.Entry[entry], error) {
-			return v.entriesOf(ctx, &c.Data, add)
+			all, err := v.entriesOf(ctx, &c.Data, add)
+			if len(all) > 0 {
+				c.Team = v.teamOf(plain(c.Data.balancer.tags))
+			}
+			return all, err
 		},
 		Tags: func(_ context.Context, c *poolContainer) ([]engine.Tags, error) {
 			return c.Data.balancer.protection(), nil
@@ -114,7 +118,8 @@ func (v *view) entriesOf(ctx context.Context, of *poolOf, add func(poolCandidate
 func poolFacts(_ context.Context, f *entries.Found[poolOf, entry]) (poolMember, bool) {
 	b, p, e := f.Container.Data.balancer, f.Container.Data.pool, f.Entry.Data
 	if f.Facts.Hidden && f.Facts.Owner.Fate == 0 {
-		f.Thing = thing(p.id, armid.ShortName(e.Network)) // one finding stands for all such entries of the pool
+		// One finding stands for all such entries of the pool.
+		f.Thing = engine.Thing{Resource: f.Resource, Name: f.Name, Item: armid.ShortName(e.Network), Team: f.Team}
 	}
 	f.Facts.Commands.Provider = text.Command(removeFromPool(p.id, e.name)...)
 	f.Proof.BusyReason, f.Proof.Change = cmp.Or(b.busy, p.busy), purge(*p, e)

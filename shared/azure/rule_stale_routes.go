@@ -47,6 +47,7 @@ func listRoutes(ctx context.Context, v *view, add func(routeCandidate)) error {
 // routeFacts wants the next hop free in every network of the table that has it in a subnet. One in none is in a peered network.
 func (v *view) routeFacts(_ context.Context, f *entries.Found[routeTable, route]) (judge.Route, bool) {
 	t, r := f.Container.Data, f.Entry.Data
+	f.Team = v.teamOf(plain(t.tags))
 	facts := judge.Route{Destination: r.destination, PodCIDRs: v.pass.Config.PodCIDRs}
 	switch {
 	case f.Unread != nil || f.Facts.Holder.Label != "":
@@ -98,7 +99,7 @@ func listUnroutedNodes(v *view, t routeTable, add func(routeCandidate)) {
 	}
 	for _, n := range nodes {
 		if a := n.addresses[0]; kubenet[a.subnet] && !routed[n.machine] {
-			c := routeCandidate{Thing: thing(t.id, "node "+n.node), Facts: judge.Route{MissingFor: n.node}}
+			c := routeCandidate{Thing: v.tagged(t.id, "node "+n.node, plain(t.tags)), Facts: judge.Route{MissingFor: n.node}}
 			c.Owner = n.machine
 			c.Evidence = []string{
 				"the node has " + a.IP.String(), "the table routes to other nodes of the subnet " + armid.ShortName(a.subnet),

@@ -40,8 +40,10 @@ type view struct {
 
 func newView(p *place, pass *engine.Pass) *view {
 	return &view{
-		machines: machines{place: p, ledger: pass.Ledger, deaths: engine.Deaths(pass.Signals)}, networks: networks{home: p},
-		pass: pass, clusters: p.Clusters.View(), signalled: map[string]armid.ID{},
+		machines: machines{
+			place: p, ledger: pass.Ledger, deaths: engine.Deaths(pass.Signals), shown: map[string]listedVM{}, teamOf: pass.TeamOf,
+		},
+		networks: networks{home: p}, pass: pass, clusters: p.Clusters.View(), signalled: map[string]armid.ID{},
 	}
 }
 
@@ -114,6 +116,7 @@ func (v *view) rememberVMs(ctx context.Context, sets []scaleSet) error {
 		members[vm.set] = append(members[vm.set], vm.name)
 		if m := v.ledger.Machine(vm.key); m != nil {
 			m.NoteRoles(vm.isNode, false)
+			m.NoteTeam(cmp.Or(v.teamOf(vm.tags), v.pass.TeamOfMachine(vm.set)))
 		}
 	}
 	for _, set := range sets {

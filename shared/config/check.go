@@ -14,7 +14,10 @@ import (
 	"cloudjanitor/shared/judge"
 )
 
-const guid = `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`
+const (
+	guid = `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`
+	unit = `^(ou-[0-9a-z]+|r)-[0-9a-z]+$`
+)
 
 // Check tidies the values and refuses a configuration that cannot be run.
 func (c *Config) Check() error {
@@ -31,12 +34,27 @@ func (c *Config) Check() error {
 	return nil
 }
 
-func (c *Config) checkValues() (err error) {
+func (c *Config) checkRules() (err error) {
 	if c.Enforce, err = RuleNames(c.Enforce); err != nil {
 		return fmt.Errorf("enforce: %w", err)
 	}
 	if c.Include, err = RuleNames(c.Include); err != nil {
 		return fmt.Errorf("include: %w", err)
+	}
+	if c.Exclude, err = RuleNames(c.Exclude); err != nil {
+		return fmt.Errorf("exclude: %w", err)
+	}
+	if both := slices.IndexFunc(c.Exclude, c.Enforces); both >= 0 {
+		return errors.New(c.Exclude[both] + " is both enforced and excluded: take it out of enforce or out of exclude")
+	}
+	c.EnforceIn, err = tidyList("enforceIn", c.EnforceIn, `^\d{12}$|`+unit+"|"+guid,
+		"an AWS account's 12 digits, a unit's ID or an Azure subscription's ID")
+	return err
+}
+
+func (c *Config) checkValues() (err error) {
+	if err := c.checkRules(); err != nil {
+		return err
 	}
 	makers := judge.OptionalMakers()
 	if c.Interfaces.Makers, err = tidyList("interfaces.makers", c.Interfaces.Makers, "^("+strings.Join(makers, "|")+")$",
@@ -73,6 +91,8 @@ func (c *Config) checkValues() (err error) {
 		return errors.New("protectTags: an entry names a tag that protects, and cannot be negated")
 	case slices.ContainsFunc(c.Clusters, func(k Cluster) bool { return k.Kubeconfig != "" && !isReference(k.Kubeconfig) }):
 		return errors.New("clusters: kubeconfig takes a path, a secret's ARN or URL, or eks:NAME, and not the file's text")
+	case slices.ContainsFunc(c.TeamTags, func(key string) bool { return strings.TrimSpace(key) == "" }):
+		return errors.New("teamTags holds an empty tag key")
 	case slices.Contains(c.Duplicates.IdentityTags, ""):
 		return errors.New("duplicates.identityTags holds an empty tag key")
 	case slices.ContainsFunc(c.Clusters, func(k Cluster) bool { return k.ID == "" }):
@@ -139,8 +159,7 @@ func (o *Organization) check() (err error) {
 	if o.Role = cmp.Or(o.Role, "cloud-janitor"); !regexp.MustCompile(`^[\w+=,.@-]+(/[\w+=,.@-]+)*$`).MatchString(o.Role) {
 		return fmt.Errorf("aws.organization.role: %s is not a role's name, such as cloud-janitor", quote(o.Role))
 	}
-	if o.Units, err = tidyList("aws.organization.units", o.Units, `^(ou-[0-9a-z]+|r)-[0-9a-z]+$`,
-		"a unit's ID, such as ou-ab12-12345678"); err != nil {
+	if o.Units, err = tidyList("aws.organization.units", o.Units, unit, "a unit's ID, such as ou-ab12-12345678"); err != nil {
 		return err
 	}
 	o.Exclude, err = tidyList("aws.organization.exclude", o.Exclude, `^\d{12}$`, "an account's 12 digits")

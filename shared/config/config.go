@@ -12,8 +12,13 @@ import (
 
 // Config is the whole configuration. A cloud is in scope when its section is present.
 type Config struct {
-	Enforce      []string       `yaml:"enforce"`
-	Include      []string       `yaml:"include"`
+	Enforce []string `yaml:"enforce"`
+	// EnforceIn, unless empty, are the only accounts, organizational units and subscriptions in which the enforced rules write.
+	EnforceIn []string `yaml:"enforceIn"`
+	Include   []string `yaml:"include"`
+	Exclude   []string `yaml:"exclude"`
+	// TeamTags are the keys of the tags that name a thing's team. The first that it has counts.
+	TeamTags     []string       `yaml:"teamTags"`
 	ProtectTags  []string       `yaml:"protectTags"`
 	Settle       time.Duration  `yaml:"settle"`
 	Grace        time.Duration  `yaml:"grace"`
@@ -118,6 +123,7 @@ const publicAzure = "https://management.azure.com"
 // Default enforces nothing and has no cloud in scope.
 func Default() Config {
 	return Config{
+		TeamTags:     []string{"team", "owner"},
 		Settle:       time.Minute,
 		Grace:        30 * time.Minute,
 		Unattributed: Report,
@@ -127,12 +133,12 @@ func Default() Config {
 	}
 }
 
-// Enforces reports whether the rule may write.
+// Enforces reports whether the rule may write, wherever EnforceIn lets it.
 func (c *Config) Enforces(rule string) bool { return slices.Contains(c.Enforce, rule) }
 
 // Runs reports whether the rule runs unasked: an optional one must be included or enforced.
 func (c *Config) Runs(rule string) bool {
-	return c.Enforces(rule) || slices.Contains(c.Include, rule) || !catalog.Find(rule).Optional
+	return !slices.Contains(c.Exclude, rule) && (c.Enforces(rule) || slices.Contains(c.Include, rule) || !catalog.Find(rule).Optional)
 }
 
 // TurnsOn reports whether the setting with this key, which adds a write to a rule, is set.

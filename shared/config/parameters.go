@@ -17,6 +17,12 @@ func (c *Config) takeParameters(env Env) (err error) {
 			}
 		}
 	}
+	// These two only narrow, so an empty parameter leaves the file's list in force.
+	for name, list := range map[string]*[]string{"JANITOR_ENFORCE_IN": &c.EnforceIn, "JANITOR_EXCLUDE": &c.Exclude} {
+		if given := env.Get(name); given != "" {
+			*list = strings.Split(given, ",")
+		}
+	}
 	if given := env.Get("JANITOR_DNS_ZONES"); given != "" {
 		c.DNS.Zones = strings.Split(given, ",")
 		if err := c.DNS.check(); err != nil {

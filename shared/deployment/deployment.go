@@ -59,7 +59,7 @@ func Stack(ctx context.Context, cfg sdk.Config, name string) (Deployment, error)
 			"JANITOR_CONFIG": values["Config"], "JANITOR_STATE": values["State"], "JANITOR_ENFORCE": values["Enforced"],
 			"JANITOR_INCLUDE": values["Included"], "JANITOR_DNS_ZONES": values["DnsZones"],
 			"JANITOR_ORGANIZATION_ROLE": values["OrganizationRole"], "JANITOR_ORGANIZATION_UNITS": values["OrganizationUnits"],
-			"JANITOR_REGIONS": values["Regions"],
+			"JANITOR_REGIONS": values["Regions"], "JANITOR_ENFORCE_IN": values["EnforceIn"], "JANITOR_EXCLUDE": values["Exclude"],
 		},
 	}, nil
 }

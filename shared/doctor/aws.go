@@ -41,7 +41,7 @@ func (s *Setup) checkAWS(ctx context.Context) {
 		regions[home.Account] = append(regions[home.Account], home.Region)
 	}
 	for _, id := range accounts {
-		account, needs := s.AWS.Account(id), s.needs("aws")
+		account, needs := s.AWS.Account(id), s.needs("aws", id)
 		if id == own.ID {
 			needs = append(needs, s.ownNeeds()...)
 			if s.Deployment != nil && s.Deployment.Role != "" {

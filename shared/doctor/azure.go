@@ -1,10 +1,7 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"regexp"
@@ -16,6 +13,8 @@ import (
 
 	"cloudjanitor/shared/azure"
 	"cloudjanitor/shared/event"
+	"cloudjanitor/shared/internal/armid"
+	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/report"
 )
 
@@ -40,7 +39,7 @@ func (s *Setup) checkAzure(ctx context.Context) {
 		s.add(report.NotChecked, "Azure permissions", "they need credentials", "Fix the credentials.")
 		return
 	}
-	who, read := bearer(token.Token), s.ownGrants
+	who, read := azure.Bearer(token.Token), s.ownGrants
 	s.add(report.OK, "Azure credentials", "you are "+who, "")
 	if s.Deployment != nil {
 		who, read = "the app's identity "+s.Deployment.Principal, s.appGrants
@@ -56,9 +55,9 @@ func (s *Setup) checkAzure(ctx context.Context) {
 			}
 		}
 	}
-	needs := s.needs("azure")
 	for _, place := range s.findPlaces(ctx, event.Azure) {
 		subscription := place.Home().Account
+		needs := s.needs("azure", subscription)
 		scopes := []string{"/subscriptions/" + subscription}
 		if groups := s.Azure.Scope.ResourceGroups; len(groups) > 0 {
 			scopes = nil
@@ -70,24 +69,16 @@ func (s *Setup) checkAzure(ctx context.Context) {
 			check(scope, slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.zone != "" })...)
 		}
 	}
-	for _, n := range needs {
-		if n.zone != "" {
-			check(n.zone, n)
+	for _, zone := range s.Engine.Config.DNS.Zones {
+		if id, is := armid.Parse(zone); is {
+			if needs := lists.Where(s.needs("azure", id.Subscription), func(n need) bool { return n.zone == zone }); len(needs) > 0 {
+				check(zone, needs...)
+			}
 		}
 	}
 	s.add(report.Note, "Azure limits",
 		"roles do not show deny assignments, locks or policies, nor rights on a virtual network outside these scopes; "+
 			"a write that meets one says so", "")
-}
-
-// bearer names the identity in a token. The token is our own, so its signature needs no check.
-func bearer(token string) string {
-	var claims struct{ UPN, OID string }
-	if parts := strings.Split(token, "."); len(parts) == 3 {
-		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		_ = json.Unmarshal(payload, &claims) // a token that does not decode is simply not named
-	}
-	return cmp.Or(claims.UPN, claims.OID, "the signed-in identity")
 }
 
 // ownGrants goes past the SDK's client, which cannot ask about a whole subscription.

@@ -42,6 +42,8 @@ type Setup struct {
 	checks []report.Check
 	// places are those of the clouds whose credentials work.
 	places []engine.Place
+	// enforced is for the cloud that is being checked.
+	enforced func(rule, account string) bool
 }
 
 func (s *Setup) add(status report.Status, name, detail, fix string) {
@@ -59,6 +61,12 @@ func (s *Setup) Examine(ctx context.Context) []report.Check {
 	enforced := "no rule is enforced, so the janitor only reports"
 	if rules := s.Engine.Config.Enforce; len(rules) > 0 {
 		enforced = "enforcing " + strings.Join(rules, ", ")
+		if where := s.Engine.Config.EnforceIn; len(where) > 0 {
+			enforced += ", only in " + strings.Join(where, ", ")
+		}
+	}
+	if rules := s.Engine.Config.Exclude; len(rules) > 0 {
+		enforced += "; not running " + strings.Join(rules, ", ")
 	}
 	s.add(report.OK, "configuration", enforced, "")
 	if s.Engine.Config.Enforces("stale-routes") && len(s.Engine.Config.PodCIDRs) == 0 {
@@ -96,6 +104,16 @@ func (s *Setup) findPlaces(ctx context.Context, cloud event.Cloud) []engine.Plac
 	places, problems, err := scratch.FindPlaces(ctx, cloud)
 	if err != nil {
 		problems = append(problems, err.Error())
+	}
+	var unlisted string
+	own := slices.IndexFunc(scratch.Clouds, func(c engine.Cloud) bool { return c.Name() == cloud })
+	if s.enforced, unlisted = scratch.EnforcedIn(ctx, scratch.Clouds[own]); unlisted != "" {
+		problems = append(problems, unlisted)
+	}
+	rules := s.Engine.Config.Enforce
+	writesIn := func(p engine.Place) bool { return s.enforced(rules[0], p.Home().Account) }
+	if len(rules) > 0 && len(places) > 0 && !slices.ContainsFunc(places, writesIn) {
+		s.add(report.Note, "configuration", "enforceIn names nothing in scope on "+string(cloud)+", so there the janitor only reports", "")
 	}
 	for _, problem := range problems {
 		s.add(report.Failing, "the scope", problem, "Grant what is missing, or take that part out of the scope.")

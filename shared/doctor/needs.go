@@ -22,8 +22,8 @@ type need struct {
 	zone string
 }
 
-// needs lists the reads of the rules that run, since all of those report, and the writes of those that are enforced.
-func (s *Setup) needs(cloud string) []need {
+// needs lists the reads of the rules that run, since all of those report, and the writes of those that are enforced in an account.
+func (s *Setup) needs(cloud, account string) []need {
 	c := s.Engine.Config
 	list := []need{{name: "reading", actions: catalog.Reads(cloud)}}
 	for _, rule := range catalog.Rules() {
@@ -32,7 +32,7 @@ func (s *Setup) needs(cloud string) []need {
 			list = append(list, need{name: "the reads of " + rule.Name, actions: further})
 		}
 		switch {
-		case access.Write.Action == "" || !c.Enforces(rule.Name):
+		case access.Write.Action == "" || !s.enforced(rule.Name, account):
 			continue
 		case access.Write.OnZones:
 			for _, zone := range c.DNS.Zones {

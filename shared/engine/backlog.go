@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -19,6 +20,14 @@ type backlogEntry struct {
 	graceTimer
 	Place      string `json:"place"`
 	Terminates bool   `json:"terminates,omitempty"`
+	// Account is as in Finding.
+	Account string `json:"account,omitempty"`
+}
+
+// mayEnforce counts an entry whose unit this place cannot tell.
+func (p *placeRun) mayEnforce(e backlogEntry) bool {
+	enforced, unknown := p.ofCloud.units.enforce(&p.Config, e.Rule, cmp.Or(e.Account, AccountOf(e.Place)))
+	return enforced || unknown != ""
 }
 
 func (f *Finding) backlogName() string { return f.Place + " " + f.ID }
@@ -45,7 +54,7 @@ func (b budget) addToBacklog(ctx context.Context, findings []*Finding) error {
 	for _, f := range findings {
 		if now.Sub(known[f.ID].Renewed) > backlogLife/2 {
 			b.storedBacklog().Add(&batch, f.backlogName(),
-				backlogEntry{newGraceTimer(*f, now), f.Place, b.terminations}, now.Add(backlogLife))
+				backlogEntry{newGraceTimer(*f, now), f.Place, b.terminations, f.Account}, now.Add(backlogLife))
 		}
 	}
 	return batch.Put(ctx)
@@ -77,7 +86,7 @@ func (b budget) restOfBacklog(ctx context.Context, places []*placeRun) (int, err
 	all, err := b.storedBacklog().All(ctx)
 	judged := lists.Set(gather(places, func(f *Finding) bool { return f.Outcome != Unknown && f.Outcome != Waiting }), findingID)
 	return len(slices.DeleteFunc(all, func(e backlogEntry) bool {
-		return judged[e.ID] || e.Terminates != b.terminations || !b.Config.Enforces(e.Rule) || slices.Contains(b.Config.Ignore, e.ID)
+		return judged[e.ID] || e.Terminates != b.terminations || !places[0].mayEnforce(e) || places[0].ignores(e.ID)
 	})), err
 }
 

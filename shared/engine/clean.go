@@ -81,7 +81,8 @@ func (e *Engine) Accept(ctx context.Context, review Review) Report {
 	report, decided, run := NewReport(), review.offeredIDs(), newRunID()
 	if len(decided) > 0 {
 		e.waitOutSettle(ctx, review.Offered())
-		report = e.ApplyPart(ctx, review.Offer, Request{Apply: true, id: run})
+		rules := lists.Distinct(lists.Map(review.Offer.Items, func(item plan.Item) string { return item.Rule }))
+		report = e.ApplyPart(ctx, review.Offer, Request{Apply: true, Rules: rules, id: run})
 	}
 	if review.OnRequest {
 		ids := lists.Map(review.Unexplained, func(f Finding) string { return f.ID })

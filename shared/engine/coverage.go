@@ -70,7 +70,7 @@ func (p *Pass) Unknown(t Thing, err error) {
 	p.add(f.as(Unknown, "the janitor cannot tell whether it is stale: "+message(err),
 		"Fix that and run again. Until then it is left alone."))
 	p.failed, p.turn.failed = true, true
-	if !slices.Contains(p.Config.Ignore, f.ID) {
+	if !p.run.ignores(f.ID) {
 		p.run.failures = append(p.run.failures, failure{place: f.Place, rule: p.rule, message: message(err), hasFinding: true})
 	}
 }
@@ -82,6 +82,9 @@ func (p *Pass) Fail(err error, subjects ...string) {
 	p.sharedReadFailed = p.sharedReadFailed || p.rule == everyRule
 	p.run.failures = append(p.run.failures, failure{place: p.run.name, rule: p.rule, subjects: subjects, message: message(err)})
 }
+
+// Ignores reports whether a person has asked to hear nothing of a finding.
+func (p *Pass) Ignores(id string) bool { return p.run.ignores(id) }
 
 // Failed reports whether any read has failed so far.
 func (p *Pass) Failed() bool { return p.failed }

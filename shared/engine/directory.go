@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -26,6 +27,8 @@ type Directory struct {
 	At    time.Time   `json:"at"`
 	// Accounts maps each account to its regions, and each subscription to none.
 	Accounts map[string][]string `json:"accounts"`
+	// Names are what the organization or the management group calls them.
+	Names map[string]string `json:"names,omitempty"`
 	// Error says why there may be more accounts, and Unread why an account may have more regions.
 	Error  string            `json:"error,omitempty"`
 	Unread map[string]string `json:"unread,omitempty"`
@@ -37,6 +40,9 @@ type Directory struct {
 // which are still read, and are not written.
 func (d *Directory) KeepKnown(found []string, known Directory, problem string) []string {
 	d.Error, d.Confirmed = problem, lists.SortedSet(found)
+	for account, name := range known.Names {
+		d.Names[account] = cmp.Or(d.Names[account], name)
+	}
 	return slices.AppendSeq(slices.Clone(found), maps.Keys(known.Accounts))
 }
 
@@ -87,14 +93,15 @@ func (d Directory) places() (names []string) {
 	return names
 }
 
-func (d Directory) isStale(now time.Time) bool {
-	return now.Sub(d.At) > directoryMaxAge || d.Error != "" && now.Sub(d.At) > listingRetry
+func isStale(listed time.Time, problem string, now time.Time) bool {
+	return now.Sub(listed) > directoryMaxAge || problem != "" && now.Sub(listed) > listingRetry
 }
 
 // cloudScope is all of a cloud's configured places, whatever Accounts says, with the listing that found them.
 type cloudScope struct {
 	places    []Place
 	directory Directory
+	units     unitMembers
 }
 
 // scopeOf returns a cloud's places as they are remembered or, with anew set, as they are now.
@@ -107,6 +114,9 @@ func (e *Engine) scopeOf(ctx context.Context, cloud Cloud, anew bool) (s cloudSc
 		s.directory = cloud.Discover(ctx, Directory{}, nil)
 	default:
 		s.directory, err = e.directory(ctx, cloud, key, anew)
+	}
+	if err == nil {
+		s.units, err = e.unitMembers(ctx, cloud, anew)
 	}
 	if err == nil {
 		s.places, err = cloud.PlacesIn(s.directory)
@@ -137,7 +147,7 @@ func (e *Engine) directory(ctx context.Context, cloud Cloud, key string, anew bo
 		_, listed := known.Accounts[account]
 		return !listed
 	})
-	if !anew && !asksForNew && !known.isStale(now) {
+	if !anew && !asksForNew && !isStale(known.At, known.Error, now) {
 		return known, nil
 	}
 	d := cloud.Discover(ctx, known, e.Accounts)

@@ -33,8 +33,10 @@ type Engine struct {
 	Accounts []string
 	// Narrowed says that some of the configured places are left out, so a configured VPC that is not found may be in one of them.
 	Narrowed bool
-	// Actor is named in the journal.
+	// Actor is named in the journal, beside the cloud's principal. If it is empty, the principal stands for it.
 	Actor string
+	// LeavesNews is for a command on a state that a function may share. The function passes its removals and pauses on to the receivers.
+	LeavesNews bool
 	// Flags are added to suggested commands, so that they reach the same state and scope.
 	Flags []string
 	// Progress, if set, is told of long reads, from any goroutine.
@@ -80,6 +82,8 @@ type Request struct {
 	reviewing bool
 	// onRequest says that a person has asked for the removal of the entries in Only. That is the permission, in place of enforce.
 	onRequest bool
+	// ignored reads the IDs that the state ignores, once and only if the run finds something.
+	ignored func() (map[string]bool, error)
 	// id marks the run's entries in the journal, so that one command can undo them all. Run makes one if it is empty.
 	id string
 }

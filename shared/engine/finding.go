@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/event"
 	"cloudjanitor/shared/judge"
 )
@@ -42,11 +43,16 @@ type Finding struct {
 	Name  string `json:"name"`
 	Place string `json:"place"`
 	// Account is set if the resource lies in another account or subscription than the place, which is then its machine's.
-	Account  string   `json:"account,omitempty"`
-	Outcome  Outcome  `json:"outcome"`
-	Reason   string   `json:"reason"`
-	Evidence []string `json:"evidence"`
-	Advice   string   `json:"advice"`
+	Account string `json:"account,omitempty"`
+	// AccountName is what the organization or the management group calls the account that has the resource.
+	AccountName string `json:"accountName,omitempty"`
+	Team        string `json:"team,omitempty"`
+	// Since is when a run first found it.
+	Since    time.Time `json:"since,omitzero"`
+	Outcome  Outcome   `json:"outcome"`
+	Reason   string    `json:"reason"`
+	Evidence []string  `json:"evidence"`
+	Advice   string    `json:"advice"`
 	// Machine is the dead machine that left it, and ManagedBy the controller that its resource belongs to, if those are known.
 	Machine   string `json:"machine,omitempty"`
 	ManagedBy string `json:"managedBy,omitempty"`
@@ -83,6 +89,10 @@ type Finding struct {
 	shownAfterGrace bool
 	// metElsewhere is as in Thing.
 	metElsewhere bool
+	// unknownSweeps is as in OpenFinding.
+	unknownSweeps int
+	// enforced says that its rule may write in its account.
+	enforced bool
 	// leased says that it waits for another run.
 	leased bool
 	// postponed says that the run did not look at it, for lack of time.
@@ -110,6 +120,12 @@ func findingID(f *Finding) string { return f.ID }
 
 // OverBudget reports whether it is the budget that blocks the finding.
 func (f Finding) OverBudget() bool { return f.overBudget && f.Outcome == Blocked }
+
+// Fits reports whether a filter admits the finding.
+func (f Finding) Fits(only config.Filter) bool { return only.Admits(f.Team, f.HomeAccount(), f.Rule) }
+
+// StaysUnknown reports whether two sweeps in a row could not judge the finding, so that waiting is unlikely to mend it.
+func (f Finding) StaysUnknown() bool { return f.Outcome == Unknown && f.unknownSweeps > 1 }
 
 // WantsFollowUp reports whether a later look at this finding alone can take it further.
 func (f Finding) WantsFollowUp() bool {

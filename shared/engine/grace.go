@@ -42,6 +42,9 @@ func (f Finding) startsGrace(inRecheck bool) bool {
 	return f.shownAfterGrace || f.Proof != nil && !f.Proof.NeedsRecheck && (!f.Proof.direct || !inRecheck)
 }
 
+// hidesTermination holds back the grace of an ignored termination. When the ignore ends, people must still have the time to object.
+func (p *placeRun) hidesTermination(f Finding) bool { return f.Terminates() && p.ignores(f.ID) }
+
 // dropEarlyReports takes out the reports that have not yet stood for the grace.
 func (p *placeRun) dropEarlyReports(findings []*Finding) {
 	for _, f := range findings {
@@ -58,7 +61,7 @@ func (p *placeRun) refutes(pass *Pass, old graceTimer) bool {
 		return coverage != NotLookedAt
 	}
 	switch f, _ := pass.finding(old.ID); {
-	case f.Owner != old.Owner:
+	case f.Owner != old.Owner, p.hidesTermination(f):
 		return true
 	case f.lacksSetting:
 		return false
@@ -100,7 +103,7 @@ func (p *placeRun) updateGraceTimers(ctx context.Context, pass *Pass) error {
 			// Its grace has been reset since this run's first pass, by this run or another.
 			delete(p.graceTimers, f.ID)
 		}
-		if !f.startsGrace(pass.Recheck) {
+		if !f.startsGrace(pass.Recheck) || p.hidesTermination(f) {
 			continue
 		}
 		switch next := newGraceTimer(f, now); {

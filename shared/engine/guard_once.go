@@ -10,7 +10,7 @@ import (
 
 func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 	last := p.lastRemovals[f.ID]
-	advice := "To hear no more of it, add " + f.ID + " to ignore in the configuration."
+	advice := "To hear no more of it, give its ID to janitor ignore."
 	switch {
 	case catalog.Find(f.Rule).OfEntries:
 		advice += " If it is not wanted, run " + p.Command("remove", f.ID) + "."
@@ -24,7 +24,7 @@ func (p *placeRun) onlyOnce(f *Finding) GuardResult {
 		return allow("once", "nobody has taken back the janitor's "+last.Action)
 	case !last.Made(), f.Proof != nil && f.Proof.OneShot:
 		return stop("once", Reported, "the repair was tried at "+text.Time(last.Time)+" without lasting effect",
-			"Open a case with the provider, or add "+f.ID+" to ignore in the configuration.")
+			"Open a case with the provider, or give its ID to janitor ignore.")
 	case !last.NextStep.IsZero():
 		return stop("once", Reported, "the janitor's "+last.Action+" of "+text.Time(last.Time)+" was taken back, so it stays", advice)
 	case last.Result == journal.Accepted:

@@ -25,7 +25,7 @@ func (p *placeRun) adviseBeforeTermination(f *Finding) string {
 	if f.Proof.isFirstStep() {
 		next = "stops it, and terminates it " + text.Duration(f.Proof.Interval) + " later"
 	}
-	if !p.Config.Enforces(f.Rule) {
+	if !p.enforces(f.Rule, f.HomeAccount()) {
 		next += ", once " + f.Rule + " is enforced"
 	}
 	return "After that time the janitor " + next + ". To keep it, give it the tag " + ProtectTag + "."

@@ -36,6 +36,9 @@ func stop(guard string, outcome Outcome, detail, advice string) GuardResult {
 // applyGuards gives proven findings their outcomes. With journalErr set, or any other record unreadable, none passes.
 func (p *placeRun) applyGuards(ctx context.Context, pass *Pass, findings []*Finding, journalErr error) {
 	err := p.updateGraceTimers(ctx, pass)
+	if err == nil && len(findings) > 0 {
+		_, err = p.request.ignored()
+	}
 	p.dropEarlyReports(findings)
 	findings = lists.Where(findings, func(f *Finding) bool { return f.Proof != nil || f.unattributed && f.Outcome == Reported })
 	if err == nil && journalErr == nil && !pass.Recheck {
@@ -137,6 +140,8 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 		}
 		return allow(guard, "the plan names it")
 	}
+	var whyUnknown string
+	f.enforced, whyUnknown = p.ofCloud.units.enforce(&p.Config, f.Rule, f.HomeAccount())
 	advice := "To remove it, run " + p.removeCommand(f) + "."
 	if f.Proof.isFirstStep() {
 		advice = "It is stopped first, and " + text.Duration(f.Proof.Interval) +
@@ -147,6 +152,11 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 	switch {
 	case !p.Config.Enforces(f.Rule):
 		return stop(guard, WouldRemove, f.Rule+" is not enforced", advice)
+	case whyUnknown != "":
+		return stop(guard, Unknown, "whether "+f.Rule+" is enforced in its account is not known: "+whyUnknown,
+			"Mend the listing, or name the accounts themselves in enforceIn. Until then this account is only read.")
+	case !f.enforced:
+		return stop(guard, WouldRemove, "enforceIn leaves out its account", advice)
 	case !p.request.Apply || p.request.OnlyEnforce != nil && !slices.Contains(p.request.OnlyEnforce, f.Rule):
 		return stop(guard, WouldRemove, "this run only reports", advice)
 	}
@@ -157,6 +167,9 @@ func (p *placeRun) enforcement(f *Finding) GuardResult {
 func (e *Engine) removeCommand(f *Finding) string {
 	if f.Proof != nil && f.Proof.onRequest {
 		return e.Command("remove", f.ID)
+	}
+	if len(e.Config.EnforceIn) > 0 {
+		return e.Command("scan", "--apply", "--enforce", f.Rule, "--enforce-in", f.HomeAccount(), "--only", f.ID)
 	}
 	return e.Command("scan", "--apply", "--enforce", f.Rule, "--only", f.ID)
 }

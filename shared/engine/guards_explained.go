@@ -12,7 +12,7 @@ func (e *Engine) AllGuards(ctx context.Context, f Finding, pauses []Pause) []Gua
 		return []GuardResult{{Guard: "proof", Detail: "the rule has no proof, so no guard is asked"}}
 	}
 	all := append([]GuardResult{allow("proof", f.ruleReason)}, f.Guards...)
-	if e.Config.Enforces(f.Rule) {
+	if f.enforced {
 		all[len(all)-1] = allow("enforcement", f.Rule+" is enforced")
 	}
 	if at := slices.IndexFunc(pauses, func(p Pause) bool { return p.AppliesIn(f.homePlace()) }); at < 0 {

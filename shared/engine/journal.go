@@ -40,9 +40,16 @@ func (e *Engine) EachJournalEntry(ctx context.Context, since time.Time, visit fu
 	return e.journal().Since(ctx, since, visit)
 }
 
-func (p *placeRun) newEntry(f *Finding) journal.Entry {
+// principal names the identity that the janitor has in a place's cloud.
+func (e *Engine) principal(ctx context.Context, place string) string {
+	at := slices.IndexFunc(e.Clouds, func(c Cloud) bool { return within(place, string(c.Name())) })
+	return e.Clouds[at].Principal(ctx)
+}
+
+func (p *placeRun) newEntry(f *Finding, principal string) journal.Entry {
 	entry := p.journal().Stamp(journal.Entry{
 		Run: p.request.id, Rule: f.Rule, Place: f.Place, Name: f.Name, Change: f.Proof.Change,
+		Principal: principal, Team: f.Team, AccountName: p.ofCloud.directory.Names[f.HomeAccount()],
 		Reason: f.ruleReason, Evidence: f.Evidence, Owner: f.Owner, OwnerName: f.Proof.OwnerSlot.Name,
 		OwnerPrimary: f.Proof.OwnerSlot.Primary,
 	})

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/text"
@@ -59,11 +60,13 @@ func notesOn(all []notJudged) []string {
 // noteWhatIsLeftOut names what the rules did not judge, and counts the findings that the run does not show.
 func (r *Report) noteWhatIsLeftOut(places []*placeRun) {
 	notes := notesOn(lists.FlatMap(places, func(p *placeRun) []notJudged { return p.notJudged }))
-	ignored, unasked := 0, 0
+	ignored, ignoredInState, unasked := 0, 0, 0
 	for _, p := range lists.Where(places, func(p *placeRun) bool { return p.firstPass != nil }) {
 		for _, f := range p.firstPass.findings {
 			if slices.Contains(p.Config.Ignore, f.ID) {
 				ignored++
+			} else if p.ignores(f.ID) {
+				ignoredInState++
 			} else if p.work.Sweep && p.findings[f.ID] == nil && !p.request.asksFor(f.ID) {
 				unasked++
 			}
@@ -72,9 +75,23 @@ func (r *Report) noteWhatIsLeftOut(places []*placeRun) {
 	if ignored > 0 {
 		notes = append(notes, "the configuration's ignore hides "+text.Count(ignored, "finding"))
 	}
+	if ignoredInState > 0 {
+		notes = append(notes, "janitor ignore hides "+text.Count(ignoredInState, "finding")+", which janitor status --all lists")
+	}
+	if at := slices.IndexFunc(places, func(p *placeRun) bool { return p.work.Sweep }); at >= 0 {
+		notes = append(notes, excludedNotes(places[at].Config.Exclude, places[at].request.Rules)...)
+	}
 	if unasked > 0 {
 		notes = append(notes, "--only leaves out "+text.Count(unasked, "other finding"))
 	}
 	r.Notes = append(r.Notes, notes...)
 	r.Partial = len(notes) > 0 || slices.ContainsFunc(places, func(p *placeRun) bool { return p.partial })
+}
+
+// excludedNotes names the excluded rules, but for those that the run asks for by name.
+func excludedNotes(excluded, asked []string) []string {
+	if excluded = lists.Where(excluded, func(rule string) bool { return !slices.Contains(asked, rule) }); len(excluded) == 0 {
+		return nil
+	}
+	return []string{"the configuration's exclude leaves out " + strings.Join(excluded, ", ")}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -25,17 +26,21 @@ type OpenFinding struct {
 	Scope ledger.Scope `json:"scope,omitempty"`
 	// Unattributed marks an entry on a free address that has no owner.
 	Unattributed bool `json:"unattributed,omitempty"`
+	// UnknownSweeps counts, up to two, the sweeps in a row that have found it unknown.
+	UnknownSweeps int `json:"unknownSweeps,omitempty"`
 }
 
 // sweepRecord is what a place's last sweep was set to do, and how it went.
 type sweepRecord struct {
 	Scanned
-	At       time.Time     `json:"at"`
-	Enforce  []string      `json:"enforce,omitempty"`
-	Limits   config.Limits `json:"limits"`
-	Only     []string      `json:"only,omitempty"`
-	Errors   []string      `json:"errors,omitempty"`
-	Finished bool          `json:"finished"`
+	At        time.Time     `json:"at"`
+	Enforce   []string      `json:"enforce,omitempty"`
+	EnforceIn []string      `json:"enforceIn,omitempty"`
+	Exclude   []string      `json:"exclude,omitempty"`
+	Limits    config.Limits `json:"limits"`
+	Only      []string      `json:"only,omitempty"`
+	Errors    []string      `json:"errors,omitempty"`
+	Finished  bool          `json:"finished"`
 	// NotJudged has a note for each kind of thing that the rules passed over.
 	NotJudged []string `json:"notJudged,omitempty"`
 	// Missing are the errors that hold if every place has them: each is about something configured that is not here.
@@ -49,9 +54,35 @@ type sweepRecord struct {
 func (e *Engine) OpenFindings(ctx context.Context, place string) ([]OpenFinding, error) {
 	open, err := e.storedFindings(place).All(ctx)
 	for i := range open {
-		open[i].Owner = open[i].OwnerID
+		open[i].Owner, open[i].Since = open[i].OwnerID, open[i].firstFound()
 	}
 	return open, err
+}
+
+// firstFound is, for a record that has no Since, the earliest time that it shows.
+func (f OpenFinding) firstFound() time.Time {
+	return cmp.Or(f.Since, f.Seen.UTC().Truncate(time.Second))
+}
+
+// tellsAs reports whether a reader would learn nothing new from another record of the finding.
+func (f OpenFinding) tellsAs(other OpenFinding) bool {
+	return f.Outcome == other.Outcome && f.Reason == other.Reason && f.OwnerID == other.OwnerID && f.Unattributed == other.Unattributed &&
+		f.Team == other.Team && f.AccountName == other.AccountName && f.MonthlyCost == other.MonthlyCost &&
+		f.UnknownSweeps == other.UnknownSweeps && len(f.Evidence) == len(other.Evidence)
+}
+
+// addHistory gives a finding what only earlier runs know of it.
+func (p *placeRun) addHistory(f *Finding, old OpenFinding) {
+	f.Since = cmp.Or(old.firstFound(), f.Since)
+	// A run that has not read the tags, as while it waits for settle, says nothing of the team.
+	if f.Outcome == Unknown || f.Outcome == Waiting {
+		f.Team = cmp.Or(f.Team, old.Team)
+	}
+	if f.Outcome == Unknown {
+		if f.unknownSweeps = old.UnknownSweeps; p.work.Sweep && !p.firstPass.resumed {
+			f.unknownSweeps = min(f.unknownSweeps+1, 2)
+		}
+	}
 }
 
 // recordStatus keeps what status shows. A failure here spoils none of the run's work, so it is only noted.
@@ -70,8 +101,8 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 
 func (p *placeRun) asSweepRecord() sweepRecord {
 	return sweepRecord{
-		Scanned: Scanned{p.name, p.read}, At: p.Clock.Now(), Finished: p.swept ||
-			p.denied, Enforce: p.Config.Enforce, Limits: p.Config.Limits,
+		Scanned: p.scanned(), At: p.Clock.Now(), Finished: p.swept || p.denied,
+		Enforce: p.Config.Enforce, EnforceIn: p.Config.EnforceIn, Exclude: p.Config.Exclude, Limits: p.Config.Limits,
 		Only: slices.Concat(p.place.Limit(), p.request.Rules, p.request.Only), Errors: p.firstErrors(),
 		NotJudged: notesOn(p.notJudged), Missing: p.missing(), Denied: p.denied, InFunction: p.request.InFunction,
 	}
@@ -94,14 +125,15 @@ func (p *placeRun) recordFindings(ctx context.Context) error {
 	}
 	closed := lists.Where(slices.Sorted(maps.Keys(stored)), func(id string) bool { return p.closes(stored[id]) })
 	now := p.Clock.Now()
+	for _, f := range p.all() {
+		p.addHistory(f, stored[f.ID])
+	}
 	var batch record.Batch
 	// What became of a person's request says nothing of how the finding stands without it.
 	for _, f := range p.where(func(f *Finding) bool { return f.Outcome != Removed && !f.postponed && !p.request.onRequest }) {
 		old := stored[f.ID]
-		next := OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported}
-		if old.Outcome != f.Outcome || old.Reason != f.Reason || old.OwnerID != f.Owner || old.Unattributed != next.Unattributed ||
-			now.Sub(old.Seen) > statusLife/2 {
-			next.Evidence = []string{}
+		next := OpenFinding{*f, f.Owner, now, p.place.Limit(), f.unattributed && f.Outcome == Reported, f.unknownSweeps}
+		if !old.tellsAs(next) || now.Sub(old.Seen) > statusLife/2 {
 			p.storedFindings(p.name).Add(&batch, f.ID, next, now.Add(statusLife))
 			p.noteExplained(&batch, f, now.Add(statusLife))
 		}

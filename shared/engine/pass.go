@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -35,6 +36,8 @@ type Pass struct {
 	failed, sharedReadFailed bool
 	// suspended says that a rule has left the rest of its sweep to a later run.
 	suspended bool
+	// resumed says that the sweep goes on from where another run left it.
+	resumed bool
 	// mayLackPins says that a rule which pins records has not seen all that there is.
 	mayLackPins bool
 }
@@ -63,7 +66,10 @@ func (p *Pass) runs(rule string) bool {
 }
 
 // MayReadForWrite reports whether the run has the reads that are granted only with the running rule's write.
-func (p *Pass) MayReadForWrite() bool { return !p.run.request.InFunction || p.Config.Enforces(p.rule) }
+func (p *Pass) MayReadForWrite() bool { return !p.run.request.InFunction || p.Enforced() }
+
+// Enforced reports whether the running rule is enforced in the pass's account.
+func (p *Pass) Enforced() bool { return p.run.enforces(p.rule, p.Account()) }
 
 // InFunction reports whether a deployed function makes the run.
 func (p *Pass) InFunction() bool { return p.run.request.InFunction }
@@ -100,6 +106,7 @@ func (p *Pass) newFinding(t Thing) Finding {
 	return Finding{
 		ID: p.ID(t), Rule: p.rule, Place: p.run.name, Account: t.Account, metElsewhere: t.MetElsewhere,
 		Resource: t.Resource, Name: t.Name, Item: t.Item, Owner: t.Owner, Subjects: t.Subjects, incidental: t.Incidental,
+		Team: cmp.Or(t.Team, p.TeamOfMachine(t.Owner)),
 	}
 }
 

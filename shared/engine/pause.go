@@ -49,14 +49,18 @@ func (e *Engine) Pauses(ctx context.Context) ([]Pause, error) {
 
 // Pause stops the writes of everything that shares the state: in the engine's Accounts or, if it has none, everywhere.
 func (e *Engine) Pause(ctx context.Context, reason string) (pauses []Pause, err error) {
-	var batch record.Batch
+	var batch, logged record.Batch
 	for _, account := range e.accountsOrAll() {
-		p := Pause{By: e.Actor, At: e.Clock.Now(), Reason: text.Clip(reason, 500), Account: account}
+		p := Pause{By: e.Actor, At: e.Clock.Now(), Reason: text.Clip(reason, longestReason), Account: account}
 		pauses = append(pauses, p)
 		e.storedPauses().Add(&batch, pauseRecord(account), p, time.Time{})
+		e.addAction(&logged, Action{Kind: Paused, Account: account, Reason: p.Reason})
 	}
 	if err := batch.Put(ctx); err != nil {
 		return nil, fmt.Errorf("the janitor is not paused: %w", errors.Unwrap(err))
+	}
+	if err := logged.Put(ctx); err != nil {
+		return nil, fmt.Errorf("the janitor is paused, but neither the log nor a receiver will say so: %w", err)
 	}
 	return pauses, nil
 }
@@ -79,6 +83,13 @@ func (e *Engine) Resume(ctx context.Context) (lifted []Pause, err error) {
 	names := lists.Map(lifted, func(p Pause) string { return pauseRecord(p.Account) })
 	if err := e.storedPauses().Delete(ctx, names...); err != nil {
 		return nil, fmt.Errorf("the janitor is still paused: %w", errors.Unwrap(err))
+	}
+	var logged record.Batch
+	for _, p := range lifted {
+		e.addAction(&logged, Action{Kind: Resumed, Account: p.Account})
+	}
+	if err := logged.Put(ctx); err != nil {
+		return nil, fmt.Errorf("the pause is lifted, but neither the log nor a receiver will say so: %w", err)
 	}
 	return lifted, nil
 }

@@ -17,6 +17,8 @@ type Cloud interface {
 	// ScopeKey checks the credentials, and tells one configured scope from another.
 	// It is empty if the configuration names every place itself.
 	ScopeKey(ctx context.Context) (string, error)
+	// Principal names the identity whose credentials those are, or is empty if they do not work.
+	Principal(ctx context.Context) string
 	// Discover keeps from known what it cannot read. Unless only is empty, it calls into no other account than those.
 	Discover(ctx context.Context, known Directory, only []string) Directory
 	PlacesIn(Directory) ([]Place, error)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"cloudjanitor/shared/event"
@@ -180,7 +179,7 @@ func (p *placeRun) keep(f Finding) {
 	// A resource that could not be read may hide one of the findings that were asked for.
 	asked := f.Outcome == Unknown && f.Item == "" || p.request.asksFor(f.ID)
 	asked = asked && (f.Outcome == Unknown || !p.isGuest() || p.wants(f.Account))
-	if p.findings[f.ID] == nil && asked && !slices.Contains(p.Config.Ignore, f.ID) {
+	if p.findings[f.ID] == nil && asked && !p.ignores(f.ID) {
 		p.findings[f.ID], p.order = &f, append(p.order, f.ID)
 	}
 }
@@ -216,6 +215,7 @@ func (p *placeRun) finishFindings() {
 		if f.Outcome == due {
 			f.conclude(Waiting, "it changed during the run", "Run again to decide.")
 		}
+		f.AccountName, f.Since = p.ofCloud.directory.Names[f.HomeAccount()], p.began.UTC().Truncate(time.Second)
 		if f.Proof != nil {
 			f.Action, f.Reversible = f.Proof.Change.Action, new(f.Proof.reversible)
 		}

@@ -66,6 +66,10 @@ func (e *Engine) Apply(ctx context.Context, reviewed plan.Plan, only []string) R
 func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Request) Report {
 	ctx = endpoint.Watch(ctx)
 	places, err := e.everyPlace(ctx)
+	var ignored map[string]bool
+	if err == nil {
+		ignored, err = e.ignoredIDs(ctx)
+	}
 	if err != nil {
 		report := NewReport()
 		report.fail(failure{message: message(err)})
@@ -82,7 +86,7 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 		case e.LeavesOut(request, item):
 		case at < 0:
 			refused[i] = "it is for " + item.Place + ", which is not in scope"
-		case len(missingSources(item, places[at])) > 0 && !slices.Contains(e.Config.Ignore, item.ID):
+		case len(missingSources(item, places[at])) > 0 && !slices.Contains(e.Config.Ignore, item.ID) && !ignored[item.ID]:
 			unprovable = append(unprovable, cannotProve(item, places[at]))
 		default:
 			request.Refs, request.planned[item.ID] = append(request.Refs, item.Ref), item
@@ -100,10 +104,14 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 		case refused[i] != "":
 			why = refused[i]
 			report.Errors = append(report.Errors, "an item of the plan was refused: "+why)
+		case !asked && len(request.Rules) == 0 && slices.Contains(e.Config.Exclude, item.Rule):
+			why = "the configuration excludes its rule; --rule " + item.Rule + " asks for it all the same"
 		case !asked && !still:
 			why = "--only, --rule or --account leaves it out"
 		case slices.Contains(e.Config.Ignore, item.ID):
 			why = "the configuration ignores it"
+		case ignored[item.ID]:
+			why = "janitor ignore hides it"
 		case f.Written, !request.Apply && f.Outcome == WouldRemove && f.Owner == item.Owner:
 			continue
 		case still:
@@ -126,9 +134,10 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 	return report
 }
 
-// LeavesOut reports whether an item lies outside the findings, rules and accounts that were asked for.
+// LeavesOut reports whether an item lies outside the findings, rules and accounts that were asked for, or its rule is excluded.
 func (e *Engine) LeavesOut(request Request, item plan.Item) bool {
 	return len(request.Only) > 0 && !slices.Contains(request.Only, item.ID) ||
+		len(request.Rules) == 0 && slices.Contains(e.Config.Exclude, item.Rule) ||
 		len(request.Rules) > 0 && !slices.Contains(request.Rules, item.Rule) || !e.wants(cmp.Or(item.Account, AccountOf(item.Place)))
 }
 

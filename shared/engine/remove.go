@@ -21,6 +21,10 @@ func (e *Engine) Remove(ctx context.Context, ids []string, apply bool) Report {
 func (e *Engine) remove(ctx context.Context, ids []string, request Request) Report {
 	ctx = endpoint.Watch(ctx)
 	known, err := e.findingsByID(ctx, ids)
+	var ignored map[string]bool
+	if err == nil {
+		ignored, err = e.ignoredIDs(ctx)
+	}
 	if err != nil {
 		report := NewReport()
 		report.fail(failure{message: message(err)})
@@ -29,7 +33,7 @@ func (e *Engine) remove(ctx context.Context, ids []string, request Request) Repo
 	request.onRequest = true
 	var refusals []string
 	for _, id := range ids {
-		if why := e.whyNotRemovable(id, known[id]); why != "" {
+		if why := e.whyNotRemovable(id, known[id], ignored[id]); why != "" {
 			refusals = append(refusals, why)
 		} else {
 			request.Refs = append(request.Refs, known[id].Ref())
@@ -88,10 +92,12 @@ func (e *Engine) findingsByID(ctx context.Context, ids []string) (map[string]Fin
 	return known, nil
 }
 
-func (e *Engine) whyNotRemovable(id string, f Finding) string {
+func (e *Engine) whyNotRemovable(id string, f Finding, ignored bool) string {
 	switch {
 	case slices.Contains(e.Config.Ignore, id):
 		return id + " is listed under ignore in the configuration, so it is never written"
+	case ignored:
+		return id + " is ignored, so it is not written; first run " + e.Command("unignore", id)
 	case f.ID == "":
 		return "no finding in this state and scope has the ID " + id + "; pass the flags of the run that showed it, or run " +
 			e.Command("scan") + " first"

@@ -165,7 +165,7 @@ func (r *Report) addPlace(p *placeRun, several bool) {
 	r.Notes = append(r.Notes, p.notes...)
 	r.Again = append(r.Again, p.again...)
 	if p.firstPass != nil && !p.denied {
-		r.Scanned = append(r.Scanned, Scanned{p.name, p.read})
+		r.Scanned = append(r.Scanned, p.scanned())
 	}
 	if p.swept {
 		r.swept = append(r.swept, p.name)

@@ -74,6 +74,7 @@ func (u *undoing) writeBack(ctx context.Context, remedy Remedy, batch []*restori
 		return u.journal().Stamp(journal.Entry{
 			Undo: true, Rule: r.Rule, Place: r.Place, Name: r.Name, Change: r.Change, Reason: "put back on request",
 			Evidence: []string{}, Owner: r.Owner, OwnerName: r.OwnerName, OwnerPrimary: r.OwnerPrimary,
+			Principal: u.principal(ctx, r.Place), Team: r.Team, AccountName: r.AccountName,
 		})
 	})
 	if err := u.journal().Begin(inFlight, entries); err != nil {

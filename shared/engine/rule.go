@@ -36,6 +36,8 @@ type Thing struct {
 	// Owner is the machine on which the finding rests, and Subjects are further resources whose events lead here.
 	Owner    string
 	Subjects []string
+	// Team is what its own tags name. Failing that the engine takes its owner's, and then that of what contains it.
+	Team string
 	// Incidental says that nothing led the run to it: it was met in a resource that was read for another's sake.
 	Incidental bool
 	// Account, if set, is the account or subscription that has the resource. MetElsewhere says that other places may meet the thing too.
@@ -146,7 +148,7 @@ func (r Rule[View, Clients, Facts]) prepare(view View, pass *Pass) (run ruleRun,
 		pass.mayLackPins = pass.mayLackPins || !r.PinsNothing && pass.Config.Runs(r.Name)
 		return run, false
 	}
-	signalled := len(pass.SignalsOf(r.On...)) > 0 || pass.Config.Enforces(r.Name) && len(pass.SignalsOf(r.OnIfEnforced...)) > 0
+	signalled := len(pass.SignalsOf(r.On...)) > 0 || pass.run.enforces(r.Name, pass.Account()) && len(pass.SignalsOf(r.OnIfEnforced...)) > 0
 	asked := slices.ContainsFunc(pass.Refs, func(ref event.Ref) bool { return ref.Rule == r.Name })
 	run = ruleRun{r.Name, !r.PinsNothing, func(ctx context.Context) error { return r.listAndJudge(ctx, view, pass) }}
 	return run, pass.Sweep || signalled || asked
@@ -190,6 +192,9 @@ func (r Rule[View, Clients, Facts]) decide(pass *Pass, c Candidate[Facts], write
 	f := pass.newFinding(c.Thing)
 	f.Evidence, f.unattributed = slices.Concat(c.Evidence, verdict.Evidence), verdict.Unattributed
 	f.nothingKnown = verdict.NothingKnown
+	for _, tags := range c.Tags {
+		f.Team = cmp.Or(f.Team, pass.TeamOf(tags.Values))
+	}
 	f.lacksSetting, f.shownAfterGrace = verdict.LacksSetting, verdict.ShownAfterGrace
 	f.Machine, f.ManagedBy, f.MonthlyCost = verdict.Machine, c.ManagedBy, verdict.MonthlyCost
 	switch {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,6 +23,7 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	defer cancel()
 	report := NewReport()
 	request.id = cmp.Or(request.id, newRunID())
+	request.ignored = sync.OnceValues(func() (map[string]bool, error) { return e.ignoredIDs(ctx) })
 	places := e.route(ctx, &request, &report)
 	shareReads(places)
 
@@ -86,6 +88,9 @@ func (e *Engine) finishRun(ctx context.Context, request Request, report *Report)
 		report.Notes = append(report.Notes, warning)
 	}
 	report.Undo = e.undoAllCommand(request.id, report.Findings)
+	if err := e.leaveRemovals(ctx, request.id, *report); err != nil {
+		report.Notes = append(report.Notes, "no receiver will hear of this run: "+message(err))
+	}
 	report.tidy()
 }
 

@@ -13,9 +13,14 @@ import (
 
 // Scanned says what a run read in one place.
 type Scanned struct {
-	Place string `json:"place"`
+	Place       string `json:"place"`
+	AccountName string `json:"accountName,omitempty"`
 	// Read counts each kind of thing, such as instances or targetGroups.
 	Read map[string]int `json:"read"`
+}
+
+func (p *placeRun) scanned() Scanned {
+	return Scanned{p.name, p.ofCloud.directory.Names[p.account()], p.read}
 }
 
 // Count adds to what the report says was read. A recheck reads the same things again, and so adds nothing.
@@ -53,7 +58,8 @@ func (p *Pass) DenyPlace() { p.run.denied = true }
 func (e *Engine) LeftOut(request Request) (names []string) {
 	for _, cloud := range e.Clouds {
 		for _, rule := range catalog.Optional(string(cloud.Name())) {
-			if !slices.Contains(request.Rules, rule.Name) && (len(request.Rules) > 0 || !e.Config.Runs(rule.Name)) {
+			if !slices.Contains(request.Rules, rule.Name) && (len(request.Rules) > 0 || !e.Config.Runs(rule.Name)) &&
+				!slices.Contains(e.Config.Exclude, rule.Name) {
 				names = append(names, rule.Name)
 			}
 		}

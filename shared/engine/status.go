@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/ledger"
@@ -21,11 +22,15 @@ type Status struct {
 	Paused  bool   `json:"paused"`
 	Pause   *Pause `json:"pause,omitempty"`
 	// PausedAccounts are the pauses of single accounts.
-	PausedAccounts []Pause       `json:"pausedAccounts,omitempty"`
-	Enforced       []string      `json:"enforced"`
-	Budgets        []BudgetLeft  `json:"budgets"`
-	Places         []PlaceStatus `json:"places"`
-	Findings       []Finding     `json:"findings"`
+	PausedAccounts []Pause  `json:"pausedAccounts,omitempty"`
+	Enforced       []string `json:"enforced"`
+	// EnforceIn, unless empty, is where.
+	EnforceIn []string      `json:"enforceIn,omitempty"`
+	Budgets   []BudgetLeft  `json:"budgets"`
+	Places    []PlaceStatus `json:"places"`
+	Findings  []Finding     `json:"findings"`
+	// Ignores are those that the state holds.
+	Ignores []Ignore `json:"ignores,omitempty"`
 	// MonthlyCost is the open findings' total.
 	MonthlyCost float64  `json:"monthlyCost,omitempty"`
 	Errors      []string `json:"errors"`
@@ -61,6 +66,8 @@ type StatusQuery struct {
 	// Wanted picks places by name. Expected are the accounts, subscriptions and regions that a sweep should have reached.
 	Wanted   func(place string) bool
 	Expected []string
+	// Only picks the findings, ignores and removals to show.
+	Only config.Filter
 	// Overdue, unless zero, is the age at which a last sweep is an error.
 	Overdue time.Duration
 }
@@ -87,18 +94,23 @@ func (e *Engine) Status(ctx context.Context, query StatusQuery) (s Status, err e
 	settings := *e
 	if !query.Configured && len(sweeps) > 0 {
 		if latest := slices.MaxFunc(sweeps, func(a, b sweepRecord) int { return a.At.Compare(b.At) }); latest.Read != nil {
-			settings.Config.Enforce, settings.Config.Limits = latest.Enforce, latest.Limits
+			c := &settings.Config
+			c.Enforce, c.EnforceIn, c.Exclude, c.Limits = latest.Enforce, latest.EnforceIn, latest.Exclude, latest.Limits
 		}
 	}
-	s.Enforced = append([]string{}, settings.Config.Enforce...)
+	s.Enforced, s.EnforceIn = append([]string{}, settings.Config.Enforce...), settings.Config.EnforceIn
+	if s.Ignores, err = e.Ignores(ctx); err != nil {
+		return s, err
+	}
 	if s.Budgets, err = readBudgets(ctx, settings.budget(false), settings.budget(true)); err != nil {
 		return s, err
 	}
 	sweeps = lists.Where(sweeps, func(r sweepRecord) bool { return query.Wanted(r.Place) })
-	s.Notes = deniedNotes(sweeps)
+	s.Notes = append(deniedNotes(sweeps), excludedNotes(settings.Config.Exclude, nil)...)
 	if err := settings.addPlaces(ctx, &s, query, lists.Where(sweeps, func(r sweepRecord) bool { return !r.Denied })); err != nil {
 		return s, err
 	}
+	s.keepOnly(query.Only)
 	for _, part := range query.Expected {
 		if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, func(p PlaceStatus) bool { return PlaceHas(p.Place, part) }) {
 			s.Errors = append(s.Errors, part+" is in scope, and no sweep of it is on record")
@@ -112,6 +124,21 @@ func (e *Engine) Status(ctx context.Context, query StatusQuery) (s Status, err e
 	sorted.tidy()
 	s.MonthlyCost = sorted.MonthlyCost
 	return s, nil
+}
+
+// keepOnly says what it leaves out, so that a mistyped team does not look like one with nothing open.
+func (s *Status) keepOnly(only config.Filter) {
+	all := s.Findings
+	s.Findings = slices.DeleteFunc(slices.Clone(all), func(f Finding) bool { return !f.Fits(only) })
+	s.Ignores = slices.DeleteFunc(s.Ignores, func(i Ignore) bool { return i.Rule != "" && !only.Admits(i.Team, i.Account, i.Rule) })
+	if others := len(all) - len(s.Findings); others > 0 {
+		note := "the filter leaves out " + text.Count(others, "other finding")
+		teams := lists.Pick(all, func(f Finding) (string, bool) { return f.Team, f.Team != "" })
+		if len(s.Findings) == 0 && len(teams) > 0 {
+			note += "; their teams are " + text.List(lists.SortedSet(teams))
+		}
+		s.Notes = append(s.Notes, note)
+	}
 }
 
 func readBudgets(ctx context.Context, budgets ...budget) (all []BudgetLeft, err error) {
@@ -172,7 +199,7 @@ func (e *Engine) lastSweeps(ctx context.Context) ([]sweepRecord, error) {
 func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sweeps []sweepRecord) error {
 	removed := map[string]int{}
 	err := e.EachJournalEntry(ctx, s.Now.Add(-24*time.Hour), func(entry journal.Entry) error {
-		if entry.IsRemoval() && !entry.TriedOnce {
+		if tookAway(entry, query.Only) {
 			removed[entry.Place]++
 		}
 		return nil
@@ -180,6 +207,7 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 	if err != nil {
 		return err
 	}
+	ignored := lists.Set(s.Ignores, func(i Ignore) string { return i.ID })
 	for _, sweep := range sweeps {
 		open, err := e.OpenFindings(ctx, sweep.Place)
 		if err != nil {
@@ -189,9 +217,11 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 			Scanned: sweep.Scanned, LastSweep: sweep.At, Only: sweep.Only, Open: map[Outcome]int{}, RemovedLastDay: removed[sweep.Place],
 		}
 		for _, f := range open {
-			if !slices.Contains(e.Config.Ignore, f.ID) {
+			if ignored[f.ID] || slices.Contains(e.Config.Ignore, f.ID) || slices.Contains(e.Config.Exclude, f.Rule) {
+				continue
+			}
+			if s.Findings = append(s.Findings, f.Finding); f.Fits(query.Only) {
 				line.Open[f.Outcome]++
-				s.Findings = append(s.Findings, f.Finding)
 			}
 		}
 		own := lists.Where(e.everyBudget(sweep.Place), func(b budget) bool { return b.place != "" })

@@ -8,7 +8,7 @@ import (
 
 // These are all that the engine stores, beside the ledger and the journal. A partition's name is part of the stored format.
 
-// control holds the pauses, the budgets and the state's ID.
+// control holds the pauses, the ignores, the budgets and the state's ID.
 const control = "control"
 
 func table[T any](e *Engine, partition, what string) record.Table[T] {
@@ -17,6 +17,18 @@ func table[T any](e *Engine, partition, what string) record.Table[T] {
 
 func (e *Engine) storedPauses() record.Table[Pause] {
 	return table[Pause](e, control, "whether the janitor is paused")
+}
+
+func (e *Engine) storedIgnores() record.Table[Ignore] {
+	return table[Ignore](e, control, "which findings are ignored")
+}
+
+func (e *Engine) storedActions() record.Table[Action] {
+	return table[Action](e, "action", "who paused the janitor or ignored a finding")
+}
+
+func (e *Engine) storedNews() record.Table[News] {
+	return table[News](e, "news", "what the command has left for the receivers")
 }
 
 func (e *Engine) storedGraceTimers(place string) record.Table[graceTimer] {
@@ -49,6 +61,10 @@ func (e *Engine) storedSweeps() record.Table[sweepRecord] {
 
 func (e *Engine) storedDirectories() record.Table[Directory] {
 	return table[Directory](e, "directory", "which accounts are in scope")
+}
+
+func (e *Engine) storedUnitMembers() record.Table[unitMembers] {
+	return table[unitMembers](e, "units", "which accounts the units of enforceIn have")
 }
 
 func (e *Engine) storedSearches(place string) record.Table[searched] {

@@ -71,6 +71,7 @@ func (p *Pass) takeTurns(ctx context.Context, rules []ruleRun) {
 	began := p.run.Clock.Now()
 	sweep := p.Ledger.BeginSweep(ledger.AllRules, p.Sweep && p.Resume)
 	resumed, finished := !sweep.Saved.IsZero(), map[string]time.Time{}
+	p.resumed = resumed
 	maps.Copy(finished, sweep.Finished)
 	pending := lists.Where(rules, func(r ruleRun) bool {
 		waits := began.Sub(finished[r.name]) < staysFinished && began.Sub(sweep.Saved) < continuesWithin

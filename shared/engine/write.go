@@ -38,6 +38,9 @@ func (w *write) run(ctx context.Context) {
 		// A run that held the lease before may have finished since the recheck, or too lately for the recheck's reads to show it.
 		var left []*Finding
 		if left, err = w.loadLastRemovals(ctx, w.findings); err == nil {
+			left, err = w.dropNewlyIgnored(ctx, left)
+		}
+		if err == nil {
 			stays := lists.Set(left, findingID)
 			w.batch, w.findings = lists.Where(w.batch, func(c Proven) bool { return stays[c.finding.ID] }), left
 		}
@@ -82,7 +85,8 @@ func (w *write) payAndSend(ctx context.Context) {
 	if !paid {
 		return
 	}
-	w.entries = lists.Map(w.findings, w.newEntry)
+	principal := w.principal(ctx, w.name)
+	w.entries = lists.Map(w.findings, func(f *Finding) journal.Entry { return w.newEntry(f, principal) })
 	if w.remedy.ItemsLeft != nil {
 		left := lists.ToMap(lists.GroupBy(w.entries, entryResource), func(same []journal.Entry) (string, int) {
 			return same[0].Resource, w.remedy.ItemsLeft(journal.Changes(same))

@@ -20,10 +20,10 @@ type Container[Data any] struct {
 	Resource, Name, ID string
 	// Part is its VPC or its resource group in lower case, if it lies in one.
 	Part string
-	// Account and MetElsewhere are as in engine.Thing.
-	Account      string
-	MetElsewhere bool
-	Data         Data
+	// Account, Team and MetElsewhere are as in engine.Thing.
+	Account, Team string
+	MetElsewhere  bool
+	Data          Data
 
 	// zone is the ID of the container that it was found within.
 	zone string
@@ -32,7 +32,7 @@ type Container[Data any] struct {
 func (c *Container[Data]) id() string { return cmp.Or(c.ID, c.Resource) }
 
 func (c *Container[Data]) thing(item string) engine.Thing {
-	return engine.Thing{Resource: c.Resource, Name: c.Name, Item: item, Account: c.Account, MetElsewhere: c.MetElsewhere}
+	return engine.Thing{Resource: c.Resource, Name: c.Name, Item: item, Account: c.Account, Team: c.Team, MetElsewhere: c.MetElsewhere}
 }
 
 // Entry is one item of a container. It points at an address or, by its ID, at a machine.

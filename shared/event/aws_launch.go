@@ -57,6 +57,7 @@ func (i trailInstance) launch(requestedTags []tag, requested map[netip.Prefix]bo
 	tags := lists.ToMap(slices.Concat(requestedTags, i.TagSet), func(t tag) (string, string) { return t.Key, t.Value })
 	launch := &Launch{
 		Name: text.Clip(tags["Name"], maxName), Holdings: []Holding{}, Node: judge.TaggedAsNode(tags), InFleet: judge.InFleet(tags),
+		Tags: tags,
 	}
 	launch.Primary = parsePrefix(cmp.Or(i.PrivateIPAddress, i.IPv6Address)).Addr()
 	var failure error

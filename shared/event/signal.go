@@ -60,6 +60,8 @@ type Launch struct {
 	// Node and InFleet say that its tags are those of a Kubernetes node, and of a member of an Auto Scaling group or the like.
 	Node    bool `json:"node,omitempty"`
 	InFleet bool `json:"inFleet,omitempty"`
+	// Tags are not passed on in a follow-up, by which time the ledger has what it needs of them.
+	Tags map[string]string `json:"-"`
 }
 
 // Holding is an address (as a full-length prefix) or a delegated prefix in a VPC.

@@ -57,6 +57,8 @@ type Entry struct {
 	// Answered is when the provider replied, if it did.
 	Answered time.Time `json:"answered,omitzero"`
 	Actor    string    `json:"actor"`
+	// Principal is the identity as which the cloud knows the actor.
+	Principal string `json:"principal,omitempty"`
 	// Run is shared by the writes of one run.
 	Run string `json:"run,omitempty"`
 	// Undo marks the putting back of Change.
@@ -64,6 +66,9 @@ type Entry struct {
 	Rule  string `json:"rule"`
 	Place string `json:"place"`
 	Name  string `json:"name"`
+	// Team and AccountName are the finding's.
+	Team        string `json:"team,omitempty"`
+	AccountName string `json:"accountName,omitempty"`
 	Change
 	Reason    string   `json:"reason"`
 	Evidence  []string `json:"evidence"`
@@ -87,6 +92,14 @@ func (e Entry) WrittenBy() time.Time {
 		return e.Time
 	}
 	return e.Answered
+}
+
+// By names the principal, and the function if one made the write.
+func (e Entry) By() string {
+	if e.Principal == "" || e.Principal == e.Actor {
+		return e.Actor
+	}
+	return e.Actor + " as " + e.Principal
 }
 
 // Made reports whether the write counts as made.

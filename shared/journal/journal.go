@@ -2,6 +2,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"maps"
@@ -18,9 +19,13 @@ const (
 	allPartition = "journal"
 	// lastPartition holds each finding's last removal, for the once guard and for undo.
 	lastPartition = "last"
-	entryLife     = 400 * 24 * time.Hour
-	keyTime       = "20060102T150405.000000000Z"
 )
+
+// EntryLife is how long the log goes back.
+const EntryLife = 400 * 24 * time.Hour
+
+// KeyTime begins the name of a record, so that records sort by time.
+func KeyTime(t time.Time) string { return t.UTC().Format("20060102T150405.000000000Z") }
 
 // openPartition holds a place's writes that have no final result.
 func openPartition(place string) string { return "open/" + place }
@@ -39,10 +44,10 @@ func (j Journal) table(partition string) record.Table[Entry] {
 // Stamp gives a new entry its key, time and actor.
 func (j Journal) Stamp(e Entry) Entry {
 	e.Time = j.Clock.Now()
-	e.Actor = j.Actor
+	e.Actor = cmp.Or(j.Actor, e.Principal)
 	e.Result = Unrecorded
 	// The random part keeps apart two processes that write the same finding in the same instant.
-	e.Key = e.Time.UTC().Format(keyTime) + " " + e.ID + " " + rand.Text()[:6]
+	e.Key = KeyTime(e.Time) + " " + e.ID + " " + rand.Text()[:6]
 	return e
 }
 
@@ -51,7 +56,7 @@ func (j Journal) Begin(ctx context.Context, entries []Entry) error {
 	for _, partition := range []string{openPartition(entries[0].Place), allPartition} {
 		var batch record.Batch
 		for _, e := range entries {
-			j.table(partition).Add(&batch, e.Key, e, e.Time.Add(entryLife))
+			j.table(partition).Add(&batch, e.Key, e, e.Time.Add(EntryLife))
 		}
 		if err := batch.Put(ctx); err != nil {
 			return err
@@ -64,7 +69,7 @@ func (j Journal) Begin(ctx context.Context, entries []Entry) error {
 func (j Journal) Finish(ctx context.Context, entries []Entry, obsolete []state.Key) error {
 	var batch record.Batch
 	for _, e := range entries {
-		expires := e.Time.Add(entryLife)
+		expires := e.Time.Add(EntryLife)
 		j.table(allPartition).Add(&batch, e.Key, e, expires)
 		if e.IsRemoval() {
 			j.table(lastPartition).Add(&batch, e.ID, e, expires)
@@ -93,7 +98,7 @@ func (j Journal) Close(ctx context.Context, place string, keys []string) error {
 
 // Since hands over the entries made at or after a time, oldest first.
 func (j Journal) Since(ctx context.Context, since time.Time, visit func(Entry) error) error {
-	return j.table(allPartition).Each(ctx, since.UTC().Format(keyTime), visit)
+	return j.table(allPartition).Each(ctx, KeyTime(since), visit)
 }
 
 // LastRemovals returns the last removal of each of these findings that has had one.
@@ -107,6 +112,6 @@ func (j Journal) NotePutBack(ctx context.Context, removals ...Entry) error {
 	keys := lists.ToMap(removals, func(e Entry) (string, string) { return e.ID, e.Key })
 	return j.table(lastPartition).Update(ctx, slices.Sorted(maps.Keys(keys)), func(id string, last *Entry) (time.Time, bool) {
 		last.PutBack = j.Clock.Now()
-		return last.PutBack.Add(entryLife), last.Key == keys[id]
+		return last.PutBack.Add(EntryLife), last.Key == keys[id]
 	})
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -8,9 +9,9 @@ import (
 
 // Seen is a machine as a read or a launch record shows it. Load its record first.
 type Seen struct {
-	ID, Name   string
-	Holdings   []Holding
-	Interfaces []string
+	ID, Name, Team string
+	Holdings       []Holding
+	Interfaces     []string
 	// Primary, Requested, Node and InFleet are as in Machine.
 	Primary       netip.Addr
 	Requested     []netip.Addr
@@ -65,6 +66,7 @@ func (l *Ledger) Alive(seen Seen) *Machine {
 		m.Primary = seen.Primary
 	}
 	m.NoteRoles(seen.Node, seen.InFleet)
+	m.NoteTeam(seen.Team)
 	l.hold(m, seen, l.now)
 	return m
 }
@@ -74,6 +76,14 @@ func (m *Machine) NoteRoles(node, inFleet bool) {
 	if node && !m.Node || inFleet && !m.InFleet {
 		m.edit()
 		m.Node, m.InFleet = m.Node || node, m.InFleet || inFleet
+	}
+}
+
+// NoteTeam records whose the machine is. Not every read shows that, so an empty name changes nothing.
+func (m *Machine) NoteTeam(team string) {
+	if team != "" && team != m.Team {
+		m.edit()
+		m.Team = team
 	}
 }
 
@@ -97,6 +107,7 @@ func (m *Machine) NoteShutDown(at time.Time) {
 func (l *Ledger) Launched(seen Seen) {
 	const prompt = time.Hour
 	m := l.ensure(seen.ID)
+	m.NoteTeam(cmp.Or(m.Team, seen.Team))
 	if requested := mergeSets(nil, seen.Requested, m.Requested); len(requested) > len(m.Requested) {
 		m.edit()
 		m.Requested = requested

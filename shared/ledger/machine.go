@@ -15,6 +15,8 @@ type Machine struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name,omitempty"`
 	Holdings []Holding `json:"holdings,omitempty"`
+	// Team is what its tags last named. They are gone with it, and what it leaves behind may have none.
+	Team string `json:"team,omitempty"`
 	// Primary is its own address, which a replacement has too. Requested are the addresses that its launch request named.
 	Primary   netip.Addr   `json:"primary,omitzero"`
 	Requested []netip.Addr `json:"requested,omitempty"`

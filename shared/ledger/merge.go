@@ -48,6 +48,7 @@ func (m *Machine) mergeInto(stored *Machine, runBegan time.Time) {
 	stored.Freed = mergeFreed(was.Freed, m.Freed, stored.Freed)
 	stored.FreedElsewhere = mergeFreed(was.FreedElsewhere, m.FreedElsewhere, stored.FreedElsewhere)
 	stored.Name = changed(was.Name, m.Name, stored.Name)
+	stored.Team = changed(was.Team, m.Team, stored.Team)
 	stored.Primary = changed(was.Primary, m.Primary, stored.Primary)
 	stored.Requested = mergeSets(was.Requested, m.Requested, stored.Requested)
 	stored.Node = changed(was.Node, m.Node, stored.Node)

@@ -20,13 +20,18 @@ import (
 // roomForFindings leaves the envelope its part of the 64 KiB that every receiver must take.
 const roomForFindings = 56 << 10
 
+// mostActions take at most half of that room.
+const mostActions = 8
+
 // eventData is the data of a CloudEvent.
 type eventData struct {
 	Version  int                    `json:"version"`
 	Summary  string                 `json:"summary"`
 	Counts   map[engine.Outcome]int `json:"counts"`
 	Findings []engine.Finding       `json:"findings"`
-	// Omitted counts the findings that had no room, and List has the commands that show them.
+	// Actions are pauses and their ends.
+	Actions []engine.Action `json:"actions,omitempty"`
+	// Omitted counts the findings and actions that had no room, and List has the commands that show them.
 	Omitted int      `json:"omitted,omitempty"`
 	List    []string `json:"list,omitempty"`
 	Undo    []string `json:"undo,omitempty"`
@@ -35,8 +40,13 @@ type eventData struct {
 func (m Message) asCloudEvent() ([]byte, error) {
 	data := eventData{
 		Version: 1, Summary: m.Summary(), Counts: map[engine.Outcome]int{}, Findings: []engine.Finding{}, Undo: m.undoCommands(),
+		Actions: m.actions[max(len(m.actions)-mostActions, 0):],
 	}
-	size := 0
+	encoded, err := json.Marshal(data.Actions)
+	if err != nil {
+		return nil, err
+	}
+	size := len(encoded)
 	for _, f := range m.findings {
 		data.Counts[f.Outcome]++
 		encoded, err := json.Marshal(f)
@@ -48,7 +58,7 @@ func (m Message) asCloudEvent() ([]byte, error) {
 			data.Findings = append(data.Findings, f)
 		}
 	}
-	if data.Omitted = len(m.findings) - len(data.Findings); data.Omitted > 0 {
+	if data.Omitted = len(m.findings) - len(data.Findings) + len(m.actions) - len(data.Actions); data.Omitted > 0 {
 		data.List = m.listCommands()
 	}
 	e := cloudevents.New()
@@ -56,7 +66,7 @@ func (m Message) asCloudEvent() ([]byte, error) {
 	e.SetSource("/cloud-janitor/" + url.PathEscape(m.janitor))
 	e.SetTime(m.engine.Clock.Now())
 	e.SetType("cloudjanitor.findings.v1")
-	if len(m.findings) == 0 {
+	if len(m.findings)+len(m.actions) == 0 {
 		e.SetType("cloudjanitor.test.v1")
 	}
 	if err := errors.Join(e.SetData(cloudevents.ApplicationJSON, data), e.Validate()); err != nil {

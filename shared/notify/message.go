@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/report"
@@ -17,23 +18,42 @@ const (
 	findingsShown = 8
 	// longestParagraph keeps the whole within every service's limit, even when each character has to be escaped.
 	longestParagraph = 550
+	longestName      = 60
 )
 
-// Message is one run's news. One without findings is a test.
+// Message is one run's news. One with neither findings nor actions is a test.
 type Message struct {
 	id, janitor string
 	engine      *engine.Engine
 	findings    []engine.Finding
+	// actions are pauses and their ends, oldest first.
+	actions []engine.Action
 	// undoRuns are the commands that undo the runs whose writes it tells of.
 	undoRuns []string
 }
 
-// NewMessage puts first the findings that most need a person.
+// NewMessage puts terminations, removals and failures first, and then the dearest.
 func NewMessage(e *engine.Engine, janitor string, findings []engine.Finding) Message {
 	rank := func(f engine.Finding) int { return slices.Index(engine.Outcomes(), f.Outcome) }
-	findings = slices.Clone(findings)
-	slices.SortStableFunc(findings, func(a, b engine.Finding) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Place, b.Place)) })
+	findings = slices.SortedStableFunc(slices.Values(findings), func(a, b engine.Finding) int {
+		return cmp.Or(urgency(a)-urgency(b), cmp.Compare(b.MonthlyCost, a.MonthlyCost), rank(a)-rank(b), cmp.Compare(a.Place, b.Place))
+	})
 	return Message{janitor: janitor, engine: e, findings: findings}
+}
+
+// urgency is lowest for a termination that is made or under way, which a person may still want to prevent.
+// It goes by the fields that a stored finding keeps.
+func urgency(f engine.Finding) int {
+	underWay := f.Written || f.Outcome == engine.Waiting
+	switch {
+	case underWay && f.Action != "" && catalog.Find(f.Rule).AWS.Write.Terminates:
+		return 0
+	case f.Outcome == engine.Failed:
+		return 1
+	case f.Written:
+		return 2
+	}
+	return 3
 }
 
 // Places names the findings' places, in order.
@@ -43,15 +63,22 @@ func (m Message) Places() []string {
 
 // Summary has the counts and the place, and none of anybody's text.
 func (m Message) Summary() string {
+	var pause string
+	if len(m.actions) > 0 {
+		pause = "A person " + m.actions[len(m.actions)-1].Summary() + "."
+	}
 	if len(m.findings) == 0 {
-		return "This is a test. Nothing was found or changed."
+		return cmp.Or(pause, "This is a test. Nothing was found or changed.")
 	}
 	places := m.Places()
 	where := text.Place(places[0])
 	if len(places) > 1 {
 		where = text.Count(len(places), "place")
 	}
-	return strings.TrimSuffix(report.Total(engine.Report{Findings: m.findings}), ".") + " in " + where + "."
+	if cost := engine.MonthlyCost(m.findings); cost != 0 {
+		where += ", about " + report.Dollars(cost) + " a month"
+	}
+	return strings.TrimSpace(strings.TrimSuffix(report.Total(engine.Report{Findings: m.findings}), ".") + " in " + where + ". " + pause)
 }
 
 func (m Message) title() string {
@@ -61,9 +88,11 @@ func (m Message) title() string {
 // paragraphs is what follows the title: the first few findings, and the commands.
 // It is plain text, which each format must keep from acting as markup.
 func (m Message) paragraphs(shown int) (all []string) {
+	all = m.pauses()
 	for _, f := range m.findings[:min(len(m.findings), shown)] {
-		heading := fmt.Sprintf("%s: %s [%s %s] in %s", strings.ToUpper(string(f.Outcome)),
-			text.Clip(text.Safe(text.Title(f.Name, f.Item)), 150), f.Rule, f.ID, text.Place(f.Place))
+		f.Team, f.AccountName = text.Clip(text.Safe(f.Team), longestName), text.Clip(text.Safe(f.AccountName), longestName)
+		heading := strings.TrimSuffix(fmt.Sprintf("%s: %s [%s %s] in %s; %s", strings.ToUpper(string(f.Outcome)),
+			text.Clip(text.Safe(text.Title(f.Name, f.Item)), 150), f.Rule, f.ID, report.Where(f), report.Particulars(f)), "; ")
 		paragraph := text.Clip(heading+"\n"+text.Safe(f.Reason)+".", longestParagraph)
 		// A command is shown whole or not at all.
 		if advice := "\n" + text.Safe(f.Advice); !f.Written && len(paragraph+advice) <= longestParagraph {
@@ -80,13 +109,30 @@ func (m Message) paragraphs(shown int) (all []string) {
 	return all
 }
 
+// pauses is one paragraph about the last few, or none.
+func (m Message) pauses() []string {
+	const shown, longestLine = 2, 240
+	if len(m.actions) == 0 {
+		return nil
+	}
+	latest := m.actions[max(len(m.actions)-shown, 0):]
+	lines := lists.Map(latest, func(a engine.Action) string {
+		said := strings.TrimSuffix(text.Time(a.Time)+": "+a.By+" "+a.Summary()+": "+a.Reason, ": ")
+		return text.Clip(text.Safe(said), longestLine)
+	})
+	if earlier := len(m.actions) - len(latest); earlier > 0 {
+		lines = append(lines, fmt.Sprintf("janitor log shows %d more before that.", earlier))
+	}
+	return []string{strings.Join(lines, "\n")}
+}
+
 func (m Message) command(words ...string) string {
 	return strings.Trim(m.engine.Command(words...), "`")
 }
 
 // listCommands show all of the findings: the journal has the writes, and the status those that are open.
 func (m Message) listCommands() (commands []string) {
-	if slices.ContainsFunc(m.findings, func(f engine.Finding) bool { return f.Written }) {
+	if len(m.actions) > 0 || slices.ContainsFunc(m.findings, func(f engine.Finding) bool { return f.Written }) {
 		commands = append(commands, m.command("log", "--all"))
 	}
 	if slices.ContainsFunc(m.findings, func(f engine.Finding) bool { return !f.Written }) {

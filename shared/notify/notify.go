@@ -49,14 +49,19 @@ func (n *Notifier) receivers() (all []receiver) {
 	return all
 }
 
-// Send gives each receiver one message with the run's news, and with all that earlier runs could not send it.
+// Send gives each receiver one message with the run's news, the command's, and all that earlier runs could not send it.
 func (n *Notifier) Send(ctx context.Context, report engine.Report) []error {
 	receivers := n.receivers()
-	errs := make([]error, len(receivers))
+	if len(receivers) == 0 {
+		return nil
+	}
+	news, newsErr := n.Engine.PendingNews(ctx)
+	errs, kept := make([]error, len(receivers)), make([]bool, len(receivers))
 	var group sync.WaitGroup
 	for i, r := range receivers {
 		group.Go(func() {
-			if err := r.update(ctx, report); isFinal(err) {
+			var err error
+			if kept[i], err = r.update(ctx, report, news); isFinal(err) {
 				errs[i] = fmt.Errorf("%s refused a message for good, so check its url and its key: %w", r.label, err)
 			} else if err != nil {
 				errs[i] = fmt.Errorf("%s was not notified, which a later run tries again: %w", r.label, err)
@@ -64,19 +69,30 @@ func (n *Notifier) Send(ctx context.Context, report engine.Report) []error {
 		})
 	}
 	group.Wait()
-	return slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	if len(news) > 0 && !slices.Contains(kept, false) {
+		newsErr = n.Engine.DropNews(ctx, news)
+	}
+	return slices.DeleteFunc(append(errs, newsErr), func(err error) bool { return err == nil })
 }
 
 // wants counts a stop, whose outcome is waiting, as a removal: it is the time in which a person can take it back.
 // By default it also wants the start of a termination's grace.
 func (r receiver) wants(f engine.Finding) bool {
 	switch {
+	case !f.Fits(r.Only):
+		return false
 	case len(r.Outcomes) > 0:
 		return slices.Contains(r.Outcomes, string(f.Outcome)) || f.Written && slices.Contains(r.Outcomes, string(engine.Removed))
 	case r.Type == pagerDuty:
-		return f.Outcome.Troubled()
+		return f.Outcome == engine.Failed || f.StaysUnknown()
 	}
 	return f.Outcome != engine.Waiting || f.Written || f.AwaitsTermination()
+}
+
+// wantsPause tells every team of a pause in its accounts, since that blocks their removals too. Nobody is paged for one.
+func (r receiver) wantsPause(a engine.Action) bool {
+	return r.Type != pagerDuty && (len(r.Outcomes) == 0 || slices.Contains(r.Outcomes, string(engine.Blocked))) &&
+		(a.Account == "" || len(r.Only.Accounts) == 0 || slices.Contains(r.Only.Accounts, a.Account))
 }
 
 // Trial is the result of a test message to one receiver.

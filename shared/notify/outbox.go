@@ -23,11 +23,12 @@ const (
 	refusedLife = 24 * time.Hour
 )
 
-// item is a finding that is still to be sent.
+// item is a finding, or a pause or its end, that is still to be sent.
 type item struct {
 	// Name is that of its record.
 	Name    string         `json:"name"`
-	Finding engine.Finding `json:"finding"`
+	Finding engine.Finding `json:"finding,omitzero"`
+	Action  *engine.Action `json:"action,omitempty"`
 	// Undo, for a write, is the command that undoes its whole run.
 	Undo    string `json:"undo,omitempty"`
 	Written bool   `json:"written,omitempty"`
@@ -48,20 +49,21 @@ func (r receiver) incidents() record.Table[incident] { return table[incident](r,
 func names(items []item) []string { return lists.Map(items, func(it item) string { return it.Name }) }
 
 // update stores the news before it sends any, so that neither a receiver that is down nor a run that dies loses it.
-func (r receiver) update(ctx context.Context, report engine.Report) error {
+// It reports whether it has stored it.
+func (r receiver) update(ctx context.Context, report engine.Report, news []engine.News) (kept bool, err error) {
 	all := r.itemsOf(report)
-	if err := r.addToOutbox(ctx, all); err != nil {
+	if err := r.addToOutbox(ctx, append(r.itemsOfNews(news), all...)); err != nil {
 		// No later run would find a removal again, and a removal cannot have been sent before.
 		if written := lists.Where(all, func(it item) bool { return it.Written }); len(written) > 0 {
 			err = errors.Join(err, r.send(ctx, r.message(written)))
 		}
-		return err
+		return false, err
 	}
 	var resolved error
 	if r.Type == pagerDuty {
 		resolved = r.resolveFinished(ctx, report)
 	}
-	return errors.Join(r.emptyOutbox(ctx), resolved)
+	return true, errors.Join(r.emptyOutbox(ctx), resolved)
 }
 
 // itemsOf names each so that a finding has one record for each outcome and owner, and every write has its own.
@@ -76,6 +78,17 @@ func (r receiver) itemsOf(report engine.Report) (items []item) {
 		}
 	}
 	return items
+}
+
+// itemsOfNews keeps their names, so that two runs which both pass them on send them once.
+func (r receiver) itemsOfNews(news []engine.News) []item {
+	return lists.Pick(news, func(n engine.News) (item, bool) {
+		if n.Action != nil {
+			return item{Name: n.Name, Action: n.Action}, r.wantsPause(*n.Action)
+		}
+		n.Finding.Written = true
+		return item{Name: n.Name, Finding: n.Finding, Undo: n.Undo, Written: true}, r.wants(n.Finding)
+	})
 }
 
 // addToOutbox leaves out what has been sent, and keeps those records from lapsing while their findings last.
@@ -135,10 +148,15 @@ func (r receiver) sendAndRecord(ctx context.Context, items []item) error {
 
 // message has an ID that stays the same when the same items are sent again.
 func (r receiver) message(items []item) Message {
-	m := NewMessage(r.Engine, r.Name, lists.Map(items, func(it item) engine.Finding {
+	m := NewMessage(r.Engine, r.Name, lists.Pick(items, func(it item) (engine.Finding, bool) {
 		it.Finding.Written = it.Written
-		return it.Finding
+		return it.Finding, it.Action == nil
 	}))
+	for _, it := range items {
+		if it.Action != nil {
+			m.actions = append(m.actions, *it.Action)
+		}
+	}
 	m.id = digest(append(names(items), r.id, r.Name)...)
 	m.undoRuns = lists.Distinct(lists.Pick(items, func(it item) (string, bool) { return it.Undo, it.Undo != "" }))
 	return m

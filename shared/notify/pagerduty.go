@@ -33,7 +33,8 @@ func (m Message) forPagerDuty(key string) ([]byte, error) {
 	payload := &pagerPayload{Summary: m.title(), Source: text.Clip("cloud janitor "+m.janitor, 255), Severity: "info"}
 	payload.Details.Findings = m.paragraphs(findingsShown)
 	if len(m.findings) > 0 {
-		payload.Severity = map[bool]string{true: "error", false: "warning"}[m.findings[0].Outcome.Troubled()]
+		troubled := slices.ContainsFunc(m.findings, func(f engine.Finding) bool { return f.Outcome.Troubled() })
+		payload.Severity = map[bool]string{true: "error", false: "warning"}[troubled]
 	}
 	return json.Marshal(pagerEvent{key, "trigger", m.id, payload})
 }
@@ -88,14 +89,16 @@ func (r receiver) resolveFinished(ctx context.Context, report engine.Report) err
 
 // isOver reports whether none of the incident's findings still has an outcome that pages.
 func (r receiver) isOver(ctx context.Context, open incident, report engine.Report) (bool, error) {
+	// A failure that one sweep cannot read is not mended, though it would open no incident.
+	lasts := func(f engine.Finding) bool { return r.wants(f) || len(r.Outcomes) == 0 && f.Outcome.Troubled() }
 	for _, place := range slices.Sorted(maps.Keys(open.Findings)) {
 		ids := open.Findings[place]
-		if slices.ContainsFunc(report.Findings, func(f engine.Finding) bool { return r.wants(f) && slices.Contains(ids, f.ID) }) {
+		if slices.ContainsFunc(report.Findings, func(f engine.Finding) bool { return lasts(f) && slices.Contains(ids, f.ID) }) {
 			return false, nil
 		}
 		stored, err := r.Engine.OpenFindings(ctx, place)
 		if err != nil || slices.ContainsFunc(stored, func(f engine.OpenFinding) bool {
-			return r.wants(f.Finding) && slices.Contains(ids, f.ID)
+			return lasts(f.Finding) && slices.Contains(ids, f.ID)
 		}) {
 			return false, err
 		}

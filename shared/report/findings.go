@@ -31,6 +31,11 @@ func with(findings []engine.Finding, o engine.Outcome) []engine.Finding {
 
 // Report lays out a run: the findings by outcome, then the errors, then one line of totals.
 func (p *Page) Report(r engine.Report) {
+	many := areMany(r.Findings)
+	if many {
+		p.write(bold, "", strings.TrimSpace(Total(r)+" "+Cost(r.Findings)))
+		p.summary(Summarize(r.Findings))
+	}
 	p.Findings(r.Findings)
 	if len(r.Skipped) > 0 {
 		p.heading(yellow, fmt.Sprintf("SKIPPED (%d)", len(r.Skipped)))
@@ -42,10 +47,10 @@ func (p *Page) Report(r engine.Report) {
 	}
 	p.remarks(r.Errors, r.Notes)
 	p.Gap()
-	for _, line := range Read(r.Scanned, p.MaxPerOutcome > 0) {
+	for _, line := range Read(r.Scanned, !p.Evidence) {
 		p.Line("", line)
 	}
-	if cost := Cost(r.Findings); cost != "" {
+	if cost := Cost(r.Findings); cost != "" && !many {
 		p.Line("", cost)
 	}
 	p.write(bold, "", Total(r))
@@ -77,16 +82,20 @@ func (p *Page) bullets(lines []string) {
 
 // Findings lays out findings by outcome and place. Those that one dead machine left are shown together.
 func (p *Page) Findings(findings []engine.Finding) {
+	if areMany(findings) {
+		p.digest(findings)
+		return
+	}
 	for _, outcome := range engine.Outcomes() {
-		list := with(findings, outcome)
+		list := DearestFirst(with(findings, outcome))
 		if len(list) == 0 {
 			continue
 		}
 		name, c := title(outcome)
 		groups, heading := byMachine(list), fmt.Sprintf("%s (%d)", name, len(list))
-		onePlace := !slices.ContainsFunc(list, func(f engine.Finding) bool { return f.Place != list[0].Place })
+		onePlace := !slices.ContainsFunc(list, func(f engine.Finding) bool { return Where(f) != Where(list[0]) })
 		if onePlace {
-			heading += " in " + text.Place(list[0].Place)
+			heading += " in " + Where(list[0])
 		}
 		p.heading(c, heading)
 		n := p.shown(len(groups), 1)
@@ -135,18 +144,17 @@ const instanceIDs = " --instance-ids "
 
 func (p *Page) story(findings []engine.Finding, withPlace bool) {
 	first := findings[0]
-	ids := lists.Map(findings, func(f engine.Finding) string { return f.ID })
 	evidence := lists.Distinct(lists.FlatMap(findings, func(f engine.Finding) []string { return f.Evidence }))
 	n := p.shown(len(findings), rowsPerItem)
 	for _, f := range findings[:n] {
-		p.write(bold, "  ", text.Title(f.Name, f.Item)+"  ["+f.Rule+" "+f.ID+"]")
+		p.write(bold, "  ", text.Title(f.Name, f.Item)+"  ["+f.Rule+" "+f.ID+"]  "+Particulars(f))
 		if f.ManagedBy != "" {
 			p.Line("    Of:   ", f.ManagedBy)
 		}
 	}
 	p.more(len(findings)-n, "")
 	if withPlace {
-		p.Line("    In:   ", text.Place(first.Place))
+		p.Line("    In:   ", Where(first))
 	}
 	p.Line("    Why:  ", sentence(first.Reason))
 	for _, line := range evidence {
@@ -155,14 +163,10 @@ func (p *Page) story(findings []engine.Finding, withPlace bool) {
 		}
 	}
 	if first.Advice != "" {
-		p.Line("    Next: ", strings.TrimSuffix(first.Advice, first.Command))
+		p.Line("    Next: ", Prose(first))
 	}
 	if first.Command != "" {
-		// undo and remove take their IDs as words, and --only as one list.
-		items := lists.Map(findings, func(f engine.Finding) string { return f.Item })
-		all := strings.NewReplacer("--only "+first.ID, "--only "+strings.Join(ids, ","), " "+first.ID, " "+strings.Join(ids, " "),
-			instanceIDs+first.Item, instanceIDs+strings.Join(items, " "))
-		p.command("          ", all.Replace(first.Command))
+		p.command("          ", commandForAll(findings))
 	}
 }
 

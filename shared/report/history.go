@@ -24,7 +24,24 @@ func (p *Page) entry(e journal.Entry) {
 		why += " Its process stopped or could not read it back; the next run finds out."
 	}
 	p.Line("    Why:  ", why)
-	p.Line("    ID:   ", e.ID+" ("+e.Rule+" in "+text.Place(e.Place)+", by "+e.Actor+")")
+	p.Line("    ID:   ", e.ID+" ("+e.Rule+" in "+whereWritten(e)+")")
+	p.Line("    By:   ", e.By())
+}
+
+func whereWritten(e journal.Entry) string {
+	where := Where(engine.Finding{Place: e.Place, Account: e.Account, AccountName: e.AccountName})
+	if e.Team != "" {
+		where += ", team " + e.Team
+	}
+	return where
+}
+
+func (p *Page) action(a engine.Action) {
+	p.write(yellow, text.Time(a.Time)+"  ", a.Summary())
+	if a.Reason != "" {
+		p.Line("    Why:  ", sentence(a.Reason))
+	}
+	p.Line("    By:   ", a.By)
 }
 
 // Recorded lays out all that the journal has on one write.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/journal"
 	"cloudjanitor/shared/text"
 	"cloudjanitor/shared/textio"
@@ -18,22 +19,61 @@ import (
 // Entries hands over a journal's entries, oldest first.
 type Entries func(visit func(journal.Entry) error) error
 
-// LogAsText keeps only the latest entries if the style limits them.
-func LogAsText(w io.Writer, style Style, state string, each Entries) error {
-	var latest []journal.Entry
-	total := 0
-	show := func(e journal.Entry) error {
-		page := Page{Style: style}
-		page.entry(e)
-		_, err := io.WriteString(w, page.String())
+// Log is a state's journal, with what people did to the janitor itself in the same time.
+type Log struct {
+	State   string
+	Entries Entries
+	Actions []engine.Action
+}
+
+// logLine is a write, or else an action.
+type logLine struct {
+	entry  *journal.Entry
+	action engine.Action
+}
+
+// each hands over both kinds, oldest first.
+func (l Log) each(visit func(logLine) error) error {
+	actions := l.Actions
+	upTo := func(due func(engine.Action) bool) (err error) {
+		for ; err == nil && len(actions) > 0 && due(actions[0]); actions = actions[1:] {
+			err = visit(logLine{action: actions[0]})
+		}
 		return err
 	}
-	page := Page{Style: style}
-	err := each(func(e journal.Entry) error {
-		if total++; style.MaxPerOutcome == 0 {
-			return show(e)
+	err := l.Entries(func(e journal.Entry) error {
+		if err := upTo(func(a engine.Action) bool { return !a.Time.After(e.Time) }); err != nil {
+			return err
 		}
-		latest = append(latest, e)
+		return visit(logLine{entry: &e})
+	})
+	if err != nil {
+		return err
+	}
+	return upTo(func(engine.Action) bool { return true })
+}
+
+func (p *Page) logLine(line logLine) {
+	if line.entry != nil {
+		p.entry(*line.entry)
+	} else {
+		p.action(line.action)
+	}
+}
+
+// AsText keeps only the latest lines if the style limits them.
+func (l Log) AsText(w io.Writer, style Style) error {
+	var latest []logLine
+	total := 0
+	page := Page{Style: style}
+	err := l.each(func(line logLine) error {
+		if total++; style.MaxPerOutcome == 0 {
+			one := Page{Style: style}
+			one.logLine(line)
+			_, err := io.WriteString(w, one.String())
+			return err
+		}
+		latest = append(latest, line)
 		latest = latest[len(latest)-page.shown(total, 2):]
 		return nil
 	})
@@ -41,39 +81,45 @@ func LogAsText(w io.Writer, style Style, state string, each Entries) error {
 		return err
 	}
 	if hidden := total - len(latest); style.MaxPerOutcome > 0 && hidden > 0 {
-		page.write(faint, "", fmt.Sprintf("... %d earlier writes (--all shows them; --since and --rule narrow them)", hidden))
+		page.write(faint, "", fmt.Sprintf("... %d earlier ones (--all shows them; --since and --rule narrow them)", hidden))
 	}
-	for _, e := range latest {
-		page.entry(e)
+	for _, line := range latest {
+		page.logLine(line)
 	}
-	if total == 0 {
+	if total > 0 {
+		page.out.WriteByte('\n')
+	}
+	if writes := total - len(l.Actions); writes == 0 {
 		page.write(bold, "", "The journal has no write in that time.")
 	} else {
-		page.out.WriteByte('\n')
-		page.write(bold, "", text.Count(total, "write")+". janitor undo ID puts one back.")
+		page.write(bold, "", text.Count(writes, "write")+". janitor undo ID puts one back.")
 	}
-	page.Line("State: ", state)
+	page.Line("State: ", l.State)
 	_, err = io.WriteString(w, page.String())
 	return err
 }
 
-// LogAsMarkdown writes one table.
-func LogAsMarkdown(w io.Writer, each Entries) error {
+// AsMarkdown writes one table.
+func (l Log) AsMarkdown(w io.Writer) error {
 	var empty Markdown
 	empty.Journal(nil)
 	if _, err := io.WriteString(w, strings.TrimSuffix(empty.String(), "\n")); err != nil {
 		return err
 	}
-	return each(func(e journal.Entry) error {
+	return l.each(func(line logLine) error {
 		var m Markdown
-		m.entry(e)
+		if line.entry != nil {
+			m.entry(*line.entry)
+		} else {
+			m.action(line.action)
+		}
 		_, err := io.WriteString(w, m.String())
 		return err
 	})
 }
 
-// LogAsJSON writes one object. If the journal cannot be read to its end, the object's errors say so, and so does the result.
-func LogAsJSON(w io.Writer, state string, each Entries) error {
+// AsJSON writes one object. If the journal cannot be read to its end, the object's errors say so, and so does the result.
+func (l Log) AsJSON(w io.Writer) error {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(textio.SafeJSON{To: &out})
 	encoder.SetEscapeHTML(false)
@@ -87,12 +133,17 @@ func LogAsJSON(w io.Writer, state string, each Entries) error {
 		_, err := out.WriteTo(w)
 		return err
 	}
-	if err := add("{\n  \"version\": 1,\n  \"state\": ", state); err != nil {
+	if err := add("{\n  \"version\": 1,\n  \"state\": ", l.State); err != nil {
 		return err
+	}
+	if len(l.Actions) > 0 {
+		if err := add(",\n  \"actions\": ", l.Actions); err != nil {
+			return err
+		}
 	}
 	out.WriteString(",\n  \"entries\": [")
 	separator, end := "\n    ", "]"
-	readErr := each(func(e journal.Entry) error {
+	readErr := l.Entries(func(e journal.Entry) error {
 		err := add(separator, e)
 		separator, end = ",\n    ", "\n  ]"
 		return err

@@ -36,14 +36,16 @@ func escape(s string) string {
 	return out.String()
 }
 
-// code sets a command in a table cell, behind more backticks than it holds.
+// code sets a command behind more backticks than it holds.
 func code(s string) string {
 	fence := "`"
 	for strings.Contains(s, fence) {
 		fence += "`"
 	}
-	return fence + " " + strings.ReplaceAll(text.Safe(s), "|", `\|`) + " " + fence
+	return fence + " " + text.Safe(s) + " " + fence
 }
+
+func codeInTable(s string) string { return strings.ReplaceAll(code(s), "|", `\|`) }
 
 // Paragraph adds plain text.
 func (m *Markdown) Paragraph(s string) { m.out.WriteString(escape(s) + "\n\n") }
@@ -83,28 +85,14 @@ func (m *Markdown) List(title string, lines []string) {
 	m.out.WriteString("\n")
 }
 
-// Report adds a run's findings, a table for each outcome.
+// Report adds a run's totals and findings.
 func (m *Markdown) Report(r engine.Report) {
-	summary := slices.Concat([]string{Total(r), Cost(r.Findings)}, Read(r.Scanned, false), []string{NotRun(r)})
+	summary := slices.Concat([]string{Total(r), Cost(r.Findings)}, Read(r.Scanned, true), []string{NotRun(r)})
 	m.Paragraph(strings.Join(slices.DeleteFunc(summary, func(s string) bool { return s == "" }), " "))
-	for _, outcome := range engine.Outcomes() {
-		var rows [][]string
-		for _, f := range slices.Concat(byMachine(with(r.Findings, outcome))...) {
-			next := escape(strings.TrimSuffix(f.Advice, f.Command))
-			if f.Command != "" {
-				next += code(f.Command)
-			}
-			what := text.Title(f.Name, f.Item)
-			if f.ManagedBy != "" {
-				what += " (of " + f.ManagedBy + ")"
-			}
-			rows = append(rows, []string{f.ID, f.Rule, escape(what), escape(text.Place(f.Place)), escape(sentence(f.Reason)), next})
-		}
-		if len(rows) > 0 {
-			m.Heading(fmt.Sprintf("%s (%d)", outcome, len(rows)))
-			m.table([]string{"ID", "Rule", "What", "Where", "Why", "Next"}, rows)
-		}
+	if areMany(r.Findings) {
+		m.summary(Summarize(r.Findings))
 	}
+	m.findings(r.Findings)
 	var skipped []string
 	for _, s := range r.Skipped {
 		skipped = append(skipped, text.Title(s.Name, s.Item)+", "+text.Place(s.Place)+" ("+s.ID+"): "+s.Reason)
@@ -128,8 +116,12 @@ func (m *Markdown) Journal(entries []journal.Entry) {
 
 func (m *Markdown) entry(e journal.Entry) {
 	m.row(lists.Map([]string{
-		text.Time(e.Time), e.ID, e.Summary(), text.Place(e.Place), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.Actor,
+		text.Time(e.Time), e.ID, e.Summary(), whereWritten(e), strings.TrimSpace(sentence(e.Reason) + " " + e.Detail), e.By(),
 	}, escape))
+}
+
+func (m *Markdown) action(a engine.Action) {
+	m.row(lists.Map([]string{text.Time(a.Time), a.ID, a.Summary(), a.Account, sentence(a.Reason), a.By}, escape))
 }
 
 // Explanation adds what explain found.

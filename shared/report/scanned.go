@@ -18,7 +18,7 @@ func Read(scanned []engine.Scanned, brief bool) (lines []string) {
 	const few = 8
 	total := map[string]int{}
 	for _, s := range scanned {
-		lines = append(lines, "Read in "+text.Place(s.Place)+": "+counts(s.Read)+".")
+		lines = append(lines, "Read in "+NamedPlace(s.Place, s.AccountName)+": "+counts(s.Read)+".")
 		for kind, n := range s.Read {
 			total[kind] += n
 		}

@@ -14,12 +14,14 @@ type Organization struct {
 	Members map[string]*Member
 	// Parents maps each unit to the one above it. An account or a unit with none is in the root.
 	Parents map[string]string
+	// OwnName is what it calls the janitor's own account.
+	OwnName string
 }
 
 // Member is an account of the organization.
 type Member struct {
-	Unit, State string
-	Regions     []string
+	Name, Unit, State string
+	Regions           []string
 	// Roleless refuses every AssumeRole.
 	Roleless bool
 }
@@ -37,17 +39,17 @@ func listAccounts(q *query) *Fault {
 	var in organizationPage
 	_ = json.Unmarshal(q.body, &in) // an empty request lists all
 	type account struct {
-		ID    string `json:"Id"`
-		State string
+		ID          string `json:"Id"`
+		Name, State string
 	}
 	members := maps.Clone(q.world.Organization.Members)
-	members[Account] = &Member{State: "ACTIVE"}
+	members[Account] = &Member{Name: q.world.Organization.OwnName, State: "ACTIVE"}
 	ids := where(slices.Sorted(maps.Keys(members)), func(id string) bool { return in.ParentID == "" || members[id].Unit == in.ParentID })
 	ids, next := page(q.world, ids, in.NextToken, 20)
 	q.json(struct {
 		Accounts  []account
 		NextToken string `json:",omitempty"`
-	}{shown(ids, func(id string) account { return account{id, members[id].State} }), next})
+	}{shown(ids, func(id string) account { return account{id, members[id].Name, members[id].State} }), next})
 	return nil
 }
 
@@ -93,6 +95,12 @@ func (c *armCall) listSubscriptions() (reply, *Fault) {
 	case !strings.HasSuffix(c.path, "/"+ManagementGroup+"/descendants"):
 		return reply{}, &Fault{Status: http.StatusForbidden}
 	}
-	below := shown(all, func(e entry) entry { return entry{ID: e.ID} })
-	return listReply(c, append(below, entry{ID: "/providers/Microsoft.Management/managementGroups/below"}))
+	type descendant struct {
+		ID         string            `json:"id"`
+		Properties map[string]string `json:"properties,omitempty"`
+	}
+	below := shown(all, func(e entry) descendant {
+		return descendant{e.ID, map[string]string{"displayName": "subscription-" + e.SubscriptionID[len(e.SubscriptionID)-4:]}}
+	})
+	return listReply(c, append(below, descendant{ID: "/providers/Microsoft.Management/managementGroups/below"}))
 }

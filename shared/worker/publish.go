@@ -32,7 +32,8 @@ func (w *Worker) publish(ctx context.Context, report engine.Report) {
 	var fresh []engine.Finding
 	for _, f := range report.Findings {
 		w.Log.Info("finding", "id", f.ID, "rule", f.Rule, "resource", f.Resource, "item", f.Item, "outcome", f.Outcome,
-			"reason", f.Reason, "evidence", f.Evidence, "advice", f.Advice, "place", f.Place, "new", news[f.ID])
+			"reason", f.Reason, "evidence", f.Evidence, "advice", f.Advice, "place", f.Place, "new", news[f.ID],
+			"team", f.Team, "accountName", f.AccountName, "since", f.Since, "monthlyCost", f.MonthlyCost)
 		if f.TakenAway() {
 			totals.Removed++
 		}

@@ -78,6 +78,7 @@ func (p *fakePlace) startGrace() {
 
 func (p *fakePlace) Name() event.Cloud                        { return event.AWS }
 func (p *fakePlace) ScopeKey(context.Context) (string, error) { return "", nil }
+func (p *fakePlace) Principal(context.Context) string         { return "tester" }
 func (p *fakePlace) Covers(event.Signal) bool                 { return true }
 func (p *fakePlace) Limit() ledger.Scope                      { return nil }
 func (p *fakePlace) Sources() []string                        { return nil }

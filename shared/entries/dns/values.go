@@ -23,6 +23,7 @@ func (l *lister) facts(ctx context.Context, f *entries.Found[part, struct{}]) (F
 		}
 		return Facts{}, false
 	}
+	f.Team = l.pass.TeamOf(v.Record.Metadata)
 	facts := judge.Value{
 		Address: f.Facts, Zone: v.Zone.Key, Listed: l.listed(v.Zone), KeptBy: v.Record.KeptBy, ZoneSettings: v.Zone.LastValue,
 	}
