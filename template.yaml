@@ -73,7 +73,17 @@ Parameters:
     Default: ""
     AllowedPattern: ^(arn:[a-z-]+:route53:::hostedzone/[A-Z0-9]+)?$
     Description: The ARNs of the private zones that EnforceStaleDnsRecords may write, as in arn:aws:route53:::hostedzone/ID. It sets dns.zones.
+  EnforceIn:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(\d{12}|ou-[0-9a-z]+-[0-9a-z]+|r-[0-9a-z]+)?$
+    Description: Optional. The only accounts and organizational units in which the enforced rules write, and are granted their writes. It sets enforceIn.
   # end of the generated part
+  Exclude:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^([a-z]+(-[a-z]+)+)?$
+    Description: Optional. The names of rules that do not run at all, such as duplicate-instances. It sets exclude.
   SweepMinutes:
     Type: Number
     Default: 30
@@ -165,6 +175,33 @@ Rules:
       - Assert:
           Fn::EachMemberEquals: [!Ref OrganizationUnits, ""]
         AssertDescription: OrganizationUnits limits Organization, so give that parameter too.
+  # generated from the catalogue: aws-exclusions
+  DeadTargetsIsNotExcluded:
+    RuleCondition: !Equals [!Ref EnforceDeadTargets, "true"]
+    Assertions:
+      - Assert: !Not [{"Fn::Contains": [!Ref Exclude, dead-targets]}]
+        AssertDescription: EnforceDeadTargets is on, so take dead-targets out of Exclude.
+  DuplicateInstancesIsNotExcluded:
+    RuleCondition: !Equals [!Ref EnforceDuplicateInstances, "true"]
+    Assertions:
+      - Assert: !Not [{"Fn::Contains": [!Ref Exclude, duplicate-instances]}]
+        AssertDescription: EnforceDuplicateInstances is on, so take duplicate-instances out of Exclude.
+  LeakedInterfacesIsNotExcluded:
+    RuleCondition: !Equals [!Ref EnforceLeakedInterfaces, "true"]
+    Assertions:
+      - Assert: !Not [{"Fn::Contains": [!Ref Exclude, leaked-interfaces]}]
+        AssertDescription: EnforceLeakedInterfaces is on, so take leaked-interfaces out of Exclude.
+  StaleRoutesIsNotExcluded:
+    RuleCondition: !Equals [!Ref EnforceStaleRoutes, "true"]
+    Assertions:
+      - Assert: !Not [{"Fn::Contains": [!Ref Exclude, stale-routes]}]
+        AssertDescription: EnforceStaleRoutes is on, so take stale-routes out of Exclude.
+  StaleDnsRecordsIsNotExcluded:
+    RuleCondition: !Equals [!Ref EnforceStaleDnsRecords, "true"]
+    Assertions:
+      - Assert: !Not [{"Fn::Contains": [!Ref Exclude, stale-dns-records]}]
+        AssertDescription: EnforceStaleDnsRecords is on, so take stale-dns-records out of Exclude.
+  # end of the generated part
 
 Conditions:
   # generated from the catalogue: aws-conditions
@@ -179,6 +216,7 @@ Conditions:
   RunsIdleAddresses: !Equals [!Ref IncludeIdleAddresses, "true"]
   RunsDeletedClusters: !Equals [!Ref IncludeDeletedClusters, "true"]
   HasZones: !Not [!Equals [!Join ["", !Ref DnsZones], ""]]
+  HasEnforceIn: !Not [!Equals [!Join ["", !Ref EnforceIn], ""]]
   # end of the generated part
   InChina: !Equals [!Ref "AWS::Partition", aws-cn]
   InGovCloud: !Equals [!Ref "AWS::Partition", aws-us-gov]
@@ -186,6 +224,8 @@ Conditions:
   HasMembers: !Not [!Equals [!Ref MemberRoleName, ""]]
   CoversOrganization: !Not [!Equals [!Ref Organization, ""]]
   HasUnits: !Not [!Equals [!Join ["", !Ref OrganizationUnits], ""]]
+  # Of the IDs that EnforceIn takes, only a unit's has a hyphen.
+  EnforcesInUnits: !Not [!Equals [!Select [0, !Split ["-", !Join [",", !Ref EnforceIn]]], !Join [",", !Ref EnforceIn]]]
   HasOrganization: !Or [!Condition CoversOrganization, !Not [!Equals [!Ref OrganizationId, ""]]]
   HasNotifySecrets: !Not [!Equals [!Join ["", !Ref NotifySecrets], ""]]
   HasForwarders: !Not [!Equals [!Join ["", !Ref ForwardingAccounts], ""]]
@@ -241,6 +281,8 @@ Resources:
               - !If [RunsIdleAddresses, idle-addresses, ""]
               - !If [RunsDeletedClusters, deleted-clusters, ""]
               # end of the generated part
+          JANITOR_ENFORCE_IN: !Join [",", !Ref EnforceIn]
+          JANITOR_EXCLUDE: !Join [",", !Ref Exclude]
           JANITOR_DNS_ZONES: !Join [",", !Ref DnsZones]
           JANITOR_REGIONS: !Join [",", !Ref Regions]
           JANITOR_ORGANIZATION_ROLE: !If [CoversOrganization, !If [HasMembers, !Ref MemberRoleName, cloud-janitor], ""]
@@ -408,6 +450,33 @@ Resources:
                 Condition:
                   "Null": {"aws:ResourceTag/aws:autoscaling:groupName": "false"}
               # end of the generated part
+        # A template cannot tell which units its account lies in, and IAM can. So this also follows an account that is moved.
+        - !If
+          - HasEnforceIn
+          - PolicyName: only-where-enforced
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Sid: NeverOutsideEnforceIn
+                  Effect: Deny
+                  Action:
+                    # generated from the catalogue: aws-writes
+                    - elasticloadbalancing:DeregisterTargets
+                    - ec2:TerminateInstances
+                    - ec2:StopInstances
+                    - ec2:DescribeInstanceAttribute
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DeleteRoute
+                    # end of the generated part
+                    - route53:ChangeResourceRecordSets
+                  Resource: "*"
+                  Condition:
+                    StringNotEquals: {"aws:PrincipalAccount": !Ref EnforceIn}
+                    ForAllValues:StringNotLike:
+                      aws:PrincipalOrgPaths: !Split [",", !Join ["", ["*/", !Join ["/*,*/", !Ref EnforceIn], "/*"]]]
+                    # Lambda must still be able to delete the function's own interfaces. Only the code's calls carry this key.
+                    "Null": !If [InVpc, {"lambda:SourceFunctionArn": "false"}, !Ref "AWS::NoValue"]
+          - !Ref AWS::NoValue
         - PolicyName: stack
           PolicyDocument:
             Version: "2012-10-17"
@@ -458,6 +527,13 @@ Resources:
                     - HasUnits
                     - [organizations:ListAccountsForParent, organizations:ListOrganizationalUnitsForParent]
                     - [organizations:ListAccounts]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - !If
+                - EnforcesInUnits
+                - Sid: ListUnitsOfEnforceIn
+                  Effect: Allow
+                  Action: [organizations:ListAccountsForParent, organizations:ListOrganizationalUnitsForParent]
                   Resource: "*"
                 - !Ref AWS::NoValue
               - !If

@@ -1,7 +1,7 @@
 // The janitor on Azure. With the defaults it watches the subscription that it is deployed to, and only reports.
 targetScope = 'subscription'
 
-import { enforceSetting, grantedRoles, janitorConfig, readingRoles } from 'modules/choices.bicep'
+import { enforceSetting, grantedRoles, janitorConfig, readingRoles, writesIn } from 'modules/choices.bicep'
 
 @description('Names the resource group, and starts the names of what is in it.')
 @minLength(3)
@@ -55,7 +55,13 @@ var included = {
 }
 // end of the generated part
 
-@description('The configuration, less enforce, include, azure.subscriptions, azure.managementGroups, azure.endpoint and azure.refresh. Its azure.resourceGroups and dns.zones also limit the roles that write.')
+@description('IDs of the only subscriptions in which the enforced rules write, and have their roles. Empty means all.')
+param enforceIn string[] = []
+
+@description('Names of rules that do not run at all, such as failed-operations.')
+param exclude string[] = []
+
+@description('The configuration, less enforce, enforceIn, include, exclude, azure.subscriptions, azure.managementGroups, azure.endpoint and azure.refresh. Its azure.resourceGroups and dns.zones also limit the roles that write.')
 param config object = {}
 
 @description('IDs of further subscriptions of this tenant to watch.')
@@ -172,7 +178,9 @@ module app 'modules/app.bicep' = {
     settings: union(storage.outputs.settings, empty(eventHub) ? noHub : hub.outputs.settings, {
       JANITOR_CONFIG: string(janitorConfig(config, subscriptions, managementGroups, environment().resourceManager, refreshLoadBalancers))
       JANITOR_ENFORCE: enforceSetting(switches)
+      JANITOR_ENFORCE_IN: join(enforceIn, ',')
       JANITOR_INCLUDE: enforceSetting(included)
+      JANITOR_EXCLUDE: join(exclude, ',')
     })
   }
 }
@@ -194,6 +202,7 @@ module watched 'modules/subscription.bicep' = [for id in subscriptions: {
     principalId: storage.outputs.identity.principalId
     marker: marker
     roleNames: roleNames
+    writes: writesIn(enforceIn, id)
     zones: filter(config.?dns.?zones ?? [], zone => startsWith(toLower(zone), '/subscriptions/${id}/'))
     resourceNotifications: resourceNotifications
     resourceGroups: config.?azure.?resourceGroups ?? []
@@ -215,6 +224,7 @@ output forGroups object = {
   principalId: storage.outputs.identity.principalId
   home: home
   roleNames: roleNames
+  enforceIn: map(enforceIn, id => toLower(id))
   zones: config.?dns.?zones ?? []
   resourceNotifications: resourceNotifications
   managementGroups: managementGroups

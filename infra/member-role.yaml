@@ -79,6 +79,11 @@ Parameters:
     Default: ""
     AllowedPattern: ^(arn:[a-z-]+:route53:::hostedzone/[A-Z0-9]+)?$
     Description: The ARNs of the private zones that EnforceStaleDnsRecords may write, as in arn:aws:route53:::hostedzone/ID. It sets dns.zones.
+  EnforceIn:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(\d{12}|ou-[0-9a-z]+-[0-9a-z]+|r-[0-9a-z]+)?$
+    Description: Optional. The only accounts and organizational units in which the enforced rules write, and are granted their writes. It sets enforceIn.
   # end of the generated part
 
 Conditions:
@@ -94,6 +99,7 @@ Conditions:
   RunsIdleAddresses: !Equals [!Ref IncludeIdleAddresses, "true"]
   RunsDeletedClusters: !Equals [!Ref IncludeDeletedClusters, "true"]
   HasZones: !Not [!Equals [!Join ["", !Ref DnsZones], ""]]
+  HasEnforceIn: !Not [!Equals [!Join ["", !Ref EnforceIn], ""]]
   # end of the generated part
   HasOrganization: !Not [!Equals [!Ref Organization, ""]]
   HasEks: !Not [!Equals [!Join ["", !Ref EksClusters], ""]]
@@ -256,6 +262,32 @@ Resources:
                 Condition:
                   "Null": {"aws:ResourceTag/aws:autoscaling:groupName": "false"}
               # end of the generated part
+        # A template cannot tell which units its account lies in, and IAM can. So this also follows an account that is moved.
+        - !If
+          - HasEnforceIn
+          - PolicyName: only-where-enforced
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Sid: NeverOutsideEnforceIn
+                  Effect: Deny
+                  Action:
+                    # generated from the catalogue: aws-writes
+                    - elasticloadbalancing:DeregisterTargets
+                    - ec2:TerminateInstances
+                    - ec2:StopInstances
+                    - ec2:DescribeInstanceAttribute
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DeleteRoute
+                    # end of the generated part
+                    # An operator's undo needs this very action, in every account.
+                    - !If [HasOperator, !Ref "AWS::NoValue", route53:ChangeResourceRecordSets]
+                  Resource: "*"
+                  Condition:
+                    StringNotEquals: {"aws:PrincipalAccount": !Ref EnforceIn}
+                    ForAllValues:StringNotLike:
+                      aws:PrincipalOrgPaths: !Split [",", !Join ["", ["*/", !Join ["/*,*/", !Ref EnforceIn], "/*"]]]
+          - !Ref AWS::NoValue
         - !If
           - HasEks
           - PolicyName: clusters

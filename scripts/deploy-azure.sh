@@ -28,10 +28,14 @@ check_parameters() {
   [[ -f $parameters ]] || fail "$parameters does not exist"
   jq -e '.parameters | type == "object"' "$parameters" >/dev/null 2>&1 ||
     fail "$parameters is not a JSON parameter file like infra/main.parameters.json"
-  local overridden
-  overridden=$(parameter config '[(select(.enforce != null) | "enforce"), (select(.include != null) | "include"), (.azure // {} | keys[] |
+  local overridden both
+  overridden=$(parameter config '[(. // {} | keys[] | select(IN("enforce", "enforceIn", "include", "exclude"))), (.azure // {} | keys[] |
     select(IN("subscriptions", "managementGroups", "endpoint", "refresh")) | "azure." + .)] | join(", ")')
   [[ -z $overridden ]] || fail "take $overridden out of config: the deployment sets that from its other parameters"
+  # The handler would refuse to start.
+  both=$(jq -r '.parameters as $all | [$all.exclude.value[]? |
+    select($all["enforce" + (split("-") | map((.[:1] | ascii_upcase) + .[1:]) | add)].value == true)] | join(", ")' "$parameters")
+  [[ -z $both ]] || fail "$both is both enforced and excluded: turn its parameter off, or take it out of exclude"
   [[ $(parameter managementGroups length) == 0 || $(parameter config '.azure.resourceGroups | length') == 0 ]] ||
     fail "a role on a management group cannot be limited to azure.resourceGroups: give furtherSubscriptions in place of managementGroups"
 }

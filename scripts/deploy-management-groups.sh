@@ -46,10 +46,12 @@ revoke_spare() {
   done
 }
 
+# With enforceIn, a group gets only the roles that read.
 grant_roles() {
   step "granting the roles on the management group $1"
+  # shellcheck disable=SC2016 # the variables are jq's
   deploy az deployment mg create --management-group-id "$1" --name "$app_name-$location" --template-file "$root/infra/management-group.bicep" \
-    --parameters "$(as_parameters '{appName, principalId, roleNames}')"
+    --parameters "$(as_parameters '(.enforceIn // []) as $only | {appName, principalId, roleNames: (.roleNames | map(select($only == [] or startswith("read"))))}')"
   [[ $(jq length <<<"$grants") -gt 0 ]] || fail "the deployment names no role assignment, not even the one that reads; nothing was revoked"
   revoke_spare --scope "/providers/Microsoft.Management/managementGroups/$1"
 }
@@ -63,15 +65,16 @@ subscriptions_below() {
   done
 }
 
-# Events do not follow a role. Of the roles, a subscription gets only the one for its own DNS zones.
+# Events do not follow a role. Of the roles, a subscription gets only the one for its own DNS zones or, if enforceIn names it, all that write.
 subscribe() {
   local topics
   topics=$(topics_of "$1")
   # shellcheck disable=SC2016 # the variables are jq's
   deploy az deployment sub create --subscription "$1" --name "$app_name-$location" --template-file "$root/infra/modules/subscription.bicep" --parameters "$(
-    as_parameters '(.zones | map(select(ascii_downcase | startswith("/subscriptions/\($id)/")))) as $zones |
+    as_parameters '(.zones | map(select(ascii_downcase | startswith("/subscriptions/\($id)/")))) as $zones | (.enforceIn // []) as $only |
       {appName, location, principalId, home, resourceNotifications, zones: $zones, systemTopics: $topics, resourceGroups: [], networkGroups: [],
-       roleNames: (.roleNames | map(select(. == "stale-dns-records" and $zones != [])))}' --arg id "$1" --argjson topics "$topics"
+       writes: ($only == [] or ($id | IN($only[]))),
+       roleNames: (.roleNames | map(select(if . == "stale-dns-records" then $zones != [] else ($id | IN($only[])) and (startswith("read") | not) end)))}' --arg id "$1" --argjson topics "$topics"
   )"
   revoke_spare --all --subscription "$1"
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -88,6 +89,11 @@ func cloud(ts *testscript.TestScript, _ bool, args []string) {
 		switch args[0] {
 		case "launch":
 			w.AWS.Launch(args[1], args[2])
+		case "disk":
+			gib, err := strconv.Atoi(args[1])
+			ts.Check(err)
+			w.AWS.AddVolume(gib, nil).Tags = sim.Tags{"Team": args[2]}
+			w.AWS.Volumes[len(w.AWS.Volumes)-1].Created = time.Now().Add(-time.Hour)
 		case "member":
 			w.AddMember(args[1], "", "eu-west-1")
 		case "group":

@@ -104,6 +104,10 @@ func (s *stack) applies(st statement, r request) bool {
 				applies = applies && !slices.ContainsFunc(strings.Fields(value), func(one string) bool {
 					return !slices.Contains(wanted, one)
 				})
+			case "StringNotEquals":
+				applies = applies && !slices.Contains(wanted, value)
+			case "ForAllValues:StringNotLike":
+				applies = applies && !slices.ContainsFunc(strings.Fields(value), wanted.matches)
 			case "StringLike", "ArnEquals":
 				applies = applies && present && wanted.matches(value)
 			default:

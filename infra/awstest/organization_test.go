@@ -80,3 +80,66 @@ func TestTheTopicsMessagesNameTheirPlaceAndCanBeFilteredOrPostedToChat(t *testin
 		t.Errorf("for chat: %+v", chat)
 	}
 }
+
+func TestAWriteIsGrantedOnlyWhereItIsEnforced(t *testing.T) {
+	const root, instance = organization + "/r-ab12/", "arn:aws:ec2:us-east-2:" + member + ":instance/i-1"
+	for _, c := range []struct {
+		name, enforceIn, path string
+		granted               bool
+	}{
+		{"everywhere", "", root, true},
+		{"its account is listed", "999999999999," + member, root, true},
+		{"its unit is listed", "999999999999," + unit, root + unit + "/", true},
+		{"a unit above its own is listed", unit + ",999999999999", root + unit + "/ou-ab12-below001/", true},
+		{"the root is listed", "r-ab12", root + unit + "/", true},
+		{"another account is listed", "999999999999", root + unit + "/", false},
+		{"another unit is listed", unit, root + "ou-ab12-dev00001/", false},
+		{"it is in no organization", unit, "", false},
+	} {
+		given := parameters{"EnforceDuplicateInstances": "true", "EnforceIn": c.enforceIn, "AWS::AccountId": member}
+		keys := parameters{"aws:PrincipalAccount": member, "aws:PrincipalOrgPaths": c.path}
+		for _, s := range []*stack{deploy(t, janitorTemplate, given), deployMember(t, given)} {
+			for action, want := range map[string]bool{
+				"ec2:TerminateInstances": c.granted, "ec2:DescribeInstanceAttribute": c.granted, "ec2:DescribeInstances": true,
+			} {
+				if got := s.allows(s.policy(), request{"", action, instance, keys}); got != want {
+					t.Errorf("%s: %s is granted: %t", c.name, action, got)
+				}
+			}
+		}
+	}
+}
+
+func TestEnforceInLeavesLambdaItsInterfacesAndTheOperatorTheUndo(t *testing.T) {
+	const zone, eni = "arn:aws:route53:::hostedzone/Z1", "arn:aws:ec2:us-east-2:" + sim.Account + ":network-interface/eni-1"
+	s := deploy(t, janitorTemplate, with(everyOption(), parameters{"EnforceIn": member, "EnforceLeakedInterfaces": "true"}))
+	if !s.allows(s.policy(), request{action: "ec2:DeleteNetworkInterface", resource: eni}) ||
+		s.allows(s.policy(), request{"", "ec2:DeleteNetworkInterface", eni, parameters{"lambda:SourceFunctionArn": "function"}}) {
+		t.Error("Lambda must be able to delete an interface, and the code must not")
+	}
+	for operator, want := range map[string]bool{"": false, "arn:aws:iam::" + sim.Account + ":role/sre": true} {
+		theirs := deployMember(t, parameters{
+			"EnforceIn": unit, "EnforceStaleDnsRecords": "true", "DnsZones": zone, "OperatorArn": operator,
+		})
+		if theirs.allows(theirs.policy(), request{action: "route53:ChangeResourceRecordSets", resource: zone}) != want {
+			t.Errorf("with the operator %q, the zone should be writable: %t", operator, want)
+		}
+	}
+}
+
+func TestADeployedJanitorWritesInTheUnitOfEnforceInAndItsRoleMayListIt(t *testing.T) {
+	s := deploy(t, janitorTemplate, parameters{"Organization": organization, "EnforceDeadTargets": "true", "EnforceIn": unit})
+	l := s.lambda()
+	l.Organization.Parents[unit] = ""
+	inUnit, outside := l.AddMember(member, unit, sim.RegionName), l.AddMember("999999999999", "", sim.RegionName)
+	exercise(t, l, inUnit)
+	exercise(t, l, outside)
+	if len(inUnit.Groups[0].Members()) > 0 || len(outside.Groups[0].Members()) == 0 {
+		t.Errorf("the unit's group holds %v, and the other %v", inUnit.Groups[0].Members(), outside.Groups[0].Members())
+	}
+	for _, r := range made(s, l, sim.Account) {
+		if !s.allows(s.policy(), r) {
+			t.Errorf("the role lacks %s", r.action)
+		}
+	}
+}

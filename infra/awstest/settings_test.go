@@ -13,6 +13,7 @@ import (
 	"cloudjanitor/functions/aws/lambdatest"
 	"cloudjanitor/shared/catalog"
 	"cloudjanitor/shared/config"
+	"cloudjanitor/shared/sim"
 )
 
 func TestWithEveryDefaultTheJanitorReportsAndChangesNothing(t *testing.T) {
@@ -43,7 +44,7 @@ func TestTheParametersAloneSayWhatIsEnforced(t *testing.T) {
 
 func TestTheFunctionIsGivenTheVariablesThatItReadsAndNoOthers(t *testing.T) {
 	l := deploy(t, janitorTemplate, with(everyOption(), parameters{
-		"Organization": organization, "OrganizationUnits": unit, "Regions": "all",
+		"Organization": organization, "OrganizationUnits": unit, "Regions": "all", "EnforceIn": sim.Account, "Exclude": "orphan-nodes",
 	})).lambda()
 	_, err := l.Invoke(l.AWS.Schedule())
 	must(t, err)

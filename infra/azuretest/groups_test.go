@@ -15,12 +15,12 @@ import (
 const groupScript = "scripts/deploy-management-groups.sh"
 
 // withGroup has a management group with the janitor's own subscription, a disabled one, and two more on pages of their own.
-func withGroup(t *testing.T) *checkout {
+func withGroup(t *testing.T, enforceIn ...string) *checkout {
 	c := newCheckout(t)
 	settings := map[string]string{
 		"appName": `"app"`, "managementGroups": `["platform"]`, "subscriptions": `["` + sim.Subscription + `"]`,
-		"roleNames": `["read", "stale-dns-records"]`,
-		"zones":     `["/subscriptions/SECOND/resourceGroups/dns/providers/Microsoft.Network/privateDnsZones/internal.example"]`,
+		"roleNames": `["read", "stale-routes", "stale-dns-records"]`, "enforceIn": encode(enforceIn),
+		"zones": `["/subscriptions/SECOND/resourceGroups/dns/providers/Microsoft.Network/privateDnsZones/internal.example"]`,
 	}
 	var members []string
 	for _, name := range captures(`(?m)^  (\w+):`, captures(`(?s)output forGroups object = \{(.*?)\n\}`, mainBicep(t))[0]) {
@@ -112,5 +112,28 @@ func TestTheMainScriptCoversTheGroupsThatItsParametersName(t *testing.T) {
 	c.parameters(`"managementGroups": {"value": ["platform"]}, "config": {"value": {"azure": {"resourceGroups": ["nodes"]}}}`)
 	if said, err := c.run("--location", "westeurope"); err == nil || !strings.Contains(said, "cannot be limited") {
 		t.Errorf("with resource groups it gave %v and said %s", err, said)
+	}
+}
+
+func TestWithEnforceInTheGroupOnlyReadsAndTheNamedSubscriptionWrites(t *testing.T) {
+	c := withGroup(t, "first")
+	c.coverGroups()
+	got := map[string]string{"group": given(t, c.calls("az deployment mg create")[0], "infra/management-group.bicep")["roleNames"]}
+	for _, call := range c.calls("az deployment sub create") {
+		if values := given(t, call, "infra/modules/subscription.bicep"); values["writes"] == "true" {
+			got[captures(`--subscription (\S+)`, call)[0]] = values["roleNames"]
+		}
+	}
+	if want := map[string]string{"group": `["read"]`, "first": `["stale-routes"]`}; !maps.Equal(got, want) {
+		t.Errorf("the roles are %v", got)
+	}
+}
+
+func TestARuleThatIsEnforcedAndExcludedIsRefusedBeforeAnythingIsDeployed(t *testing.T) {
+	c := newCheckout(t)
+	c.parameters(`"enforceStaleRoutes": {"value": true}, "exclude": {"value": ["empty-pools", "stale-routes"]}`)
+	said, err := c.run("--location", "westeurope")
+	if err == nil || !strings.Contains(said, ": stale-routes is both enforced and excluded") || len(c.calls("az deployment")) > 0 {
+		t.Errorf("it gave %v and said %s", err, said)
 	}
 }

@@ -5,6 +5,7 @@ param appName string
 param principalId string
 param marker string
 param roleNames string[]
+param writes bool
 param resourceGroups string[]
 param networkGroups string[]
 param zones string[]
@@ -12,14 +13,14 @@ param zones string[]
 var granted = filter(loadJsonContent('roles.json'), role => contains(roleNames, role.name))
 
 // Reads always cover the subscription, since the holder of an address can be in any group.
-var whole = map(granted, role => {
+var whole = map(filter(granted, role => writes || role.scope == 'subscription'), role => {
   name: role.name
   actions: concat(role.actions, role.linked)
   onZones: role.scope == 'zones'
   groups: role.scope == 'groups' ? resourceGroups : []
 })
 // Azure checks a linked action on the network. That group gets no right to change its own load balancers.
-var joining = map(filter(granted, role => !empty(role.linked) && !empty(resourceGroups) && !empty(networkGroups)), role => {
+var joining = map(filter(granted, role => !empty(role.linked) && (!empty(resourceGroups) || !writes) && !empty(networkGroups)), role => {
   name: '${role.name} (network)'
   actions: role.linked
   onZones: false

@@ -26,3 +26,7 @@ func janitorConfig(config object, subscriptions array, groups array, endpoint st
       ])
     }
   ])
+
+@export()
+func writesIn(enforceIn array, subscription string) bool =>
+  empty(enforceIn) || contains(map(enforceIn, id => toLower(id)), toLower(subscription))

@@ -12,6 +12,9 @@ param home storageHome
 @description('The entries of roles.json to assign.')
 param roleNames string[]
 
+@description('Whether the enforced rules write here. If not, only the reading roles and those for networkGroups are assigned.')
+param writes bool
+
 @description('Where the roles that write are assigned. Empty means the whole subscription.')
 param resourceGroups string[]
 
@@ -34,6 +37,7 @@ module access 'access.bicep' = {
     principalId: principalId
     marker: marker
     roleNames: roleNames
+    writes: writes
     resourceGroups: resourceGroups
     networkGroups: networkGroups
     zones: zones

@@ -35,6 +35,9 @@ duplicates:
   identityTags: [Role]
   claimTag: Keep
 include: [orphan-disks]
+exclude: [orphan-nodes]
+enforceIn: [011122223333, ou-ab12-dev]
+teamTags: [Squad]
 interfaces:
   makers: [cilium]
 dns:
@@ -54,6 +57,7 @@ const fullJSON = `{
   "endpoint": "https://management.invalid", "refresh": true},
 	"duplicates": {"identityTags": ["Role"], "claimTag": "Keep"},
 	"include": ["orphan-disks"], "interfaces": {"makers": ["cilium"]}, "dns": {"zones": ["Z0ABC"], "lastValue": "remove"},
+	"exclude": ["orphan-nodes"], "enforceIn": ["011122223333", "ou-ab12-dev"], "teamTags": ["Squad"],
 	"clusters": [{"id": "prod", "kubeconfig": "eks:Prod"}]
 }`
 
@@ -72,7 +76,8 @@ func full() config.Config {
 		},
 		Duplicates: config.Duplicates{IdentityTags: []string{"Role"}, ClaimTag: "Keep", StopFirst: 24 * time.Hour},
 		Include:    []string{"orphan-disks"}, Interfaces: config.Interfaces{Makers: []string{"cilium"}},
-		DNS:      config.DNS{Zones: []string{"Z0ABC"}, LastValue: config.Remove},
+		DNS:     config.DNS{Zones: []string{"Z0ABC"}, LastValue: config.Remove},
+		Exclude: []string{"orphan-nodes"}, EnforceIn: []string{"011122223333", "ou-ab12-dev"}, TeamTags: []string{"Squad"},
 		Clusters: []config.Cluster{{ID: "prod", Kubeconfig: "eks:Prod"}},
 	}
 }

@@ -21,7 +21,7 @@ func bad(content string, want ...string) refusal { return refusal{content, want}
 // refusals are bad for the code and for the schema alike.
 func refusals() []refusal {
 	return []refusal{
-		bad("\nenforced: []", "line 2", `"enforced"`, "enforce, include"),
+		bad("\nenforced: []", "line 2", `"enforced"`, "enforce, enforceIn, include"),
 		bad("podcidrs: []", `"podcidrs"`, "podCIDRs"),
 		bad("limits: {removals: 1}", `"limits.removals"`, "removalsPerHour, terminationsPerHour, callsPerSecond"),
 		bad("aws: {region: us-east-2}", `"aws.region"`, "regions, vpcs, roles"),
@@ -57,7 +57,7 @@ func refusals() []refusal {
 		bad(`duplicates: {identityTags: [" "]}`, "duplicates.identityTags", "empty"),
 		bad("clusters: [{kubeconfig: file}]", "clusters", "needs an id"),
 		bad("clusters: [prod]", "clusters", "id, kubeconfig"),
-		bad("[enforce]", "enforce, include"),
+		bad("[enforce]", "enforce, enforceIn, include"),
 	}
 }
 

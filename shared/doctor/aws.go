@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -85,7 +86,7 @@ func (s *Setup) checkAccount(ctx context.Context, account aws.Account, regions [
 		for _, n := range needs {
 			var missing, doubted []string
 			if err == nil {
-				missing, doubted, err = simulate(ctx, client, who, n.actions, region, s.sampleARN(who, region, n))
+				missing, doubted, err = s.simulate(ctx, client, who, n.actions, region, s.sampleARN(who, region, n))
 			}
 			if where := account.ID + "/" + region; err == nil && len(missing) == 0 && len(doubted) > 0 {
 				s.addIn(where, report.Note, "permissions for "+n.name+" in",
@@ -139,12 +140,21 @@ func (s *Setup) sampleARN(who arn.ARN, region string, n need) string {
 }
 
 // simulate returns apart the actions that only a service control policy is said to deny.
-func simulate(
+func (s *Setup) simulate(
 	ctx context.Context, client *iam.Client, who arn.ARN, actions []string, region, resource string,
 ) (missing, doubted []string, err error) {
 	pages := iam.NewSimulatePrincipalPolicyPaginator(client, &iam.SimulatePrincipalPolicyInput{
 		PolicySourceArn: sdk.String(who.String()), ActionNames: actions, ResourceArns: []string{resource},
 		ContextEntries: []types.ContextEntry{
+			// The templates grant a write by these two. One is asked about only where enforceIn has the account, or a unit of it.
+			{
+				ContextKeyName: sdk.String("aws:PrincipalAccount"), ContextKeyType: types.ContextKeyTypeEnumString,
+				ContextKeyValues: []string{who.AccountID},
+			},
+			{
+				ContextKeyName: sdk.String("aws:PrincipalOrgPaths"), ContextKeyType: types.ContextKeyTypeEnumStringList,
+				ContextKeyValues: []string{strings.Join(slices.Concat([]string{"o"}, s.Engine.Config.EnforceIn), "/") + "/"},
+			},
 			{
 				ContextKeyName: sdk.String("aws:RequestedRegion"), ContextKeyType: types.ContextKeyTypeEnumString,
 				ContextKeyValues: []string{region},

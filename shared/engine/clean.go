@@ -67,7 +67,7 @@ func (r Review) Offered() []Finding {
 	offered := r.offeredIDs()
 	return lists.Pick(r.Findings, func(f Finding) (Finding, bool) {
 		f.Outcome, f.Reason = WouldRemove, f.ruleReason
-		f.Advice, f.Command = "", ""
+		f.Advice, f.Command, f.Since = "", "", time.Time{}
 		return f, offered[f.ID]
 	})
 }

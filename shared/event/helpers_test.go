@@ -68,7 +68,8 @@ func indented(s string) string {
 }
 
 func diff(want, got any) string {
-	return cmp.Diff(want, got, cmpopts.EquateComparable(netip.Prefix{}, netip.Addr{}), cmpopts.EquateEmpty())
+	return cmp.Diff(want, got, cmpopts.EquateComparable(netip.Prefix{}, netip.Addr{}), cmpopts.EquateEmpty(),
+		cmpopts.IgnoreFields(Launch{}, "Tags"))
 }
 
 func decodeText(s string) Decoded { return Decode(strings.NewReader(s)) }

@@ -65,9 +65,11 @@ func named(id string, p properties) resource {
 }
 
 func (s *ScaleSet) json() resource {
-	return named(s.ID, properties{
+	r := named(s.ID, properties{
 		OrchestrationMode: map[bool]string{true: "Flexible", false: "Uniform"}[s.Flexible], TimeCreated: s.Created,
 	})
+	r.Tags = s.Tags
+	return r
 }
 
 func (vm *VM) json() resource {

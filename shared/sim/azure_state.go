@@ -57,6 +57,7 @@ type ScaleSet struct {
 	ID, Name string
 	Flexible bool
 	Created  time.Time
+	Tags     Tags
 	next     int
 }
 
