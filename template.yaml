@@ -2,12 +2,52 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Cloud janitor. It only reports until a rule is turned on.
 
+Metadata:
+  AWS::CloudFormation::Interface:
+    ParameterGroups:
+      - Label: {default: Start here}
+        Parameters: [Email, Regions, Config]
+      - Label: {default: What it may remove}
+        Parameters:
+          # generated from the catalogue: aws-enforcing-parameters
+          - EnforceDeadTargets
+          - EnforceDuplicateInstances
+          - EnforceLeakedInterfaces
+          - EnforceStaleRoutes
+          - EnforceStaleDnsRecords
+          # end of the generated part
+          - EnforceIn
+          - DnsZones
+      - Label: {default: What it reports}
+        Parameters:
+          # generated from the catalogue: aws-including-parameters
+          - IncludeStaleDnsRecords
+          - IncludeOrphanDisks
+          - IncludeIdleAddresses
+          - IncludeDeletedClusters
+          # end of the generated part
+          - Exclude
+      - Label: {default: Many accounts}
+        Parameters: [Organization, OrganizationUnits, MemberRoleName, OrganizationId, ForwardingAccounts]
+      - Label: {default: Notifications}
+        Parameters: [NotifySecrets, TopicFormat]
+      - Label: {default: Kubernetes clusters}
+        Parameters: [KubeconfigSecrets, EksClusters, Subnets, SecurityGroups]
+      - Label: {default: Seldom changed}
+        Parameters: [PermissionsBoundary, SweepMinutes, Concurrency, LogDays, QueuePolicyRevision]
+
+# sam deploy --guided asks in the order below, which is that of the groups.
 Parameters:
   Email:
     Type: String
     Default: ""
     AllowedPattern: ^([^@\s]+@[^@\s]+)?$
     Description: Optional. Gets the findings and the alarms, once it has confirmed the subscription.
+  Regions:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^([a-z]+(-[a-z]+)+-\d+|all)?$
+    Description: Optional. The regions in scope, or all for those that each account has enabled. It sets aws.regions.
   Config:
     Type: String
     Default: "{}"
@@ -48,6 +88,16 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Remove the addresses of dead instances from the A and AAAA records of DnsZones.
+  EnforceIn:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(\d{12}|ou-[0-9a-z]+-[0-9a-z]+|r-[0-9a-z]+)?$
+    Description: Optional. The only accounts and organizational units in which the enforced rules write, and are granted their writes. It sets enforceIn.
+  DnsZones:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:route53:::hostedzone/[A-Z0-9]+)?$
+    Description: The ARNs of the private zones that EnforceStaleDnsRecords may write, as in arn:aws:route53:::hostedzone/ID. It sets dns.zones.
   IncludeStaleDnsRecords:
     Type: String
     Default: "false"
@@ -68,60 +118,12 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Report all that a deleted Kubernetes cluster has left, with its cost.
-  DnsZones:
-    Type: CommaDelimitedList
-    Default: ""
-    AllowedPattern: ^(arn:[a-z-]+:route53:::hostedzone/[A-Z0-9]+)?$
-    Description: The ARNs of the private zones that EnforceStaleDnsRecords may write, as in arn:aws:route53:::hostedzone/ID. It sets dns.zones.
-  EnforceIn:
-    Type: CommaDelimitedList
-    Default: ""
-    AllowedPattern: ^(\d{12}|ou-[0-9a-z]+-[0-9a-z]+|r-[0-9a-z]+)?$
-    Description: Optional. The only accounts and organizational units in which the enforced rules write, and are granted their writes. It sets enforceIn.
   # end of the generated part
   Exclude:
     Type: CommaDelimitedList
     Default: ""
     AllowedPattern: ^([a-z]+(-[a-z]+)+)?$
     Description: Optional. The names of rules that do not run at all, such as duplicate-instances. It sets exclude.
-  SweepMinutes:
-    Type: Number
-    Default: 30
-    MinValue: 5
-    # The alarms on sweeps expect one in every hour.
-    MaxValue: 60
-    Description: Minutes between sweeps.
-  Concurrency:
-    Type: Number
-    Default: 2
-    MinValue: 2
-    MaxValue: 100
-    Description: The most invocations at once. Each takes an equal share of limits.callsPerSecond.
-  LogDays:
-    Type: Number
-    Default: 30
-    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731]
-    Description: Days for which the log is kept.
-  QueuePolicyRevision:
-    Type: Number
-    Default: 1
-    MinValue: 1
-    Description: Raise it to write the queues' policies again, when janitor doctor finds one missing.
-  TopicFormat:
-    Type: String
-    Default: text
-    AllowedValues: [text, chat]
-    Description: text suits e-mail. chat is the shape that Amazon Q Developer posts to Slack or Teams.
-  NotifySecrets:
-    Type: CommaDelimitedList
-    Default: ""
-    AllowedPattern: ^(arn:[a-z-]+:secretsmanager:.+)?$
-    Description: Optional. The full ARNs of the secrets that the configuration's notify names.
-  Regions:
-    Type: CommaDelimitedList
-    Default: ""
-    AllowedPattern: ^([a-z]+(-[a-z]+)+-\d+|all)?$
-    Description: Optional. The regions in scope, or all for those that each account has enabled. It sets aws.regions.
   Organization:
     Type: String
     Default: ""
@@ -147,6 +149,16 @@ Parameters:
     Default: ""
     AllowedPattern: ^(\d{12})?$
     Description: Optional. Further accounts that may forward events here.
+  NotifySecrets:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:secretsmanager:.+)?$
+    Description: Optional. The full ARNs of the secrets that the configuration's notify names.
+  TopicFormat:
+    Type: String
+    Default: text
+    AllowedValues: [text, chat]
+    Description: text suits e-mail. chat is the shape that Amazon Q Developer posts to Slack or Teams.
   KubeconfigSecrets:
     Type: CommaDelimitedList
     Default: ""
@@ -167,6 +179,34 @@ Parameters:
     Default: ""
     AllowedPattern: ^(sg-[0-9a-f]+)?$
     Description: The function's security groups. Needed with Subnets.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(\d{12}|aws):policy/)?[\w+=,.@/-]*$
+    Description: Optional. The policy that bounds the role, by its ARN or by its name in this account.
+  SweepMinutes:
+    Type: Number
+    Default: 30
+    MinValue: 5
+    # The alarms on sweeps expect one in every hour.
+    MaxValue: 60
+    Description: Minutes between sweeps.
+  Concurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 100
+    Description: The most invocations at once. Each takes an equal share of limits.callsPerSecond.
+  LogDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731]
+    Description: Days for which the log is kept.
+  QueuePolicyRevision:
+    Type: Number
+    Default: 1
+    MinValue: 1
+    Description: Raise it to write the queues' policies again, when janitor doctor finds one missing.
 
 Rules:
   UnitsNeedAnOrganization:
@@ -218,6 +258,8 @@ Conditions:
   HasZones: !Not [!Equals [!Join ["", !Ref DnsZones], ""]]
   HasEnforceIn: !Not [!Equals [!Join ["", !Ref EnforceIn], ""]]
   # end of the generated part
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  BoundaryIsArn: !Equals [!Select [0, !Split [":", !Ref PermissionsBoundary]], arn]
   InChina: !Equals [!Ref "AWS::Partition", aws-cn]
   InGovCloud: !Equals [!Ref "AWS::Partition", aws-us-gov]
   HasEmail: !Not [!Equals [!Ref Email, ""]]
@@ -306,6 +348,10 @@ Resources:
   Role:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If
+        - HasBoundary
+        - !If [BoundaryIsArn, !Ref PermissionsBoundary, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]
+        - !Ref AWS::NoValue
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -862,7 +908,7 @@ Resources:
   UnfinishedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub Work has ended unknown or failed in two hours running. Run janitor doctor --stack ${AWS::StackName}
+      AlarmDescription: !Sub Work has ended unknown or failed in two hours running. Run janitor doctor --stack ${AWS::StackName} --region ${AWS::Region}
       Namespace: CloudJanitor
       MetricName: Unfinished
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
@@ -878,7 +924,7 @@ Resources:
   BudgetAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub More is due for removal than the hourly limits allow. Review it with janitor scan --stack ${AWS::StackName}
+      AlarmDescription: !Sub More is due for removal than the hourly limits allow. Review it with janitor scan --stack ${AWS::StackName} --region ${AWS::Region}
       Namespace: CloudJanitor
       MetricName: OverBudget
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
@@ -894,7 +940,7 @@ Resources:
   SweepAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub No sweep has finished in two hours, or none yet. Run janitor doctor --stack ${AWS::StackName}
+      AlarmDescription: !Sub No sweep has finished in two hours, or none yet. Run janitor doctor --stack ${AWS::StackName} --region ${AWS::Region}
       Namespace: CloudJanitor
       MetricName: Sweeps
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
@@ -932,7 +978,7 @@ Resources:
         ]}
 
 Outputs:
-  # janitor --stack reads State, RoleArn, Enforced, Included, OrganizationRole and the queues.
+  # janitor --stack reads State, RoleArn, Enforced, Included, OrganizationRole, FunctionName and QueueUrl.
   State:
     Description: The state, as --state takes it. The table outlives the stack.
     Value: !Sub dynamodb://${Table}

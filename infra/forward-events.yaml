@@ -8,8 +8,15 @@ Parameters:
     Type: String
     AllowedPattern: ^arn:[a-z-]+:events:[a-z0-9-]+:\d{12}:event-bus/.+-inbox$
     Description: The InboxArn output of the janitor's stack.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(\d{12}|aws):policy/)?[\w+=,.@/-]*$
+    Description: Optional. The policy that bounds the role, by its ARN or by its name in this account.
 
 Conditions:
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  BoundaryIsArn: !Equals [!Select [0, !Split [":", !Ref PermissionsBoundary]], arn]
   # In its own account and region the janitor has these events already, so there the stack is empty.
   Away: !Not
     - !And
@@ -55,6 +62,10 @@ Resources:
     Type: AWS::IAM::Role
     Condition: Away
     Properties:
+      PermissionsBoundary: !If
+        - HasBoundary
+        - !If [BoundaryIsArn, !Ref PermissionsBoundary, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]
+        - !Ref AWS::NoValue
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -23,6 +23,11 @@ Parameters:
     Default: ""
     AllowedPattern: ^(o-[a-z0-9]{10,32})?$
     Description: Optional. The organization's ID. The role can then be assumed only while the caller's account belongs to it.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(\d{12}|aws):policy/)?[\w+=,.@/-]*$
+    Description: Optional. The policy that bounds the role, by its ARN or by its name in this account.
   EksClusters:
     Type: CommaDelimitedList
     Default: ""
@@ -54,6 +59,16 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Remove the addresses of dead instances from the A and AAAA records of DnsZones.
+  EnforceIn:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(\d{12}|ou-[0-9a-z]+-[0-9a-z]+|r-[0-9a-z]+)?$
+    Description: Optional. The only accounts and organizational units in which the enforced rules write, and are granted their writes. It sets enforceIn.
+  DnsZones:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:route53:::hostedzone/[A-Z0-9]+)?$
+    Description: The ARNs of the private zones that EnforceStaleDnsRecords may write, as in arn:aws:route53:::hostedzone/ID. It sets dns.zones.
   IncludeStaleDnsRecords:
     Type: String
     Default: "false"
@@ -74,16 +89,6 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Report all that a deleted Kubernetes cluster has left, with its cost.
-  DnsZones:
-    Type: CommaDelimitedList
-    Default: ""
-    AllowedPattern: ^(arn:[a-z-]+:route53:::hostedzone/[A-Z0-9]+)?$
-    Description: The ARNs of the private zones that EnforceStaleDnsRecords may write, as in arn:aws:route53:::hostedzone/ID. It sets dns.zones.
-  EnforceIn:
-    Type: CommaDelimitedList
-    Default: ""
-    AllowedPattern: ^(\d{12}|ou-[0-9a-z]+-[0-9a-z]+|r-[0-9a-z]+)?$
-    Description: Optional. The only accounts and organizational units in which the enforced rules write, and are granted their writes. It sets enforceIn.
   # end of the generated part
 
 Conditions:
@@ -103,6 +108,8 @@ Conditions:
   # end of the generated part
   HasOrganization: !Not [!Equals [!Ref Organization, ""]]
   HasEks: !Not [!Equals [!Join ["", !Ref EksClusters], ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  BoundaryIsArn: !Equals [!Select [0, !Split [":", !Ref PermissionsBoundary]], arn]
   HasOperator: !Not [!Equals [!Ref OperatorArn, ""]]
 
 Resources:
@@ -111,6 +118,10 @@ Resources:
     Properties:
       RoleName: !Ref RoleName
       Description: Lets the cloud janitor read this account, and write for the rules that are turned on.
+      PermissionsBoundary: !If
+        - HasBoundary
+        - !If [BoundaryIsArn, !Ref PermissionsBoundary, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]
+        - !Ref AWS::NoValue
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -4,12 +4,15 @@ set -euo pipefail
 
 usage() {
   cat <<'TEXT'
-usage: scripts/deploy-organization.sh --stack NAME [--region REGION] [--regions LIST] [--operator ARN]
+usage: scripts/deploy-organization.sh --stack NAME [--region REGION] [--regions LIST] [--operator ARN] [--boundary NAME]
 
   --stack     the janitor's stack, deployed with the parameter Organization
   --region    where that stack is (default: the AWS CLI's)
   --regions   regions whose events are forwarded, with commas (default: the stack's Regions)
   --operator  a role or user that may also assume the member role, to use the command line
+  --boundary  the name of a policy that each account has, to bound the two roles there
+
+--operator and --boundary stay as they were when you leave them out. Give none to take one away.
 
 Run it in the janitor's account, which is the management account or a delegated administrator,
 and again after each change to the stack's parameters. See docs/organizations.md.
@@ -49,15 +52,23 @@ await() {
   [[ -z $failures ]] || troubles+=$failures$'\n'
 }
 
+set_exists() { jq -e --arg name "$1" 'any(.Summaries[]; .StackSetName == $name)' <<<"$sets" >/dev/null; }
+
+# kept GIVEN PARAMETER is what was given or else, if nothing was, what the role's StackSet has already.
+kept() {
+  [[ $1 != none ]] || return 0
+  jq -r --arg given "$1" --arg name "$2" \
+    'if $given != "" then $given else .StackSet.Parameters[]? | select(.ParameterKey == $name) | .ParameterValue end' <<<"$role_set"
+}
+
 # deploy_set SET TEMPLATE PARAMETERS REGIONS makes or updates a StackSet, and gives it the units and regions that it lacks.
 deploy_set() {
-  local name=$1 regions=$4 definition exists operation
+  local name=$1 regions=$4 definition operation
   # One account that refuses must not stop the others.
   local preferences=(--operation-preferences 'FailureTolerancePercentage=100,MaxConcurrentPercentage=25,RegionConcurrencyType=PARALLEL')
   definition=(--stack-set-name "$name" --template-body "file://$root/infra/$2" --parameters "$3" --capabilities CAPABILITY_NAMED_IAM
     --permission-model SERVICE_MANAGED --auto-deployment 'Enabled=true,RetainStacksOnAccountRemoval=false')
-  exists=$(stack_sets list-stack-sets --status ACTIVE | jq --arg name "$name" 'any(.Summaries[]; .StackSetName == $name)')
-  if [[ $exists == true ]]; then
+  if set_exists "$name"; then
     step "updating the StackSet $name"
     operation=$(stack_sets update-stack-set "${definition[@]}" "${preferences[@]}" | jq -er .OperationId)
     await "$name" "$operation"
@@ -87,17 +98,17 @@ leave_out_denied() {
 
 # The member role grants what the stack's own role does, so it takes the stack's parameters for the rules.
 member_parameters() {
-  jq -c --arg janitor "$(output RoleArn)" --arg name "$role" --arg operator "$operator" '
+  jq -c --arg janitor "$(output RoleArn)" --arg name "$role" --arg operator "$operator" --arg boundary "$boundary" '
     [.Parameters[] | select(.ParameterKey | test("^(Enforce|Include).|^(DnsZones|EksClusters|Organization)$")) | {ParameterKey, ParameterValue}] +
-    ({JanitorRoleArn: $janitor, RoleName: $name, OperatorArn: $operator} | to_entries | map({ParameterKey: .key, ParameterValue: .value}))' <<<"$described"
+    ({JanitorRoleArn: $janitor, RoleName: $name, OperatorArn: $operator, PermissionsBoundary: $boundary} | to_entries | map({ParameterKey: .key, ParameterValue: .value}))' <<<"$described"
 }
 
 root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-stack='' region='' regions='' operator='' troubles='' all_regions=false
+stack='' region='' regions='' operator='' boundary='' troubles='' all_regions=false
 while [[ $# -gt 0 ]]; do
   case $1 in
   -h | --help) usage && exit ;;
-  --stack | --region | --regions | --operator)
+  --stack | --region | --regions | --operator | --boundary)
     [[ -n ${2:-} && $2 != --* ]] || fail "$1 needs a value"
     printf -v "${1#--}" %s "$2"
     shift 2
@@ -121,8 +132,14 @@ organization=$(aws organizations describe-organization --region "$region" --outp
 management=$(jq -r .MasterAccountId <<<"$organization")
 call_as=DELEGATED_ADMIN
 [[ $management != "$account" ]] || call_as=SELF
-access=$(stack_sets describe-organizations-access | jq -r .Status) ||
-  fail "account $account is neither the management account nor a delegated administrator of StackSets"
+said=$(mktemp)
+trap 'rm -f "$said"' EXIT
+if ! access=$(stack_sets describe-organizations-access 2>"$said" | jq -r .Status); then
+  cat "$said" >&2
+  [[ $call_as == SELF || $(<"$said") != *"delegated administrator"* ]] ||
+    fail "account $account is neither the management account nor a delegated administrator of StackSets"
+  fail "cannot ask whether StackSets have access to the organization; the cause is above"
+fi
 [[ $access == ENABLED ]] || fail "StackSets have no access to the organization. In the management account, run: aws cloudformation activate-organizations-access"
 
 units=$(parameter OrganizationUnits)
@@ -135,8 +152,15 @@ if [[ $regions == all ]]; then
 fi
 regions=${regions:-$region}
 
+sets=$(stack_sets list-stack-sets --status ACTIVE)
+role_set='{}'
+if set_exists "$stack-role"; then role_set=$(stack_sets describe-stack-set --stack-set-name "$stack-role"); fi
+operator=$(kept "$operator" OperatorArn)
+boundary=$(kept "$boundary" PermissionsBoundary)
+
 deploy_set "$stack-role" member-role.yaml "$(member_parameters)" "$region"
-deploy_set "$stack-events" forward-events.yaml "$(jq -nc --arg inbox "$inbox" '[{ParameterKey: "InboxArn", ParameterValue: $inbox}]')" "$regions"
+deploy_set "$stack-events" forward-events.yaml "$(jq -nc --arg inbox "$inbox" --arg boundary "$boundary" \
+  '[{ParameterKey: "InboxArn", ParameterValue: $inbox}, {ParameterKey: "PermissionsBoundary", ParameterValue: $boundary}]')" "$regions"
 leave_out_denied "$stack-events"
 
 # A StackSet never deploys to the management account, which lies in the root and in no unit.
@@ -145,7 +169,8 @@ if [[ $units == r-* && $call_as == SELF ]]; then
     [[ $other != "$region" ]] || continue
     step "forwarding this account's own events in $other"
     aws cloudformation deploy --region "$other" --stack-name "$stack-events" --template-file "$root/infra/forward-events.yaml" \
-      --parameter-overrides "InboxArn=$inbox" --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset >&2 || troubles+="$stack-events in $account, $other"$'\n'
+      --parameter-overrides "InboxArn=$inbox" "PermissionsBoundary=$(parameter PermissionsBoundary)" \
+      --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset >&2 || troubles+="$stack-events in $account, $other"$'\n'
   done
 elif [[ $units == r-* ]]; then
   echo "The management account $management got neither the role nor the forwarding. Deploy both there as ordinary stacks," \

@@ -19,8 +19,10 @@ func (a *app) doctor() *cobra.Command {
 	var sendTest bool
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check configuration, credentials, state, clusters and permissions", Args: cobra.NoArgs,
-		Long: "Doctor checks the set-up and changes nothing. With --stack or --app it checks\nthe deployed function's permissions, " +
-			"and otherwise your own. The exit status is\n1 if a check failed or could not be made.",
+		Long: `Doctor checks the set-up and changes nothing. For a deployment it checks the
+function's permissions, that events reach it and that it has swept. Otherwise it
+checks your own permissions. The exit status is 1 if a check failed or could not
+be made.`,
 		Example: `  janitor doctor --profile prod --enforce dead-targets
   janitor doctor --stack janitor`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -61,6 +63,6 @@ func (a *app) examine(ctx context.Context, sendTest bool) []report.Check {
 
 // notifier reads the receivers' secrets with the operator's own credentials.
 func (s *session) notifier() *notify.Notifier {
-	name, sources := cmp.Or(s.flags.stack, path.Base(cmp.Or(s.flags.app, "doctor"))), s.sources()
+	name, sources := cmp.Or(s.flags.stack, s.flags.function, path.Base(cmp.Or(s.flags.app, "doctor"))), s.sources()
 	return &notify.Notifier{Engine: s.engine, Name: name, Secrets: notify.Secrets{"aws": sources.SecretsManager, "azure": sources.KeyVault}}
 }

@@ -119,7 +119,7 @@ func (a *app) decode() *cobra.Command {
 			}
 			total := fmt.Sprintf("%s; %s ignored.", text.Count(len(rows), "signal"), text.Count(events.Ignored, "event"))
 			err = a.print(events, func(p *report.Page) {
-				p.Rows(rows, 7, 10)
+				p.Rows(rows, len("azure  "), len(event.Registered+"  "))
 				p.Heading(total)
 			}, func(m *report.Markdown) {
 				m.Paragraph(total)

@@ -24,11 +24,11 @@ const (
 
 // flags are those of every command.
 type flags struct {
-	config, state, output, stack, app, profile, machines string
-	settle, grace, unattributed                          string
-	accounts, regions, vpcs, subscriptions, groups       []string
-	enforce, enforceIn, podCIDRs                         []string
-	all                                                  bool
+	config, state, output, stack, function, app, profile, machines string
+	settle, grace, unattributed                                    string
+	accounts, regions, vpcs, subscriptions, groups                 []string
+	enforce, enforceIn, podCIDRs                                   []string
+	all                                                            bool
 
 	set *pflag.FlagSet
 }
@@ -43,6 +43,7 @@ func (f *flags) add(root *cobra.Command) {
 	set.StringSliceVar(&f.subscriptions, "subscription", nil, "Azure subscription `IDs` in scope")
 	set.StringSliceVar(&f.groups, "resource-group", nil, "only these resource `groups`")
 	set.StringVar(&f.stack, "stack", "", "take state and settings from this stack")
+	set.StringVar(&f.function, "function", "", "the same for a Lambda that no stack made")
 	set.StringVar(&f.app, "app", "", "the same for a function app's resource `ID`")
 	set.StringVar(&f.config, "config", "", "configuration `file` (or JANITOR_CONFIG)")
 	set.StringVar(&f.state, "state", "", "directory or table (or JANITOR_STATE)")
@@ -85,18 +86,21 @@ func (f *flags) check(cmd *cobra.Command) (err error) {
 	switch {
 	case !slices.Contains(outputsOf(cmd), f.output):
 		return fmt.Errorf("--output: %s gives %s, and not %q", cmd.Name(), oneOf(outputsOf(cmd)), f.output)
-	case f.stack != "" && f.app != "":
-		return errors.New("give --stack or --app, not both")
+	case f.stack != "" && f.function != "", f.onLambda() && f.app != "":
+		return errors.New("give only one of --stack, --function and --app")
 	}
 	return err
 }
 
+// onLambda reports whether the flags name a deployment on AWS.
+func (f *flags) onLambda() bool { return f.stack+f.function != "" }
+
 // override lets the flags win over the configuration.
 func (f *flags) override(c *config.Config) (err error) {
-	if f.profile != "" || f.stack != "" || len(f.regions)+len(f.vpcs) > 0 {
+	if f.profile != "" || f.onLambda() || len(f.regions)+len(f.vpcs) > 0 {
 		c.AWS = cmp.Or(c.AWS, &config.AWS{})
-		// With --stack, --region says where the stack is, and the stack says what is in scope.
-		if len(f.regions) > 0 && f.stack == "" {
+		// For a deployment, --region says where it is, and it says itself what is in scope.
+		if len(f.regions) > 0 && !f.onLambda() {
 			c.AWS.Regions = f.regions
 		}
 		replace(&c.AWS.VPCs, f.vpcs)

@@ -10,7 +10,7 @@ import (
 
 // sharedFlagsOf names those of the shared flags that matter to a command. Every command accepts them all, so that one alias serves.
 func sharedFlagsOf(command string) []string {
-	state := []string{"stack", "app", "state", "profile", "region", "output"}
+	state := []string{"stack", "function", "app", "state", "profile", "region", "output"}
 	scope := slices.Concat(state, []string{"config", "account", "vpc", "subscription", "resource-group", "all"})
 	proof := slices.Concat(scope, []string{"settle", "grace", "unattributed", "pod-cidr", "machines"})
 	switch command {

@@ -41,7 +41,8 @@ func (a *app) openForIgnore(ctx context.Context, args []string) (s *session, ids
 
 func (s *session) printIgnores(ignores []engine.Ignore, notes []string, say func(engine.Ignore) string) error {
 	if s.namedState() == "" {
-		notes = append(notes, "This is only this machine's state. A deployed janitor keeps its own: pass --stack or --app to reach that.")
+		notes = append(notes, "This is only this machine's state. A deployed janitor keeps its own: "+
+			"pass --stack, --function or --app to reach that.")
 	}
 	var lines []string
 	for _, ignore := range ignores {

@@ -29,6 +29,7 @@ func TestScripts(t *testing.T) {
 			w := sim.New(clock.System{})
 			loopback, err := w.Listen(env.WorkDir)
 			env.Defer(loopback.Close)
+			env.Defer(func() { wantDocumented(env.T().(testing.TB), w.Calls) })
 			env.Values[worldKey{}], env.Values[testKey{}] = w, env.T()
 			env.Vars = append(env.Vars, loopback.Env()...)
 			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "USER=on-call", "ARM="+loopback.HTTPS.URL, "SUBSCRIPTION="+sim.Subscription)
@@ -122,9 +123,12 @@ func cloud(ts *testscript.TestScript, _ bool, args []string) {
 			}
 		case "stack-with-a-cut-config":
 			w.AWS.Stacks[args[1]].Parameters["Config"] = "aws:"
-		case "stack-with-a-queue":
-			w.AWS.Stacks[args[1]].Outputs["QueueUrl"] = sim.Endpoint + "/work"
-			w.AWS.QueuePolicies = map[string]string{sim.Endpoint + "/work": args[2]}
+		case "function":
+			f := w.AWS.Deploy(ts.MkAbs("deployed"))
+			f.Env["JANITOR_CONFIG"], f.Env["JANITOR_ENFORCE"] = "{settle: 0s}", "dead-targets"
+			f.Modified = f.Modified.Add(-24 * time.Hour)
+		case "dead-letters":
+			w.AWS.Function.DeadLetters = 3
 		case "restrict-by-organization":
 			w.AWS.RestrictedByOrganization = true
 		case "app":
@@ -144,4 +148,18 @@ func cloud(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Fatalf("unknown change %s", args[0])
 		}
 	})
+}
+
+// wantDocumented holds the manual's policies for the command line to the calls that it makes.
+func wantDocumented(t testing.TB, calls []sim.Call) {
+	page, err := os.ReadFile("../../docs/permissions.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, call := range calls {
+		onAWS := regexp.MustCompile(`^[a-z0-9]+:\w+$`).MatchString(call.Action) && call.Action != "sts:GetCallerIdentity"
+		if onAWS && !strings.Contains(string(page), `"`+call.Action+`"`) {
+			t.Errorf("no policy in docs/permissions.md has %s", call.Action)
+		}
+	}
 }

@@ -30,7 +30,7 @@ func (a *app) shared(ctx context.Context) (e *engine.Engine, location string, er
 	}
 	if s.namedState() == "" {
 		return nil, "", errors.New("name the state, so that this reaches the deployed janitor and not only this machine: pass --stack, " +
-			"--app or --state, or set JANITOR_STATE")
+			"--function, --app or --state, or set JANITOR_STATE")
 	}
 	if s.location, err = s.openState(ctx, false); err == nil {
 		s.engine.Actor = s.whoAmI(ctx)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,27 +46,34 @@ func (a *app) begin(ctx context.Context) (*session, error) {
 	s.awsConfig = sync.OnceValues(func() (sdk.Config, error) {
 		cfg, err := aws.Load(ctx, a.flags.profile)
 		regions := a.flags.regions
-		if len(regions) > 0 && !strings.EqualFold(regions[0], "all") && (cfg.Region == "" || a.flags.stack != "") {
+		if len(regions) > 0 && !strings.EqualFold(regions[0], "all") && (cfg.Region == "" || a.flags.onLambda()) {
 			cfg.Region = strings.ToLower(regions[0])
 		}
+		cfg.Region = cmp.Or(deployment.RegionIn(a.flags.stack+a.flags.function), cfg.Region)
 		return cfg, err
 	})
 	var d deployment.Deployment
 	switch {
-	case a.flags.stack != "":
+	case a.flags.onLambda():
 		cfg, err := s.awsConfig()
-		if err == nil {
+		if err == nil && a.flags.stack != "" {
 			d, err = deployment.Stack(ctx, cfg, a.flags.stack)
+		} else if err == nil {
+			d, err = deployment.Function(ctx, cfg, a.flags.function)
 		}
 		if err != nil {
 			return nil, err
+		}
+		// Advice is passed on to people whose default region is another.
+		if len(a.flags.regions) == 0 && deployment.RegionIn(a.flags.stack+a.flags.function) == "" {
+			s.engine.Flags = append(s.engine.Flags, "--region", cfg.Region)
 		}
 	case a.flags.app != "":
 		// Only the endpoint of a sovereign cloud is wanted from the local configuration, if there is a usable one.
 		own, _ := config.Load(a.flags.config, a.env)
 		var err error
 		if d, err = deployment.App(ctx, azure.Options{Credential: s.credential, Scope: managerOf(own), CallsPerSecond: 5, Clock: a.clock},
-			a.flags.app); err != nil {
+			s.storage(), a.flags.app); err != nil {
 			return nil, err
 		}
 	default:
@@ -77,6 +85,10 @@ func (a *app) begin(ctx context.Context) (*session, error) {
 		return value, set
 	}
 	return s, nil
+}
+
+func (s *session) storage() azure.Storage {
+	return azure.Storage{Credential: s.credential, ConnectionString: s.env.Get("AZURE_STORAGE_CONNECTION_STRING")}
 }
 
 // configured reports whether anything but flags gives settings.
@@ -91,7 +103,7 @@ func (s *session) loadConfig() (config.Config, error) {
 		return c, err
 	}
 	// A function works in its own cloud alone, whatever else its configuration names.
-	if s.flags.stack != "" {
+	if s.flags.onLambda() {
 		c.Azure = nil
 	} else if s.flags.app != "" {
 		c.AWS = nil

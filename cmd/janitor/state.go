@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"cloudjanitor/shared/aws"
-	"cloudjanitor/shared/azure"
 	"cloudjanitor/shared/state"
 	"cloudjanitor/shared/state/aztable"
 	"cloudjanitor/shared/state/dynamo"
@@ -57,8 +56,7 @@ func (s *session) openState(ctx context.Context, mustExist bool) (location strin
 		}
 		return location, err
 	case state.AzureTable:
-		client, err := azure.Storage{Credential: s.credential,
-			ConnectionString: s.env.Get("AZURE_STORAGE_CONNECTION_STRING")}.Table(where.Account, where.Table)
+		client, err := s.storage().Table(where.Account, where.Table)
 		if err == nil {
 			s.engine.Store = aztable.New(client, s.clock)
 		}
@@ -68,7 +66,7 @@ func (s *session) openState(ctx context.Context, mustExist bool) (location strin
 		location = absolute
 	}
 	if _, err := os.Stat(location); mustExist && errors.Is(err, os.ErrNotExist) {
-		return location, fmt.Errorf("%w at %s; for a deployed janitor pass --stack or --app", errNoState, location)
+		return location, fmt.Errorf("%w at %s; for a deployed janitor pass --stack, --function or --app", errNoState, location)
 	}
 	store, err := local.Open(location, s.clock)
 	if err == nil {

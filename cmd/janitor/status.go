@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -20,8 +21,8 @@ func (a *app) showStatus() *cobra.Command {
 	var teams []string
 	cmd := &cobra.Command{
 		Use: "status", Short: "Show the pause, the budgets and each place's last sweep", Args: cobra.NoArgs,
-		Long: "Status shows what the janitor is doing, from its state alone. The exit status is\nas for scan, " +
-			"and 1 when no sweep is on record.",
+		Long: "Status shows what the janitor is doing, from its state. For a deployment it also\nchecks that work reaches the function. " +
+			"The exit status is as for scan, and 1 when\nno sweep is on record or the deployment is dead.",
 		Example: `  janitor status --stack janitor
   janitor status --stack janitor --account 111122223333 --all
   janitor status --stack janitor --team search -o html > search.html`,
@@ -53,6 +54,7 @@ func (a *app) showStatus() *cobra.Command {
 			}
 			removals, problems := s.removalsForPage(cmd.Context(), query.Only)
 			status.Errors = append(status.Errors, problems...)
+			s.addWiring(cmd.Context(), &status)
 			if status.State, a.status = location, status.ExitStatus(); a.flags.exports() {
 				return a.export(export.OfStatus(status, removals))
 			}
@@ -64,6 +66,20 @@ func (a *app) showStatus() *cobra.Command {
 	return cmd
 }
 
+// addWiring adds what keeps work from a deployment. Whoever may read only the state still gets the rest.
+func (s *session) addWiring(ctx context.Context, status *engine.Status) {
+	if s.deployment == nil {
+		return
+	}
+	for _, check := range s.deployment.Wiring(ctx) {
+		if check.Status == report.Failing {
+			status.Errors = append(status.Errors, check.Name+": "+check.Detail+". "+check.Fix)
+		} else if check.Status == report.NotChecked {
+			status.Notes = append(status.Notes, check.Name+" was not checked: "+check.Detail)
+		}
+	}
+}
+
 // named reports whether a place is among those that --account, --subscription and --region name.
 func (f *flags) named(place string) bool {
 	among := func(parts []string) bool {
@@ -71,8 +87,8 @@ func (f *flags) named(place string) bool {
 			return engine.PlaceHas(place, strings.ToLower(part))
 		})
 	}
-	// With --stack, --region says where the stack is.
-	if f.stack != "" || slices.Contains(f.regions, "all") {
+	// There, --region says where the deployment is.
+	if f.onLambda() || slices.Contains(f.regions, "all") {
 		return among(f.accounts)
 	}
 	return among(f.accounts) && among(slices.Concat(f.regions, f.subscriptions))

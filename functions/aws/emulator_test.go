@@ -3,16 +3,8 @@
 package main
 
 import (
-	"bytes"
-	"fmt"
-	"io"
-	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -48,10 +40,7 @@ func newAccount(t *testing.T) *account {
 	// The function takes its account from moto's STS, and its resources from the simulator.
 	t.Setenv("MOTO_ACCOUNT_ID", sim.Account)
 	a := &account{
-		t: t, world: sim.New(clock.System{}), moto: rig.AWSConfig(rig.Moto(t)), bootstrap: filepath.Join(t.TempDir(), "bootstrap"),
-	}
-	if out, err := exec.Command("go", "build", "-o", a.bootstrap, ".").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
+		t: t, world: sim.New(clock.System{}), moto: rig.AWSConfig(rig.Moto(t)), bootstrap: rig.Build(t, "functions/aws"),
 	}
 	simulator := httptest.NewServer(a.world)
 	t.Cleanup(simulator.Close)
@@ -65,14 +54,13 @@ func newAccount(t *testing.T) *account {
 		TopicArn: topic.TopicArn, Protocol: new("sqs"), Endpoint: new("arn:aws:sqs:" + sim.RegionName + ":" + sim.Account + ":mailbox"),
 	})
 	check(t, err)
-	a.env = []string{
-		"AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing", "AWS_REGION=" + sim.RegionName, "AWS_CONFIG_FILE=" + os.DevNull,
-		"AWS_ENDPOINT_URL=" + *a.moto.BaseEndpoint, "AWS_ENDPOINT_URL_EC2=" + simulator.URL,
-		"AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2=" + simulator.URL,
-		"AWS_LAMBDA_FUNCTION_TIMEOUT=300", "JANITOR_STATE=dynamodb://state", "JANITOR_QUEUE_URL=" + a.queue,
-		"JANITOR_TOPIC_ARN=" + *topic.TopicArn,
+	a.env = append(rig.AWSEnv(*a.moto.BaseEndpoint),
+		"AWS_ENDPOINT_URL_EC2="+simulator.URL,
+		"AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2="+simulator.URL,
+		"AWS_LAMBDA_FUNCTION_TIMEOUT=300", "JANITOR_STATE=dynamodb://state", "JANITOR_QUEUE_URL="+a.queue,
+		"JANITOR_TOPIC_ARN="+*topic.TopicArn,
 		"JANITOR_STACK=janitor", "JANITOR_CONCURRENCY=2",
-	}
+	)
 	return a
 }
 
@@ -91,23 +79,6 @@ func (a *account) receive(queue string, seconds int32) []types.Message {
 	return out.Messages
 }
 
-// start runs the function under AWS's runtime emulator, with no variable of the test's own, and returns the way to invoke it.
 func (a *account) start(t *testing.T, env ...string) (invoke func(payload []byte) string) {
-	port, api := rig.FreePort(t), rig.FreePort(t)
-	for api == port {
-		api = rig.FreePort(t)
-	}
-	cmd := exec.Command("aws-lambda-rie", "--runtime-interface-emulator-address", "127.0.0.1:"+strconv.Itoa(port), "--runtime-api-address",
-		"127.0.0.1:"+strconv.Itoa(api), a.bootstrap)
-	cmd.Env = slices.Concat(env, a.env)
-	rig.Start(t, cmd, rig.Listening(port))
-	return func(payload []byte) string {
-		response, err := http.Post(fmt.Sprintf("http://127.0.0.1:%d/2015-03-31/functions/function/invocations", port), "application/json",
-			bytes.NewReader(payload))
-		check(t, err)
-		defer response.Body.Close()
-		reply, err := io.ReadAll(response.Body)
-		check(t, err)
-		return string(reply)
-	}
+	return rig.Lambda(t, a.bootstrap, slices.Concat(env, a.env))
 }

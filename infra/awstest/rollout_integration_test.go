@@ -16,6 +16,8 @@ import (
 	"cloudjanitor/shared/sim"
 )
 
+const rollOutScript = "../../scripts/deploy-organization.sh"
+
 // standIn logs its call, and prints the reply that is kept under its operation's name. Its first look at an operation finds it running.
 const standIn = `#!/usr/bin/env bash
 echo "$*" >>"$REPLIES/calls"
@@ -24,13 +26,16 @@ if [[ $2 == describe-stack-set-operation && ! -e $REPLIES/looked ]]; then
   echo '{"StackSetOperation": {"Status": "RUNNING"}}'
 elif [[ $2 == list-stack-set-operation-results && -e $REPLIES/results-$4 && $6 != 3 ]]; then
   cat "$REPLIES/results-$4"
+elif [[ $(<"$REPLIES/$2") == "An error"* ]]; then
+  cat "$REPLIES/$2" >&2
+  exit 254
 else
   cat "$REPLIES/$2"
 fi
 `
 
 // rollOut runs the real script for a stack, with a PATH on which nothing can reach AWS.
-func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string, said string, err error) {
+func rollOut(t *testing.T, s *stack, replies map[string]string, flags ...string) (calls []string, said string, err error) {
 	type entry struct{ ParameterKey, ParameterValue, OutputKey, OutputValue string }
 	var described struct{ Parameters, Outputs []entry }
 	for name := range s.source.Parameters {
@@ -48,7 +53,7 @@ func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string,
 		"describe-organization":         `{"Organization": {"Id": "` + organization + `", "MasterAccountId": "` + sim.Account + `"}}`,
 		"describe-organizations-access": `{"Status": "ENABLED"}`, "list-roots": `{"Roots": [{"Id": "r-ab12"}]}`,
 		"describe-regions": `{"Regions": [{"RegionName": "us-east-2"}, {"RegionName": "eu-west-1"}]}`,
-		"list-stack-sets":  `{"Summaries": []}`, "create-stack-set": "{}", "deploy": "",
+		"list-stack-sets":  `{"Summaries": []}`, "create-stack-set": "{}", "deploy": "", "describe-stack-set": "{}",
 		"update-stack-set": `{"OperationId": "1"}`, "create-stack-instances": `{"OperationId": "2"}`,
 		"delete-stack-instances":           `{"OperationId": "3"}`,
 		"describe-stack-set-operation":     `{"StackSetOperation": {"Status": "SUCCEEDED"}}`,
@@ -58,12 +63,12 @@ func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string,
 	for name, text := range files {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
 	}
-	for _, name := range []string{"bash", "cat", "dirname", "jq"} {
+	for _, name := range []string{"bash", "cat", "dirname", "jq", "mktemp", "rm"} {
 		path, err := exec.LookPath(name)
 		must(t, err)
 		must(t, os.Symlink(path, filepath.Join(dir, name)))
 	}
-	cmd := exec.CommandContext(t.Context(), "bash", "../../scripts/deploy-organization.sh", "--stack", stackName)
+	cmd := exec.CommandContext(t.Context(), "bash", append([]string{rollOutScript, "--stack", stackName}, flags...)...)
 	cmd.Env = []string{"PATH=" + dir, "REPLIES=" + dir}
 	out, err := cmd.CombinedOutput()
 	return strings.Split(string(read(t, filepath.Join(dir, "calls"))), "\n"), string(out), err
@@ -170,5 +175,17 @@ func TestARegionThatAPolicyDeniesIsOutsideAllAndAFailureWhenItIsNamed(t *testing
 	}), results)
 	if err == nil || len(callsOf(calls, "delete-stack-instances")) > 0 {
 		t.Errorf("a region that is named was left out: %s", said)
+	}
+}
+
+func TestOnlyTheRefusalThatSaysSoIsBlamedOnTheAccount(t *testing.T) {
+	for cause, blamed := range map[string]bool{"(ValidationError): Account used is not a delegated administrator": true, "(Throttling)": false} {
+		_, said, err := rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": organization}), map[string]string{
+			"describe-organization":         `{"Organization": {"Id": "` + organization + `", "MasterAccountId": "999999999999"}}`,
+			"describe-organizations-access": "An error occurred " + cause,
+		})
+		if err == nil || !strings.Contains(said, cause) || strings.Contains(said, "neither the management account") != blamed {
+			t.Errorf("after %s it gave %v: %s", cause, err, said)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package awstest
 import (
 	"cmp"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -144,4 +145,51 @@ func (s *stack) attribute(ref string) string {
 		s.t.Fatalf("the tests cannot resolve %s", ref)
 	}
 	return value
+}
+
+func TestEveryParameterIsInOneGroupAndIsAskedForInThatOrder(t *testing.T) {
+	var template struct {
+		Metadata map[string]struct {
+			Groups []struct {
+				Parameters []string `yaml:"Parameters"`
+			} `yaml:"ParameterGroups"`
+		} `yaml:"Metadata"`
+		Parameters yaml.Node `yaml:"Parameters"`
+	}
+	must(t, yaml.Unmarshal(read(t, janitorTemplate), &template))
+	var grouped []string
+	for _, group := range template.Metadata["AWS::CloudFormation::Interface"].Groups {
+		grouped = append(grouped, group.Parameters...)
+	}
+	declared := slices.DeleteFunc(values(template.Parameters.Content), func(key string) bool { return key == "" })
+	if !slices.Equal(grouped, declared) {
+		t.Errorf("the groups have %v, and the template %v", grouped, declared)
+	}
+}
+
+func TestEveryRoleTakesABoundaryByItsNameOrItsARN(t *testing.T) {
+	const arn = "arn:aws:iam::" + sim.Account + ":policy/teams/bounds"
+	for template, needed := range map[string]parameters{
+		janitorTemplate: nil, memberTemplate: {"JanitorRoleArn": "role"}, forwardTemplate: {"InboxArn": "arn:aws:events:eu-west-1:1:bus"},
+	} {
+		for given, want := range map[string]string{"": "", "teams/bounds": arn, arn: arn} {
+			s := deploy(t, template, with(needed, parameters{"PermissionsBoundary": given}))
+			if got := properties[struct{ PermissionsBoundary string }](s, "Role").PermissionsBoundary; got != want {
+				t.Errorf("%s makes %q of %q", template, got, given)
+			}
+		}
+	}
+}
+
+func TestTheManualNamesEveryActionThatATemplateGrants(t *testing.T) {
+	page := string(read(t, "../../docs/permissions.md"))
+	for _, template := range []string{janitorTemplate, memberTemplate, forwardTemplate} {
+		_, role, _ := strings.Cut(string(read(t, template)), "      Policies:")
+		role, _, _ = strings.Cut(role, "\n\n")
+		for _, action := range regexp.MustCompile(`(?m)[ \[]([a-z0-9]+:[A-Z]\w+)(?:[,\]]|$)`).FindAllStringSubmatch(role, -1) {
+			if !strings.Contains(page, "`"+action[1]+"`") {
+				t.Errorf("docs/permissions.md lacks %s of %s", action[1], template)
+			}
+		}
+	}
 }

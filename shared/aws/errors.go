@@ -59,6 +59,9 @@ func action(err error) string {
 
 // iamAction spells an SDK's operation as a policy does.
 func iamAction(service, operation string) string {
+	if service == "EventBridge" {
+		service = "events"
+	}
 	return strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(service, " ", "")), "v2") + ":" + operation
 }
 

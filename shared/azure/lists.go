@@ -41,13 +41,14 @@ func everyPage[Page, Item any](ctx context.Context, pager *runtime.Pager[Page], 
 	return all, nil
 }
 
-func list[Item any](ctx context.Context, client *arm.Client, path, version string) ([]Item, error) {
+// List reads every page of a list that no typed client serves.
+func List[Item any](ctx context.Context, client *arm.Client, path, version string) ([]Item, error) {
 	return everyPage(ctx, pages[Item](client, urlOf(client, path, version)), func(p page[Item]) []Item { return p.Value })
 }
 
 // listAll reads the subscription's resources of one type.
 func listAll[Item any](ctx context.Context, p *place, resourceType, version string) ([]Item, error) {
-	return list[Item](ctx, p.raw, "/subscriptions/"+p.subscription+"/providers/"+resourceType, version)
+	return List[Item](ctx, p.raw, "/subscriptions/"+p.subscription+"/providers/"+resourceType, version)
 }
 
 // listInScope lists a type of network resource in the subscription or, with resourceGroups set, in each of those.

@@ -52,7 +52,7 @@ func (c *Cloud) subscriptionsBelow(ctx context.Context, names map[string]string)
 		return nil, err
 	}
 	for _, group := range c.options.Scope.ManagementGroups {
-		below, unread := list[descendant](ctx, client,
+		below, unread := List[descendant](ctx, client,
 			"/providers/Microsoft.Management/managementGroups/"+group+"/descendants", "2021-04-01")
 		if unread != nil {
 			err = cmp.Or(err, fmt.Errorf("%s: %w", group, unread))
@@ -64,7 +64,7 @@ func (c *Cloud) subscriptionsBelow(ctx context.Context, names map[string]string)
 		}
 	}
 	// Only this list has a subscription's state.
-	visible, unread := list[struct{ SubscriptionID, State, DisplayName string }](ctx, client, "/subscriptions", "2022-12-01")
+	visible, unread := List[struct{ SubscriptionID, State, DisplayName string }](ctx, client, "/subscriptions", "2022-12-01")
 	for _, s := range visible {
 		if id := strings.ToLower(s.SubscriptionID); slices.Contains(found, id) || slices.Contains(c.options.Scope.Subscriptions, id) {
 			names[id] = cmp.Or(names[id], s.DisplayName)

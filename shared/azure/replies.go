@@ -131,7 +131,10 @@ func checkTableReply(request *http.Request, reply *http.Response, body []byte) s
 	return unless(shapeOf(body).Value == '[', "list")
 }
 
-func checkQueueReply(_ *http.Request, reply *http.Response, body []byte) string {
+func checkQueueReply(request *http.Request, reply *http.Response, body []byte) string {
+	if request.Method == http.MethodGet {
+		return unless(reply.StatusCode >= http.StatusMultipleChoices || reply.Header.Get("X-Ms-Approximate-Messages-Count") != "", "count")
+	}
 	return unless(reply.StatusCode >= http.StatusMultipleChoices || bytes.Contains(body, []byte("</MessageId>")), "message ID")
 }
 

@@ -61,7 +61,7 @@ func (z zones) ZoneOf(resource string) (dns.Zone, bool) {
 
 // Link counts a link that is still being made.
 func (z zones) Link(ctx context.Context, zone dns.Zone, _ dns.Search) (dns.Zone, error) {
-	links, err := list[struct {
+	links, err := List[struct {
 		Properties struct{ VirtualNetwork reference }
 	}](ctx, z.homeOf(zone.Key).raw, zone.Resource+"/virtualNetworkLinks", privateDNSAPI)
 	if notFound(err) {
@@ -80,7 +80,7 @@ func (z zones) Records(ctx context.Context, zone dns.Zone) (records []dns.Record
 	if zone.Public {
 		path, version = zone.Resource+"/A", publicDNSAPI
 	}
-	sets, err := list[recordSet](ctx, z.homeOf(zone.Key).raw, path, version)
+	sets, err := List[recordSet](ctx, z.homeOf(zone.Key).raw, path, version)
 	if notFound(err) && zone.Account != z.subscription {
 		return nil, nil // the index of zones outlasts them
 	}

@@ -84,3 +84,12 @@ func (q *Queue) Send(ctx context.Context, body []byte, delay time.Duration) erro
 	}
 	return Explain(err)
 }
+
+// Length is about how many messages the queue holds.
+func (q *Queue) Length(ctx context.Context) (int, error) {
+	properties, err := q.client.GetProperties(ctx, nil)
+	if a, answered := answerIn(err); answered {
+		return 0, fmt.Errorf("the queue cannot be read (%d %s); you need to be in the deployment's operators", a.status, a.causes[0].Code)
+	}
+	return int(value(properties.ApproximateMessagesCount)), Explain(err)
+}

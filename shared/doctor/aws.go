@@ -29,9 +29,6 @@ func (s *Setup) checkAWS(ctx context.Context) {
 		return
 	}
 	s.add(report.OK, "AWS credentials", "you are "+own.Principal, "")
-	if s.Deployment != nil {
-		s.checkStack(ctx, own)
-	}
 	var accounts []string
 	regions := map[string][]string{}
 	for _, place := range s.findPlaces(ctx, event.AWS) {

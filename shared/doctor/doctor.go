@@ -16,7 +16,6 @@ import (
 	"cloudjanitor/shared/internal/endpoint"
 	"cloudjanitor/shared/judge"
 	"cloudjanitor/shared/kube"
-	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/notify"
 	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/state"
@@ -90,6 +89,9 @@ func (s *Setup) Examine(ctx context.Context) []report.Check {
 	}
 	if s.Azure != nil {
 		s.checkAzure(ctx)
+	}
+	if s.Deployment != nil {
+		s.checks = append(s.checks, s.Deployment.Wiring(ctx)...)
 	}
 	s.checkClusters(ctx)
 	s.checkSweeps(ctx, readable)
@@ -192,33 +194,37 @@ func (s *Setup) checkClusters(ctx context.Context) {
 	}
 }
 
+// checkSweeps counts, for a deployment, only the function's own.
 func (s *Setup) checkSweeps(ctx context.Context, readable bool) {
 	if len(s.places) == 0 || !readable {
 		s.add(report.NotChecked, "last sweep", "it needs the state and the credentials", "Fix the failures above.")
 		return
 	}
+	var last map[string]time.Time
+	var err error
+	if s.Engine.Store != nil {
+		last, err = s.Engine.LastSweeps(ctx, s.Deployment != nil)
+	}
+	const name, fix = "last sweep of", "Check the schedule, the function's log and the dead letters."
 	now := s.Engine.Clock.Now()
 	for _, place := range s.places {
-		var last ledger.Sweep
-		var err error
-		const name = "last sweep of"
-		where := text.Place(engine.PlaceName(place))
-		if s.Engine.Store != nil {
-			last, err = s.Engine.OpenLedger(place).LastSweep(ctx)
-		}
-		detail := "none has finished yet"
-		if !last.Finished.IsZero() {
-			detail = fmt.Sprintf("%s (%s ago)", text.Time(last.Finished), text.Duration(now.Sub(last.Finished).Round(time.Second)))
-		}
+		at, where := last[engine.PlaceName(place)], text.Place(engine.PlaceName(place))
+		when := fmt.Sprintf("%s (%s ago)", text.Time(at), text.Duration(now.Sub(at).Round(time.Second)))
 		switch {
 		case err != nil:
 			s.addIn(where, report.NotChecked, name, err.Error(), "Fix the state.")
-		case s.Deployment == nil || last.Finished.IsZero():
-			s.addIn(where, report.Note, name, detail, "")
-		case now.Sub(last.Finished) > Overdue:
-			s.addIn(where, report.Failing, name, detail, "Check the schedule, the function's log and the dead letters.")
+		case s.Deployment == nil && at.IsZero():
+			s.addIn(where, report.Note, name, "none has finished yet", "")
+		case s.Deployment == nil:
+			s.addIn(where, report.Note, name, when, "")
+		case at.IsZero() && now.Sub(s.Deployment.Since) <= Overdue:
+			s.addIn(where, report.Note, name, "the function is new, and has finished none yet", "Run doctor again after its first sweep.")
+		case at.IsZero():
+			s.addIn(where, report.Failing, name, "the function itself has finished none", fix)
+		case now.Sub(at) > Overdue:
+			s.addIn(where, report.Failing, name, when, fix)
 		default:
-			s.addIn(where, report.OK, name, detail, "")
+			s.addIn(where, report.OK, name, when, "")
 		}
 	}
 }

@@ -46,8 +46,10 @@ type sweepRecord struct {
 	// Missing are the errors that hold if every place has them: each is about something configured that is not here.
 	Missing []string `json:"missing,omitempty"`
 	// Denied says that a policy keeps everyone out of the place.
-	Denied     bool `json:"denied,omitempty"`
+	Denied bool `json:"denied,omitempty"`
+	// A record with neither of these may be a function's or a command's.
 	InFunction bool `json:"inFunction,omitempty"`
+	ByCommand  bool `json:"byCommand,omitempty"`
 }
 
 // OpenFindings returns what the runs so far have left open in a place. It reads only the state.
@@ -92,7 +94,13 @@ func (p *placeRun) recordStatus(ctx context.Context) {
 	}
 	err := p.recordFindings(ctx)
 	if err == nil && p.work.Sweep && p.work.MaxGroups == 0 && !p.isGuest() {
-		err = p.storedSweeps().Put(ctx, p.name, p.asSweepRecord(), p.Clock.Now().Add(statusLife))
+		var batch record.Batch
+		sweep := p.asSweepRecord()
+		p.storedSweeps().Add(&batch, p.name, sweep, sweep.At.Add(statusLife))
+		if sweep.InFunction && sweep.Finished {
+			p.storedFunctionSweeps().Add(&batch, p.name, functionSweep{p.name, sweep.At}, sweep.At.Add(statusLife))
+		}
+		err = batch.Put(ctx)
 	}
 	if err != nil {
 		p.notes = append(p.notes, "janitor status will not show this run: "+message(err))
@@ -105,6 +113,7 @@ func (p *placeRun) asSweepRecord() sweepRecord {
 		Enforce: p.Config.Enforce, EnforceIn: p.Config.EnforceIn, Exclude: p.Config.Exclude, Limits: p.Config.Limits,
 		Only: slices.Concat(p.place.Limit(), p.request.Rules, p.request.Only), Errors: p.firstErrors(),
 		NotJudged: notesOn(p.notJudged), Missing: p.missing(), Denied: p.denied, InFunction: p.request.InFunction,
+		ByCommand: !p.request.InFunction,
 	}
 }
 

@@ -146,7 +146,7 @@ func (e *Engine) otherState(ctx context.Context, reviewed plan.Plan, item plan.I
 	if reviewed.State.ID != "" && *ownID == "" {
 		*ownID, _ = e.StateID(ctx) // a state that cannot be read has given its error already
 	}
-	const advice = "; apply the plan with the --state, --stack or --app that made it"
+	const advice = "; apply the plan with the --state, --stack, --function or --app that made it"
 	switch {
 	case *ownID != "" && *ownID != reviewed.State.ID:
 		return ". The plan was made with another state (" + reviewed.State.Location +

@@ -1,17 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"cloudjanitor/shared/config"
 	"cloudjanitor/shared/internal/lists"
 	"cloudjanitor/shared/journal"
-	"cloudjanitor/shared/ledger"
 	"cloudjanitor/shared/text"
 )
 
@@ -28,7 +24,9 @@ type Status struct {
 	EnforceIn []string      `json:"enforceIn,omitempty"`
 	Budgets   []BudgetLeft  `json:"budgets"`
 	Places    []PlaceStatus `json:"places"`
-	Findings  []Finding     `json:"findings"`
+	// NeverSwept are the places that the last listing found, and that no sweep has reached.
+	NeverSwept []string  `json:"neverSwept,omitempty"`
+	Findings   []Finding `json:"findings"`
 	// Ignores are those that the state holds.
 	Ignores []Ignore `json:"ignores,omitempty"`
 	// MonthlyCost is the open findings' total.
@@ -68,7 +66,7 @@ type StatusQuery struct {
 	Expected []string
 	// Only picks the findings, ignores and removals to show.
 	Only config.Filter
-	// Overdue, unless zero, is the age at which a last sweep is an error.
+	// Overdue is set for a deployment, to the age at which the function's own last sweep is an error.
 	Overdue time.Duration
 }
 
@@ -111,14 +109,20 @@ func (e *Engine) Status(ctx context.Context, query StatusQuery) (s Status, err e
 		return s, err
 	}
 	s.keepOnly(query.Only)
+	if s.NeverSwept = lists.Where(s.NeverSwept, query.Wanted); len(s.NeverSwept) > 0 {
+		s.Errors = append(s.Errors, "listed and never swept ("+text.Count(len(s.NeverSwept), "place")+"): "+text.List(s.NeverSwept))
+	}
 	for _, part := range query.Expected {
 		if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, func(p PlaceStatus) bool { return PlaceHas(p.Place, part) }) {
 			s.Errors = append(s.Errors, part+" is in scope, and no sweep of it is on record")
 		}
 	}
 	if len(s.Places) == 0 {
-		s.Errors = append(s.Errors, "no sweep is on record in this state; for a deployed janitor pass --stack or --app, "+
-			"and otherwise run janitor scan")
+		next := "for a deployed janitor pass --stack, --function or --app, and otherwise run janitor scan"
+		if query.Overdue > 0 {
+			next = "unless the function is new, janitor doctor checks why"
+		}
+		s.Errors = append(s.Errors, "no sweep is on record in this state; "+next)
 	}
 	sorted := Report{Findings: s.Findings}
 	sorted.tidy()
@@ -152,50 +156,6 @@ func readBudgets(ctx context.Context, budgets ...budget) (all []BudgetLeft, err 
 	return all, nil
 }
 
-// followDirectories adds what is wrong with the scope, and drops the places that have left the scope and so are no longer swept.
-func (e *Engine) followDirectories(ctx context.Context, s *Status, sweeps []sweepRecord) ([]sweepRecord, error) {
-	directories, err := e.recentDirectories(ctx)
-	for _, ofCloud := range lists.GroupBy(directories, func(d Directory) string { return string(d.Cloud) }) {
-		s.Errors = append(s.Errors, ofCloud[len(ofCloud)-1].problems(e.Accounts)...)
-		sweeps = slices.DeleteFunc(sweeps, func(r sweepRecord) bool {
-			listed := slices.ContainsFunc(ofCloud, func(d Directory) bool { return d.has(r.Place) })
-			return within(r.Place, string(ofCloud[0].Cloud)) && !listed && s.Now.Sub(r.At) > directoryMaxAge/2
-		})
-	}
-	for _, ofCloud := range lists.GroupBy(sweeps, func(r sweepRecord) string { return strings.Split(r.Place, "/")[0] }) {
-		// A place that is listed and not yet swept may have what the others miss.
-		places := lists.Map(ofCloud, func(r sweepRecord) string { return r.Place })
-		places = append(places, lists.Where(lists.FlatMap(directories, Directory.places), func(place string) bool {
-			return within(place, strings.Split(ofCloud[0].Place, "/")[0])
-		})...)
-		s.Errors = append(s.Errors, scopeProblems(lists.SortedSet(places), ofCloud)...)
-	}
-	return sweeps, err
-}
-
-// lastSweeps includes the places that only the ledger has a sweep of, as after an upgrade.
-func (e *Engine) lastSweeps(ctx context.Context) ([]sweepRecord, error) {
-	records, err := e.storedSweeps().All(ctx)
-	marks, markErr := ledger.LastSweeps(ctx, e.Store)
-	if err = cmp.Or(err, markErr); err != nil {
-		return nil, err
-	}
-	for i, r := range records {
-		if !r.Finished {
-			records[i].At = marks[r.Place]
-		}
-		delete(marks, r.Place)
-	}
-	for _, place := range slices.Sorted(maps.Keys(marks)) {
-		if at := marks[place]; e.Clock.Now().Sub(at) < statusLife {
-			records = append(records, sweepRecord{
-				Scanned: Scanned{Place: place}, At: at, Errors: []string{"its open findings are on record only from its next sweep"},
-			})
-		}
-	}
-	return records, nil
-}
-
 func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sweeps []sweepRecord) error {
 	removed := map[string]int{}
 	err := e.EachJournalEntry(ctx, s.Now.Add(-24*time.Hour), func(entry journal.Entry) error {
@@ -206,6 +166,12 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 	})
 	if err != nil {
 		return err
+	}
+	var byFunction map[string]time.Time
+	if query.Overdue > 0 {
+		if byFunction, err = e.LastSweeps(ctx, true); err != nil {
+			return err
+		}
 	}
 	ignored := lists.Set(s.Ignores, func(i Ignore) string { return i.ID })
 	for _, sweep := range sweeps {
@@ -231,8 +197,10 @@ func (e *Engine) addPlaces(ctx context.Context, s *Status, query StatusQuery, sw
 		switch {
 		case sweep.At.IsZero():
 			sweep.Errors = append(sweep.Errors, "no sweep has come to its end")
-		case query.Overdue > 0 && s.Now.Sub(sweep.At) > query.Overdue:
-			sweep.Errors = append(sweep.Errors, "its sweep is overdue; check the schedule, the function's log and the dead letters")
+		case query.Overdue > 0 && byFunction[sweep.Place].IsZero():
+			sweep.Errors = append(sweep.Errors, "the function itself has not swept it, and a scan by hand does not count")
+		case query.Overdue > 0 && s.Now.Sub(byFunction[sweep.Place]) > query.Overdue:
+			sweep.Errors = append(sweep.Errors, "the function's sweep is overdue; check the schedule, its log and the dead letters")
 		}
 		for _, problem := range sweep.Errors {
 			s.Errors = append(s.Errors, text.Place(sweep.Place)+": "+problem)

@@ -59,6 +59,10 @@ func (e *Engine) storedSweeps() record.Table[sweepRecord] {
 	return table[sweepRecord](e, "status", "the last sweeps")
 }
 
+func (e *Engine) storedFunctionSweeps() record.Table[functionSweep] {
+	return table[functionSweep](e, "function", "the function's last sweeps")
+}
+
 func (e *Engine) storedDirectories() record.Table[Directory] {
 	return table[Directory](e, "directory", "which accounts are in scope")
 }

@@ -27,8 +27,8 @@ func (m Message) forSlack() ([]byte, error) {
 		Unfurl bool      `json:"unfurl_links"`
 		Blocks []section `json:"blocks"`
 	}
-	body.Text = slackSafe(m.title())
-	for _, paragraph := range append([]string{m.title()}, m.paragraphs(findingsShown)...) {
+	body.Text = slackSafe(m.Title())
+	for _, paragraph := range append([]string{m.Title()}, m.paragraphs(findingsShown)...) {
 		body.Blocks = append(body.Blocks, section{"section", plainText{Type: "plain_text", Text: slackSafe(paragraph)}})
 	}
 	return json.Marshal(body)
@@ -55,7 +55,7 @@ func (m Message) forTeams() ([]byte, error) {
 		ContentType string `json:"contentType"`
 		Content     card   `json:"content"`
 	}
-	blocks := []block{{Type: "RichTextBlock", Inlines: []run{{"TextRun", m.title(), "Bolder"}}}}
+	blocks := []block{{Type: "RichTextBlock", Inlines: []run{{"TextRun", m.Title(), "Bolder"}}}}
 	for _, paragraph := range m.paragraphs(findingsShown) {
 		spacing := "Medium"
 		for line := range strings.SplitSeq(teamsSafe(paragraph), "\n") {
@@ -101,7 +101,7 @@ func (m Message) ForAmazonQ() ([]byte, error) {
 	}
 	body.Version, body.Source = "1.0", "custom"
 	body.Content.TextType = "client-markdown"
-	body.Content.Title = slackSafe(m.title())
+	body.Content.Title = slackSafe(m.Title())
 	body.Content.Description = quoted(m.paragraphs(shown))
 	return json.Marshal(body)
 }

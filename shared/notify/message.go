@@ -81,8 +81,15 @@ func (m Message) Summary() string {
 	return strings.TrimSpace(strings.TrimSuffix(report.Total(engine.Report{Findings: m.findings}), ".") + " in " + where + ". " + pause)
 }
 
-func (m Message) title() string {
-	return text.Clip(text.Safe("Cloud janitor "+m.janitor), 60) + ": " + m.Summary()
+// Title names the janitor, and sums the message up.
+func (m Message) Title() string { return m.sender() + ": " + m.Summary() }
+
+// sender adds the deployment's name, unless that says no more than "janitor".
+func (m Message) sender() string {
+	if slices.Contains([]string{"", "janitor", "cloud-janitor"}, strings.ToLower(m.janitor)) {
+		return "Cloud janitor"
+	}
+	return "Cloud janitor (" + text.Clip(text.Safe(m.janitor), longestName) + ")"
 }
 
 // paragraphs is what follows the title: the first few findings, and the commands.

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"cloudjanitor/shared/engine"
-	"cloudjanitor/shared/text"
 )
 
 const pagerDuty = "pagerduty"
@@ -30,7 +29,7 @@ type pagerPayload struct {
 }
 
 func (m Message) forPagerDuty(key string) ([]byte, error) {
-	payload := &pagerPayload{Summary: m.title(), Source: text.Clip("cloud janitor "+m.janitor, 255), Severity: "info"}
+	payload := &pagerPayload{Summary: m.Title(), Source: m.sender(), Severity: "info"}
 	payload.Details.Findings = m.paragraphs(findingsShown)
 	if len(m.findings) > 0 {
 		troubled := slices.ContainsFunc(m.findings, func(f engine.Finding) bool { return f.Outcome.Troubled() })

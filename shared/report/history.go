@@ -93,7 +93,8 @@ func verdict(v engine.GuardResult) string {
 
 // LocalState comes before the answer, since "no" from a laptop's state says nothing of a deployment.
 func LocalState(x explain.Explanation) string {
-	return "This knows only this machine's state (" + x.Local + "). A deployed janitor keeps its own: pass --stack or --app to ask that."
+	return "This knows only this machine's state (" + x.Local + "). A deployed janitor keeps its own: " +
+		"pass --stack, --function or --app to ask that."
 }
 
 // Answer says in one line what the janitor has done to the subject.

@@ -18,9 +18,12 @@ func otherOperation(action string) operation {
 		"organizations:ListAccounts": listAccounts, "organizations:ListAccountsForParent": listAccounts,
 		"organizations:ListOrganizationalUnitsForParent": listUnits,
 		"secretsmanager:GetSecretValue":                  secretValue, "eks:DescribeCluster": describeCluster,
-		"sqs:GetQueueAttributes": queueAttributes, "eks:ListClusters": listClusters, "route53profiles:ListProfiles": listProfiles,
+		"eks:ListClusters": listClusters, "route53profiles:ListProfiles": listProfiles,
 		"route53profiles:ListProfileResourceAssociations": onProfile(listProfileZones),
 		"route53profiles:ListProfileAssociations":         onProfile(listProfileVPCs),
+		"sqs:GetQueueAttributes":                          ofFunction(queueAttributes), "sqs:GetQueueUrl": ofFunction(queueURL),
+		"lambda:GetFunctionConfiguration": ofFunction(functionConfiguration), "lambda:ListEventSourceMappings": ofFunction(listMappings),
+		"events:ListRuleNamesByTarget": ofFunction(listRules), "events:DescribeRule": ofFunction(describeRule),
 	}[action]
 }
 
@@ -89,13 +92,6 @@ func describeStacks(q *query) *Fault {
 			})
 		}
 	})
-	return nil
-}
-
-func queueAttributes(q *query) *Fault {
-	var in struct{ QueueURL string }
-	_ = json.Unmarshal(q.body, &in) // a queue that is not named has no policy
-	q.json(map[string]map[string]string{"Attributes": {"Policy": q.QueuePolicies[in.QueueURL]}})
 	return nil
 }
 

@@ -42,8 +42,8 @@ type Region struct {
 	RestrictedByOrganization bool
 	// Stacks are CloudFormation's, by name.
 	Stacks map[string]Stack
-	// QueuePolicies are by the URLs of their queues.
-	QueuePolicies map[string]string
+	// Function, if set, is a deployed janitor.
+	Function *Function
 
 	trail []trailEvent
 	byID  map[string]*Instance

@@ -53,7 +53,7 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 		account = Account
 	}
 	service, target := scope[3], r.Header.Get("X-Amz-Target")
-	byPath := service == "eks" || service == "route53profiles"
+	byPath := service == "eks" || service == "route53profiles" || service == "lambda"
 	inJSON := target != "" || byPath
 	form := url.Values{}
 	if !inJSON {
@@ -125,7 +125,7 @@ func (w *World) awsExchange(r *http.Request, body []byte) exchange {
 	}
 }
 
-// RESTCall names an operation of EKS or of Route 53 Profiles, and the Profile that it is about.
+// RESTCall names an operation of EKS, Lambda or Route 53 Profiles, and the Profile that it is about.
 func RESTCall(r *http.Request) (name, profile string) {
 	first, rest, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
@@ -135,6 +135,10 @@ func RESTCall(r *http.Request) (name, profile string) {
 		return "ListProfileAssociations", r.URL.Query().Get("profileId")
 	case first == "profileresourceassociations":
 		return "ListProfileResourceAssociations", path.Base(rest)
+	case strings.HasPrefix(rest, "event-source-mappings"):
+		return "ListEventSourceMappings", ""
+	case strings.HasPrefix(rest, "functions/"):
+		return "GetFunctionConfiguration", ""
 	case rest == "":
 		return "ListClusters", ""
 	}

@@ -26,7 +26,7 @@ func letter(e *engine.Engine, stack string, forChat bool, news []engine.Finding)
 		return subject, string(encoded), err
 	}
 	page := report.Page{Style: report.Style{Width: 76, MaxPerOutcome: 25, Evidence: true}}
-	page.Line("", "News from the janitor "+stack+". "+m.Summary())
+	page.Line("", m.Title())
 	page.Findings(news)
 	page.Gap()
 	page.Line("", "A finding is mailed once, and again only if its outcome changes. The function's log has them all.")

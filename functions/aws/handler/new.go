@@ -77,7 +77,9 @@ func New(options Options) (*Handler, error) {
 		Measure: func(t worker.Totals) { writeMetrics(log, cmp.Or(stack, function), c.Now(), t) },
 	}
 	if stack != "" {
-		w.Engine.Flags = []string{"--stack", stack}
+		w.Engine.Flags = []string{"--stack", stack, "--region", cfg.Region}
+	} else if function != "" {
+		w.Engine.Flags = []string{"--function", function, "--region", cfg.Region}
 	}
 	if url := env.Get("JANITOR_QUEUE_URL"); url != "" {
 		w.Queue = aws.NewQueue(cfg, url)

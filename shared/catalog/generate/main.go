@@ -2,7 +2,7 @@
 package main
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"log"
 	"os"
@@ -15,8 +15,8 @@ import (
 	"cloudjanitor/shared/catalog"
 )
 
-//go:embed parts.tmpl
-var parts string
+//go:embed *.tmpl
+var parts embed.FS
 
 // root is the checkout, as go generate sees it from the catalogue's folder.
 const root = "../.."
@@ -40,7 +40,8 @@ func main() {
 func files() []string {
 	return []string{
 		"template.yaml", "infra/member-role.yaml", "infra/main.bicep", "infra/main.parameters.json", "infra/modules/roles.json",
-		"docs/config.schema.json", "docs/rules.md", "docs/deploy-aws.md", "docs/deploy-azure.md",
+		"docs/config.schema.json", "docs/rules.md", "docs/deploy-aws.md", "docs/deploy-azure.md", "docs/permissions.md",
+		"infra/terraform/modules/grants/catalogue.json",
 	}
 }
 
@@ -48,15 +49,17 @@ func files() []string {
 func rewrite(file string, content []byte) ([]byte, error) {
 	pattern := `(?m)^(?P<indent> *)(?:#|//|<!--) generated from the catalogue: (?P<name>[\w-]+).*\n(?P<part>(?s:.*?))^.* end of the ` +
 		`generated part`
-	// JSON has no comments to mark a part with.
+	// JSON has no comments to mark a part with, and some files are generated whole.
 	if inJSON := map[string]string{
-		"infra/modules/roles.json":   `(?P<part>(?s:.*))`,
-		"infra/main.parameters.json": `(?P<part>(?:.*"value": false.*\n)+)`,
-		"docs/config.schema.json":    `"rule": \{"enum": (?P<part>\[.*\])`,
+		"infra/modules/roles.json":                      `(?P<part>(?s:.*))`,
+		"infra/terraform/modules/grants/catalogue.json": `(?P<part>(?s:.*))`,
+		"docs/permissions.md":                           `(?P<part>(?s:.*))`,
+		"infra/main.parameters.json":                    `(?P<part>(?:.*"value": false.*\n)+)`,
+		"docs/config.schema.json":                       `"rule": \{"enum": (?P<part>\[.*\])`,
 	}[file]; inJSON != "" {
 		pattern = `(?P<indent>)(?P<name>)` + inJSON
 	}
-	all := template.Must(template.New("").Funcs(helpers()).Parse(parts))
+	all := template.Must(template.New("").Funcs(helpers()).ParseFS(parts, "*.tmpl"))
 	matches := regexp.MustCompile(pattern).FindAllSubmatchIndex(content, -1)
 	if matches == nil {
 		return nil, fmt.Errorf("%s has no generated part", file)
@@ -114,6 +117,24 @@ func inclusions(cloud string) (all []inclusion) {
 	return all
 }
 
+// everyRead is what all of a cloud's rules read, the optional ones too.
+func everyRead(cloud string) []string {
+	all := catalog.Reads(cloud)
+	for _, r := range catalog.Optional(cloud) {
+		all = append(all, r.FurtherReads(cloud)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// asJSON is for names and actions, in which nothing needs an escape.
+func asJSON(list []string) string {
+	if len(list) == 0 {
+		return "[]"
+	}
+	return `["` + strings.Join(list, `", "`) + `"]`
+}
+
 // camel gives DeadTargets for dead-targets.
 func camel(name string) (joined string) {
 	for word := range strings.SplitSeq(name, "-") {
@@ -125,7 +146,7 @@ func camel(name string) (joined string) {
 func helpers() template.FuncMap {
 	return template.FuncMap{
 		"rules": catalog.Rules, "names": catalog.Names, "reads": catalog.Reads, "grants": grants, "inclusions": inclusions, "camel": camel,
-		"replace": strings.ReplaceAll,
-		"before":  func(separator, s string) string { return strings.Split(s, separator)[0] },
+		"replace": strings.ReplaceAll, "json": asJSON, "everyRead": everyRead,
+		"before": func(separator, s string) string { return strings.Split(s, separator)[0] },
 	}
 }

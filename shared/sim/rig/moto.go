@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -69,5 +70,13 @@ func CreateTable(t testing.TB, cfg aws.Config, name string) {
 	})
 	if err != nil {
 		t.Fatalf("creating the table %s: %v", name, err)
+	}
+}
+
+// AWSEnv is AWSConfig for a program.
+func AWSEnv(endpoint string) []string {
+	return []string{
+		"AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing", "AWS_REGION=us-east-2", "AWS_ENDPOINT_URL=" + endpoint,
+		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_EC2_METADATA_DISABLED=true",
 	}
 }
