@@ -4,11 +4,12 @@ set -euo pipefail
 
 usage() {
   cat <<'TEXT'
-usage: scripts/deploy-azure.sh --location REGION [--subscription ID] [--parameters FILE]
+usage: scripts/deploy-azure.sh --location REGION [--subscription ID] [--parameters FILE] [--package ZIP]
 
   --location      a region that offers the Flex Consumption plan, such as westeurope
   --subscription  where the janitor lives and what it watches (default: az's current one)
   --parameters    the deployment's parameters (default: infra/main.parameters.json)
+  --package       a release's azure.zip, which az publishes; then neither Go nor Core Tools is needed
 
 The file is the whole truth: a parameter that it leaves out goes back to its default,
 and the roles that it no longer asks for are revoked. See docs/deploy-azure.md.
@@ -89,6 +90,21 @@ revoke_spare_roles() {
   done
 }
 
+build() {
+  step "building the handler"
+  ACTIVITY_LOG=$activity_log LOCAL=false "$root/scripts/package.sh" azure >/dev/null
+  app=${DIST:-$root/dist}/azure
+  # The host indexes a function even when it is off. One that is not there can fail nothing.
+  [[ $activity_log == true ]] || rm -rf "$app/ActivityLog"
+  functions=("$app"/*/function.json)
+  functions=("${functions[@]#"$app"/}")
+}
+
+publish_package() {
+  az functionapp deployment source config-zip --ids "$app_id" --src "$package" --output none ||
+    fail "publishing failed. If storage refused the upload, the app's role may still be taking effect: run this again in five minutes"
+}
+
 # Left alone, Core Tools takes a token of az's current tenant. The pipe keeps ours out of arguments and traces.
 publish() {
   if az account get-access-token --subscription "$subscription" --query accessToken --output tsv |
@@ -108,16 +124,16 @@ functions_listed() {
   unlisted=''
   reply=$(az rest --method get --subscription "$subscription" --url "$app_id/functions?api-version=2023-12-01" --output json 2>"$said") || return 1
   listed=$(jq -nc 'input | [.value[].name | split("/")[-1]]' <<<"$reply" 2>"$said") || return 1
-  unlisted=$(cd "$app" && printf '%s\n' */function.json |
-    jq -nRr --argjson listed "$listed" '[inputs | split("/")[0]] - $listed | join(", ")') || fail "cannot read $app"
+  unlisted=$(printf '%s\n' "${functions[@]}" | jq -nRr --argjson listed "$listed" '[inputs | split("/")[0]] - $listed | join(", ")') ||
+    fail "cannot compare the app's functions with those that were published"
   [[ -z $unlisted ]]
 }
 
-location='' subscription='' parameters=$root/infra/main.parameters.json
+location='' subscription='' package='' parameters=$root/infra/main.parameters.json
 while [[ $# -gt 0 ]]; do
   case $1 in
   -h | --help) usage && exit ;;
-  --location | --subscription | --parameters)
+  --location | --subscription | --parameters | --package)
     [[ -n ${2:-} && $2 != --* ]] || fail "$1 needs a value"
     printf -v "${1#--}" %s "$2"
     shift 2
@@ -129,7 +145,10 @@ done
 [[ $location =~ ^[a-z0-9]+$ ]] || fail "--location: $location is not a region's name, such as westeurope"
 
 missing=''
-for tool in az func go jq zip; do
+tools=(az func go jq zip)
+[[ -z $package ]] || tools=(az jq)
+[[ -z $package || -f $package ]] || fail "--package: $package does not exist"
+for tool in "${tools[@]}"; do
   command -v "$tool" >/dev/null || missing+=" $tool"
 done
 [[ -z $missing ]] || fail "not installed:$missing (az is the Azure CLI, and func is Azure Functions Core Tools)"
@@ -145,13 +164,11 @@ watched=$(echo "$subscription" && parameter furtherSubscriptions '.[]?')
 watched=$(sort -fu <<<"$watched")
 find_topics
 
-# Built before anything is deployed, so that code that does not compile changes nothing.
-step "building the handler"
 activity_log=$(parameter eventHub 'length > 0')
-ACTIVITY_LOG=$activity_log LOCAL=false "$root/scripts/package.sh" azure >/dev/null
-app=${DIST:-$root/dist}/azure
-# The host indexes a function even when it is off. One that is not there can fail nothing.
-[[ $activity_log == true ]] || rm -rf "$app/ActivityLog"
+functions=(Backfill Events Sweep Webhook)
+[[ $activity_log == false ]] || functions=(ActivityLog "${functions[@]}")
+# Built before anything is deployed, so that code that does not compile changes nothing.
+[[ -n $package ]] || build
 
 # Said first, since the passcode is sent early in the deployment and can expire before the script ends.
 emails=$(parameter alertEmails '[.[]? | tojson] | join(", ")')
@@ -168,7 +185,9 @@ dead_letters=$(output deadLetterAccount)
 revoke_spare_roles
 
 step "publishing the code to $app_name"
-if ! patiently publish "Core Tools cannot find the new app yet, or its host is waiting for a new role"; then
+if [[ -n $package ]]; then
+  publish_package
+elif ! patiently publish "Core Tools cannot find the new app yet, or its host is waiting for a new role"; then
   [[ $(<"$said") != *"Checking the app health"* ]] ||
     fail "the code was uploaded, but the host of $app_id still fails its health check." \
       "Look for its errors in AppTraces and AppExceptions of the workspace $app_name, then run this again"

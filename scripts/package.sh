@@ -4,11 +4,12 @@ set -euo pipefail
 
 usage() {
   cat <<'TEXT'
-usage: scripts/package.sh [aws|azure|cli|bootstrap]...     (default: aws azure cli)
+usage: scripts/package.sh [aws|azure|cli|templates|bootstrap]...     (default: all but bootstrap)
 
   aws        aws/bootstrap for Lambda on arm64, and aws.zip
   azure      azure/, a function app for Linux on amd64, and azure.zip
   cli        janitor_VERSION_OS_ARCH.tar.gz (.zip for Windows) for each platform
+  templates  templates.zip: the templates, the Terraform module and the scripts, set to deploy those two zips
   bootstrap  only the program of aws, at the top of the output folder, for sam build
 
 SHA256SUMS lists every archive in the output folder.
@@ -129,6 +130,23 @@ package_cli() {
   done
 }
 
+# Unpacked beside aws.zip and azure.zip, these deploy either cloud with no Go.
+package_templates() {
+  local folder=$scratch/templates
+  need zip
+  mkdir -p "$folder/scripts" "$folder/infra"
+  cp "$root"/scripts/{deploy-*,azure-common,drill*}.sh "$folder/scripts/"
+  cp -R "$root"/infra/{*.yaml,*.bicep,*.json,modules,drill} "$folder/infra/"
+  # A checkout in which Terraform was run also holds its state, which may hold secrets.
+  (cd "$root" && find infra/terraform -name .terraform -prune -o \( -name '*.tf' -o -name '*.tftpl' -o -name catalogue.json -o -name pattern.json \) -print |
+    while read -r file; do
+      mkdir -p "$folder/${file%/*}"
+      cp "$file" "$folder/$file"
+    done)
+  sed -e 's/^\( *CodeUri:\) \.$/\1 aws.zip/' -e '/^    Metadata:$/,/BuildMethod/d' "$root/template.yaml" >"$folder/template.yaml"
+  archive templates.zip "$folder" template.yaml infra scripts
+}
+
 write_checksums() (
   cd "$dist"
   shopt -s nullglob
@@ -136,10 +154,10 @@ write_checksums() (
   [[ $# -eq 0 ]] || "${sha256[@]}" -- "$@" >SHA256SUMS
 )
 
-[[ $# -gt 0 ]] || set -- aws azure cli
+[[ $# -gt 0 ]] || set -- aws azure cli templates
 for target; do
   case $target in
-  aws | azure | cli | bootstrap) ;;
+  aws | azure | cli | templates | bootstrap) ;;
   -h | --help) usage && exit ;;
   *) usage >&2 && fail "unknown target $target" ;;
   esac

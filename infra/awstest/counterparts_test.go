@@ -181,9 +181,8 @@ func everyCounterpart() (pairs [][]string) {
 	for alarm, key := range alarms() {
 		for property := range strings.FieldsSeq("AlarmDescription Namespace MetricName Dimensions Statistic Period EvaluationPeriods " +
 			"ComparisonOperator Threshold TreatMissingData AlarmActions OKActions") {
-			pairs = append(pairs, []string{
-				alarm + "." + property, `aws_cloudwatch_metric_alarm.this["` + key + `"].` + variableOf(strings.Replace(property, "OK", "Ok", 1)),
-			})
+			attribute := variableOf(strings.Replace(property, "OK", "Ok", 1))
+			pairs = append(pairs, []string{alarm + "." + property, `aws_cloudwatch_metric_alarm.this["` + key + `"].` + attribute})
 		}
 	}
 	return pairs
@@ -203,13 +202,11 @@ func (s *stack) equals(planned map[string]json.RawMessage, names *strings.Replac
 		"aws_cloudwatch_event_rule.signals", "signals", `aws_cloudwatch_event_target.queue["signals"]`, "target",
 		"aws_cloudwatch_event_target.janitor", "target")
 	for address, attributes := range planned {
-		theirs.add(common.Replace(address), attributes)
-		if !slices.ContainsFunc(everyCounterpart(), func(pair []string) bool { return strings.HasPrefix(pair[1], common.Replace(address)+".") }) {
+		address = common.Replace(address)
+		theirs.add(address, []byte(names.Replace(string(attributes))))
+		if !slices.ContainsFunc(everyCounterpart(), func(pair []string) bool { return strings.HasPrefix(pair[1], address+".") }) {
 			s.t.Errorf("the template has nothing for %s", address)
 		}
-	}
-	for path, value := range theirs {
-		theirs[path] = names.Replace(value)
 	}
 	wanted := map[string]leaves{"-": {}}
 	for _, pair := range everyCounterpart() {

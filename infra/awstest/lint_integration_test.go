@@ -27,7 +27,7 @@ func TestCfnLintFindsNothingInAnyTemplate(t *testing.T) {
 	if !slices.Contains(templates, memberTemplate) {
 		t.Fatalf("found only %v", templates)
 	}
-	if out, err := lint(t, append(templates, janitorTemplate)...); err != nil || out != "" {
+	if out, err := lint(t, append(templates, janitorTemplate, "../drill/aws.yaml")...); err != nil || out != "" {
 		t.Errorf("cfn-lint: %v\n%s", err, out)
 	}
 }

@@ -179,7 +179,9 @@ func TestARegionThatAPolicyDeniesIsOutsideAllAndAFailureWhenItIsNamed(t *testing
 }
 
 func TestOnlyTheRefusalThatSaysSoIsBlamedOnTheAccount(t *testing.T) {
-	for cause, blamed := range map[string]bool{"(ValidationError): Account used is not a delegated administrator": true, "(Throttling)": false} {
+	for cause, blamed := range map[string]bool{
+		"(ValidationError): Account used is not a delegated administrator": true, "(Throttling)": false,
+	} {
 		_, said, err := rollOut(t, deploy(t, janitorTemplate, parameters{"Organization": organization}), map[string]string{
 			"describe-organization":         `{"Organization": {"Id": "` + organization + `", "MasterAccountId": "999999999999"}}`,
 			"describe-organizations-access": "An error occurred " + cause,

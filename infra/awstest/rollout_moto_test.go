@@ -34,7 +34,12 @@ func beforeMoto(t *testing.T, moto string, answer func(call url.Values) (result 
 			fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult>%[2]s</%[1]sResult></%[1]sResponse>", call.Get("Action"), result)
 			return
 		}
-		r.Body = io.NopCloser(bytes.NewReader(body))
+		// moto makes a StackSet's stacks, and mishandles AWS::NoValue in a list. It is left the templates' parameters.
+		if parameters, _, is := strings.Cut(call.Get("TemplateBody"), "\nConditions:"); is {
+			call.Set("TemplateBody", parameters+"\nResources: {}\n")
+			body = []byte(call.Encode())
+		}
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(front.Close)
@@ -64,7 +69,8 @@ func TestWithTheRealCLITheRollOutReachesAMemberAndKeepsItsOperatorWhenRunAgain(t
 	accounts, sets := organizations.NewFromConfig(rig.AWSConfig(moto)), cloudformation.NewFromConfig(rig.AWSConfig(moto))
 	made, err := accounts.CreateOrganization(t.Context(), &organizations.CreateOrganizationInput{})
 	must(t, err)
-	joined, err := accounts.CreateAccount(t.Context(), &organizations.CreateAccountInput{AccountName: new("dev"), Email: new("dev@example.com")})
+	joined, err := accounts.CreateAccount(t.Context(),
+		&organizations.CreateAccountInput{AccountName: new("dev"), Email: new("dev@example.com")})
 	must(t, err)
 	described := deploy(t, janitorTemplate, parameters{
 		"Organization": *made.Organization.Id, "EnforceDeadTargets": "true", "EnforceIn": member + "," + unit,
@@ -88,7 +94,8 @@ func TestWithTheRealCLITheRollOutReachesAMemberAndKeepsItsOperatorWhenRunAgain(t
 			[]string{c.operator, "teams", member + "," + unit})
 	}
 	_, err = sets.DescribeStackInstance(t.Context(), &cloudformation.DescribeStackInstanceInput{
-		StackSetName: new("janitor-events"), StackInstanceAccount: joined.CreateAccountStatus.AccountId, StackInstanceRegion: new(sim.RegionName),
+		StackSetName: new("janitor-events"), StackInstanceAccount: joined.CreateAccountStatus.AccountId,
+		StackInstanceRegion: new(sim.RegionName),
 	})
 	must(t, err)
 }

@@ -41,18 +41,22 @@ func stackNames(s *stack, planned map[string]json.RawMessage) *strings.Replacer 
 		pairs = append(pairs, attribute(`aws_cloudwatch_metric_alarm.this["`+key+`"]`, "arn"), s.attribute(alarm+".Arn"))
 	}
 	return strings.NewReplacer(append(pairs,
-		attribute("aws_sqs_queue.work", "url"), s.attribute("Queue"), attribute("aws_sqs_queue.dead_letters", "url"), s.attribute("DeadLetters"),
-		attribute("aws_iam_role.function", "arn"), s.attribute("Role.Arn"), attribute("aws_kms_key.topic", "arn"), s.attribute("TopicKey.Arn"),
+		attribute("aws_sqs_queue.work", "url"), s.attribute("Queue"),
+		attribute("aws_sqs_queue.dead_letters", "url"), s.attribute("DeadLetters"),
+		attribute("aws_iam_role.function", "arn"), s.attribute("Role.Arn"),
+		attribute("aws_kms_key.topic", "arn"), s.attribute("TopicKey.Arn"),
 		attribute("aws_sns_topic.news", "arn"), s.attribute("Topic"), "/aws/lambda/janitor", "Log", "janitor-state", "Table",
-		"janitor-work", "Queue", "janitor-dead-letters", "DeadLetters", "--function", "--stack", "the configuration, and", "the Config parameter, and",
+		"janitor-work", "Queue", "janitor-dead-letters", "DeadLetters", "--function", "--stack",
+		"the configuration, and", "the Config parameter, and",
 	)...)
 }
 
 func everyParameter(t *testing.T) parameters {
 	given := with(everyOption(), parameters{
-		"Email": "sre@example.com", "Regions": "all", "Organization": organization, "OrganizationUnits": unit, "OrganizationId": "o-another1234",
-		"ForwardingAccounts": member + ",999999999999", "NotifySecrets": secret, "TopicFormat": "chat", "EnforceIn": member + "," + unit,
-		"Exclude": "orphan-nodes", "PermissionsBoundary": boundary, "SweepMinutes": "10", "Concurrency": "7", "LogDays": "90",
+		"Email": "sre@example.com", "Regions": "all", "Organization": organization, "OrganizationUnits": unit,
+		"OrganizationId": "o-another1234", "ForwardingAccounts": member + ",999999999999", "NotifySecrets": secret, "TopicFormat": "chat",
+		"EnforceIn": member + "," + unit,
+		"Exclude":   "orphan-nodes", "PermissionsBoundary": boundary, "SweepMinutes": "10", "Concurrency": "7", "LogDays": "90",
 	})
 	for name, p := range deploy(t, janitorTemplate, nil).source.Parameters {
 		if *p.Default == "false" {
@@ -74,7 +78,8 @@ func TestTheTerraformModule(t *testing.T) {
 	tf.apply(pack, `-var=enforce=["dead-targets"]`, "-var=config={settle: 5s}", "-var=email=sre@example.com")
 
 	t.Run("equals the SAM template", func(t *testing.T) {
-		for _, given := range []parameters{nil, everyParameter(t), {"MemberRoleName": "theirs", "OrganizationId": organization, "EnforceIn": member}} {
+		byName := parameters{"MemberRoleName": "theirs", "OrganizationId": organization, "EnforceIn": member}
+		for _, given := range []parameters{nil, everyParameter(t), byName} {
 			s := deploy(t, janitorTemplate, given)
 			// A stack names its function itself, and the tests call that Function.
 			s.values["Function"] = stackName
