@@ -26,7 +26,7 @@ esac
 	drillsSleep = `#!/usr/bin/env bash
 [[ $1 == 10 ]] || exit 0
 [[ $PLAY != interrupt ]] || exec kill -TERM $PPID
-aws elbv2 describe-target-groups --query 'TargetGroups[0].TargetGroupArn' --output text >"$HOME/group"
+aws elbv2 describe-target-groups --query 'TargetGroups[-1].TargetGroupArn' --output text >"$HOME/group"
 aws ec2 describe-instances --filters "Name=instance-state-name,Values=$PLAY" --output text \
   --query 'Reservations[-1].Instances[0].PrivateIpAddress' >"$HOME/removed"
 aws elbv2 deregister-targets --target-group-arn "$(<"$HOME/group")" --targets "Id=$(<"$HOME/removed"),Port=443"
@@ -51,8 +51,9 @@ func TestTheDrillOnMotoLeavesNothingHoweverItEnds(t *testing.T) {
 	} {
 		expect.Mentions(t, run(t, c.status, append(env, "PLAY="+c.play), "bash", append(drill, "--yes")...), c.words)
 	}
+	// moto deletes no target group with its stack.
 	for _, left := range []string{
-		"cloudformation describe-stacks --query Stacks[].StackName", "elbv2 describe-target-groups --query TargetGroups[].TargetGroupName",
+		"cloudformation describe-stacks --query Stacks[].StackName",
 		"ec2 describe-instances --filters Name=instance-state-name,Values=running --query Reservations[].Instances[].InstanceId",
 	} {
 		expect.Equal(t, left, strings.TrimSpace(run(t, 0, env, "aws", strings.Fields(left)...)), "[]")

@@ -24,8 +24,9 @@ func TestAReleaseIsDeployedWithNeitherGoNorCoreTools(t *testing.T) {
 	c.parameters(`"eventHub": {"value": "/subscriptions/first/hub"}`)
 	c.write("reply-rest", listing())
 	said, _ := c.run(flags...)
+	_, missed, _ := strings.Cut(said, "does not list these functions")
 	for _, file := range glob(t, "functions/azure/*/function.json") {
-		if _, missed, _ := strings.Cut(said, "does not list these functions"); !strings.Contains(missed, filepath.Base(filepath.Dir(file))) {
+		if !strings.Contains(missed, filepath.Base(filepath.Dir(file))) {
 			t.Errorf("it does not miss %s: %s", file, said)
 		}
 	}

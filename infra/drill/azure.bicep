@@ -4,9 +4,12 @@ param location string = resourceGroup().location
 @description('Any size that the region offers to this subscription.')
 param size string = 'Standard_B1ls'
 
-@description('Nobody signs in, but Azure wants one.')
+@description('Nobody signs in, but Azure wants an account.')
+param user string = 'drill'
+
+@description('The prefix makes a password of a GUID, which has too few kinds of character.')
 @secure()
-param password string = newGuid()
+param password string = 'D!${newGuid()}'
 
 resource network 'Microsoft.Network/virtualNetworks@2023-09-01' = {
   name: 'drill'
@@ -38,8 +41,7 @@ resource machines 'Microsoft.Compute/virtualMachineScaleSets@2024-03-01' = {
     overprovision: false
     upgradePolicy: { mode: 'Manual' }
     virtualMachineProfile: {
-      // The prefix makes a password of a GUID, which has too few kinds of character.
-      osProfile: { computerNamePrefix: 'drill', adminUsername: 'drill', adminPassword: 'D!${password}' }
+      osProfile: { computerNamePrefix: 'drill', adminUsername: user, adminPassword: password }
       storageProfile: {
         imageReference: { publisher: 'Canonical', offer: 'ubuntu-24_04-lts', sku: 'minimal', version: 'latest' }
         osDisk: { createOption: 'FromImage', managedDisk: { storageAccountType: 'Standard_LRS' } }
