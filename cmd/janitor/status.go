@@ -72,9 +72,10 @@ func (s *session) addWiring(ctx context.Context, status *engine.Status) {
 		return
 	}
 	for _, check := range s.deployment.Wiring(ctx) {
-		if check.Status == report.Failing {
+		switch check.Status {
+		case report.Failing:
 			status.Errors = append(status.Errors, check.Name+": "+check.Detail+". "+check.Fix)
-		} else if check.Status == report.NotChecked {
+		case report.NotChecked:
 			status.Notes = append(status.Notes, check.Name+" was not checked: "+check.Detail)
 		}
 	}

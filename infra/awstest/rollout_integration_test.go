@@ -35,7 +35,7 @@ fi
 `
 
 // rollOut runs the real script for a stack, with a PATH on which nothing can reach AWS.
-func rollOut(t *testing.T, s *stack, replies map[string]string, flags ...string) (calls []string, said string, err error) {
+func rollOut(t *testing.T, s *stack, replies map[string]string) (calls []string, said string, err error) {
 	type entry struct{ ParameterKey, ParameterValue, OutputKey, OutputValue string }
 	var described struct{ Parameters, Outputs []entry }
 	for name := range s.source.Parameters {
@@ -68,7 +68,7 @@ func rollOut(t *testing.T, s *stack, replies map[string]string, flags ...string)
 		must(t, err)
 		must(t, os.Symlink(path, filepath.Join(dir, name)))
 	}
-	cmd := exec.CommandContext(t.Context(), "bash", append([]string{rollOutScript, "--stack", stackName}, flags...)...)
+	cmd := exec.CommandContext(t.Context(), "bash", rollOutScript, "--stack", stackName)
 	cmd.Env = []string{"PATH=" + dir, "REPLIES=" + dir}
 	out, err := cmd.CombinedOutput()
 	return strings.Split(string(read(t, filepath.Join(dir, "calls"))), "\n"), string(out), err

@@ -14,7 +14,7 @@ import (
 	"cloudjanitor/shared/sim/stage"
 )
 
-func ownedBy(cluster string) sim.Tags { return sim.Tags{"kubernetes.io/cluster/" + cluster: "owned"} }
+func ownedByOld() sim.Tags { return sim.Tags{"kubernetes.io/cluster/old": "owned"} }
 
 // oldCluster is one thing of each kind that the cluster "old" has left.
 type oldCluster struct {
@@ -33,12 +33,12 @@ func newOldCluster() oldCluster {
 		Stage: s, node: s.AWS.Launch("", "10.0.1.10"), group: s.AWS.AddGroup("k8s-old-web", 443), volume: s.AWS.AddVolume(500, nil),
 	}
 	c.node.Tags = sim.Tags{"eks:cluster-name": "old", "aws:autoscaling:groupName": "eks-old; reboot"}
-	c.group.Tags, c.volume.Tags = sim.Tags{"elbv2.k8s.aws/cluster": "old"}, ownedBy("old")
+	c.group.Tags, c.volume.Tags = sim.Tags{"elbv2.k8s.aws/cluster": "old"}, ownedByOld()
 	s.AWS.AddBalancer("k8s-old-ingress", c.group.Tags)
-	s.AWS.Classic["a1b2"], s.AWS.ClassicTags["a1b2"] = []*sim.Instance{c.node}, ownedBy("old")
+	s.AWS.Classic["a1b2"], s.AWS.ClassicTags["a1b2"] = []*sim.Instance{c.node}, ownedByOld()
 	c.loose = s.AWS.AddInterface(s.AWS.VPC, "10.0.2.10")
 	c.loose.Tags["cluster.k8s.amazonaws.com/name"] = "old"
-	c.nodes = s.AWS.AddSecurityGroup(ownedBy("old"))
+	c.nodes = s.AWS.AddSecurityGroup(ownedByOld())
 	c.control = s.AWS.AddSecurityGroup(sim.Tags{"aws:eks:cluster-name": "old"}, c.nodes)
 	c.nodes.Admits = []*sim.SecurityGroup{c.nodes, c.control}
 	s.Wait(24 * time.Hour)
@@ -75,18 +75,18 @@ func TestAClusterWithAnySignOfLifeIsNotReportedAsDeleted(t *testing.T) {
 		"it is configured": func(c oldCluster) { c.Config.Clusters = []config.Cluster{{ID: "old"}} },
 		"a stopped instance": func(c oldCluster) {
 			i := untagged(c)
-			i.Tags, i.State = ownedBy("old"), "stopped"
+			i.Tags, i.State = ownedByOld(), "stopped"
 		},
 		"an instance that it shares": func(c oldCluster) { untagged(c).Tags = sim.Tags{"kubernetes.io/cluster/old": "shared"} },
 		"an instance out of scope": func(c oldCluster) {
-			c.AWS.LaunchIn(c.AWS.AddVPC("10.9.0.0/16"), "", "10.9.0.9").Tags = ownedBy("old")
+			c.AWS.LaunchIn(c.AWS.AddVPC("10.9.0.0/16"), "", "10.9.0.9").Tags = ownedByOld()
 			c.Config.AWS.VPCs = []string{c.AWS.VPC.ID}
 		},
 		"a healthy target":          func(c oldCluster) { c.group.Register(c.node.Address(), 443) },
 		"its volume is in use":      func(c oldCluster) { c.volume.Instance = untagged(c) },
 		"its interface is in use":   func(c oldCluster) { c.AWS.Attach(c.loose, untagged(c)) },
 		"a Classic balancer serves": func(c oldCluster) { c.AWS.Classic["a1b2"] = []*sim.Instance{untagged(c)} },
-		"it is being installed":     func(c oldCluster) { c.AWS.AddBalancer("api", ownedBy("old")) },
+		"it is being installed":     func(c oldCluster) { c.AWS.AddBalancer("api", ownedByOld()) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -46,7 +46,7 @@ func (h *holders) askVPC(ctx context.Context, a ledger.Address) (ifUnheld entrie
 	switch {
 	case linked && network.owner == "" && (err == nil || there != h.place && Denied(err)):
 		return hidden(unreadableLink(a.Network, there.region, link.Account)), nil, nil
-	case err != nil || network.owner == "" || a.IP.IsValid() && !network.contains(a.IP) && !(linked && shared):
+	case err != nil || network.owner == "" || a.IP.IsValid() && !network.contains(a.IP) && (!linked || !shared):
 		return entries.Answer{Outside: true}, nil, err
 	case !a.IP.IsValid():
 		return entries.Answer{Free: true}, nil, nil

@@ -63,11 +63,12 @@ func (r *Report) noteWhatIsLeftOut(places []*placeRun) {
 	ignored, ignoredInState, unasked := 0, 0, 0
 	for _, p := range lists.Where(places, func(p *placeRun) bool { return p.firstPass != nil }) {
 		for _, f := range p.firstPass.findings {
-			if slices.Contains(p.Config.Ignore, f.ID) {
+			switch {
+			case slices.Contains(p.Config.Ignore, f.ID):
 				ignored++
-			} else if p.ignores(f.ID) {
+			case p.ignores(f.ID):
 				ignoredInState++
-			} else if p.work.Sweep && p.findings[f.ID] == nil && !p.request.asksFor(f.ID) {
+			case p.work.Sweep && p.findings[f.ID] == nil && !p.request.asksFor(f.ID):
 				unasked++
 			}
 		}
