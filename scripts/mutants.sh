@@ -14,7 +14,7 @@ row=$(git rev-list --count HEAD 2>/dev/null || echo 0)
 [[ $row -gt 1 ]] || row=$(($(date +%s) / 86400))
 caught=0
 total=0
-while IFS=$'\t' read -r name file old new; do
+while IFS=$'\t' read -r name file old new likely; do
   [[ $name == \#* || $name != *"${1:-}"* ]] && continue
   row=$((row + 1))
   [[ $((row % every)) -eq 0 ]] || continue
@@ -31,7 +31,8 @@ while IFS=$'\t' read -r name file old new; do
     continue
   fi
   # Only a violation counts. A crash is not the oracle's doing.
-  "$work/simulate" -first "${HISTORIES:-20000}" >"$work/out" 2>&1 </dev/null || true
+  "$work/simulate" -first 1 "${likely:-1}" >"$work/out" 2>&1 </dev/null || true
+  grep -q '^seed ' "$work/out" || "$work/simulate" -first "${HISTORIES:-20000}" >"$work/out" 2>&1 </dev/null || true
   if ! verdict=$(grep -m1 '^seed ' "$work/out"); then
     echo "SURVIVED $name: $(tail -n 1 "$work/out")"
     continue

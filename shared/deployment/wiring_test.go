@@ -70,8 +70,8 @@ func (a app) RoundTrip(r *http.Request) (*http.Response, error) {
 		body = `{"id": "/settings", "properties": {"JANITOR_STATE": "state", "JANITOR_QUEUE_URL": "` + sim.Endpoint + `/events", ` +
 			`"AzureWebJobs.Sweep.Disabled": "` + a.sweepDisabled + `"}}`
 	case strings.HasSuffix(path, "/systemTopics"):
-		body = `{"value": [{"id": "/topic", "properties": {"topicType": "microsoft.resources.subscriptions"}}]}`
-	case path == "/topic/eventSubscriptions":
+		body = `{"value": [{"id": "` + path + `/own", "properties": {"topicType": "microsoft.resources.subscriptions"}}]}`
+	case strings.HasSuffix(path, "/systemTopics/own/eventSubscriptions"):
 		body = `{"value": [{"id": "/delivery", "name": "` + a.delivery + `"}]}`
 	case path == "/events-poison":
 		out.Header().Set("X-Ms-Approximate-Messages-Count", a.poisoned)

@@ -1,6 +1,7 @@
 package doctor_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"cloudjanitor/shared/aws"
 	"cloudjanitor/shared/deployment"
 	"cloudjanitor/shared/doctor"
+	"cloudjanitor/shared/engine"
 	"cloudjanitor/shared/report"
 	"cloudjanitor/shared/sim"
 	"cloudjanitor/shared/sim/expect"
@@ -57,13 +59,22 @@ func TestEachFaultIsNamedByItsCheckAndNothingIsWritten(t *testing.T) {
 	}
 }
 
-func TestADeploymentWhoseLastSweepIsOverdueIsNotHealthy(t *testing.T) {
-	for ago, healthy := range map[time.Duration]bool{doctor.Overdue - time.Minute: true, doctor.Overdue + time.Minute: false} {
+func TestADeploymentIsHealthyOnlyIfItIsNewOrItsFunctionHasSweptLately(t *testing.T) {
+	const soon, late = doctor.Overdue - time.Minute, doctor.Overdue + time.Minute
+	for _, c := range []struct {
+		name           string
+		ago            time.Duration
+		swept, healthy bool
+	}{
+		{"swept lately", soon, true, true}, {"swept long ago", late, true, false},
+		{"new", soon, false, true}, {"never swept", late, false, false},
+	} {
 		s := stage.New().OnAWS()
-		s.Scan()
-		s.Wait(ago)
 		setup := setUp(s)
-		setup.Deployment = &deployment.Deployment{}
-		expect.Equal(t, "healthy after "+ago.String(), doctor.Healthy(setup.Examine(t.Context())), healthy)
+		setup.Deployment = &deployment.Deployment{Since: s.Time.Now(), Wiring: func(context.Context) []report.Check { return nil }}
+		setup.Engine.Run(t.Context(), engine.Request{Signals: setup.Engine.Everything(), InFunction: c.swept})
+		s.Wait(c.ago)
+		s.Scan()
+		expect.Equal(t, c.name, doctor.Healthy(setup.Examine(t.Context())), c.healthy)
 	}
 }

@@ -24,7 +24,7 @@ func (f fleet) denyRegions(places ...string) {
 }
 
 func (f fleet) status(t *testing.T) engine.Status {
-	status, err := f.Engine().Status(t.Context(), engine.StatusQuery{Wanted: func(string) bool { return true }, Overdue: 2 * time.Hour})
+	status, err := f.Engine().Status(t.Context(), engine.StatusQuery{Wanted: everywhere})
 	expect.Equal(t, "the error of status", err, nil)
 	return status
 }

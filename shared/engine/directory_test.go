@@ -131,7 +131,7 @@ func TestStatusDropsAnAccountThatHasLeft(t *testing.T) {
 	delete(f.Organization.Members, third)
 	f.Wait(3 * time.Hour)
 	f.Scan()
-	status, err := f.Engine().Status(t.Context(), engine.StatusQuery{Wanted: func(string) bool { return true }, Overdue: 2 * time.Hour})
+	status, err := f.Engine().Status(t.Context(), engine.StatusQuery{Wanted: everywhere})
 	expect.Equal(t, "places", len(status.Places), 2)
 	expect.Equal(t, "errors", len(status.Errors), 0)
 	expect.Equal(t, "the error", err, nil)

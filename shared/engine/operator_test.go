@@ -258,7 +258,7 @@ func TestStatusIsNoAllClearForAPlaceThatIsOverdueOrWasNeverSwept(t *testing.T) {
 	w.Scan()
 	w.Wait(3 * time.Hour)
 	for said, query := range map[string]engine.StatusQuery{
-		"its sweep is overdue":                      {Overdue: 2 * time.Hour},
+		"the function itself has not swept it":      {Overdue: 2 * time.Hour},
 		"eu-west-1 is in scope, and no sweep of it": {Expected: []string{sim.RegionName, "eu-west-1"}},
 	} {
 		query.Wanted = func(string) bool { return true }

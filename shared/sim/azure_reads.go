@@ -156,6 +156,7 @@ func (c *armCall) readAccess() (reply, *Fault) {
 	for id, settings := range c.Apps {
 		if strings.EqualFold(c.path, id) {
 			return jsonReply(http.StatusOK, json.RawMessage(`{"id":`+quote(id)+
+				`,"properties":{"state":"Running","lastModifiedTimeUtc":"`+c.now().UTC().Format("2006-01-02T15:04:05.000")+`"}`+
 				`,"identity":{"userAssignedIdentities":{"janitor":{"principalId":"app-identity"}}}}`)), nil
 		}
 		if strings.EqualFold(c.path, id+"/config/appsettings/list") {
