@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,11 +22,12 @@ type ignoreResult struct {
 }
 
 // openForIgnore makes no state: an ignore in a mistyped one would protect nothing.
-func (a *app) openForIgnore(ctx context.Context, args []string) (s *session, ids []string, err error) {
+func (a *app) openForIgnore(cmd *cobra.Command, args []string) (s *session, ids []string, err error) {
+	ctx := cmd.Context()
 	if len(args) == 0 {
 		return nil, nil, errors.New("name a finding by its ID, which janitor status shows")
 	}
-	if ids, err = config.FindingIDs("the argument", strings.Split(strings.Join(args, ","), ",")); err == nil {
+	if ids, err = findingIDs(cmd, args); err == nil {
 		s, err = a.begin(ctx)
 	}
 	if err == nil {
@@ -69,7 +69,7 @@ func (a *app) ignore() *cobra.Command {
 			case oneLine(reason) == "":
 				return errors.New("ignore needs --reason, for whoever finds it later")
 			}
-			s, ids, err := a.openForIgnore(cmd.Context(), args)
+			s, ids, err := a.openForIgnore(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -97,7 +97,7 @@ func (a *app) unignore() *cobra.Command {
 		Long:    "Unignore ends what janitor ignore began. The next sweep shows the finding again,\nand removes it if it is due.",
 		Example: "  janitor unignore 3fa9c01b77e2 --stack janitor",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, ids, err := a.openForIgnore(cmd.Context(), args)
+			s, ids, err := a.openForIgnore(cmd, args)
 			if err != nil {
 				return err
 			}

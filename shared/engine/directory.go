@@ -99,6 +99,7 @@ func isStale(listed time.Time, problem string, now time.Time) bool {
 
 // cloudScope is all of a cloud's configured places, whatever Accounts says, with the listing that found them.
 type cloudScope struct {
+	cloud     Cloud
 	places    []Place
 	directory Directory
 	units     unitMembers
@@ -107,6 +108,7 @@ type cloudScope struct {
 // scopeOf returns a cloud's places as they are remembered or, with anew set, as they are now.
 // A listing that fails is no error here: the directory says so.
 func (e *Engine) scopeOf(ctx context.Context, cloud Cloud, anew bool) (s cloudScope, err error) {
+	s.cloud = cloud
 	key, err := cloud.ScopeKey(ctx)
 	switch {
 	case err != nil:

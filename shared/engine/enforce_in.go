@@ -10,6 +10,9 @@ import (
 	"cloudjanitor/shared/internal/lists"
 )
 
+// unitsAtWrite is how old a listing of the units may be when a write rests on it.
+const unitsAtWrite = time.Minute
+
 // HasUnits is a Cloud whose accounts lie in organizational units.
 type HasUnits interface {
 	// AccountsIn returns the accounts in these units and below them. With an error it returns those that it could list.
@@ -40,6 +43,29 @@ func (u unitMembers) enforce(c *config.Config, rule, account string) (enforced b
 func (p *placeRun) enforces(rule, account string) bool {
 	enforced, _ := p.ofCloud.units.enforce(&p.Config, rule, account)
 	return enforced
+}
+
+// confirmUnits lists the units again before a write in one of them, since its account may have been moved out to stop the janitor.
+func (e *Engine) confirmUnits(ctx context.Context, places []*placeRun) {
+	restsOnUnit := func(f *Finding) bool {
+		return f.Outcome == due && f.enforced && !slices.Contains(e.Config.EnforceIn, f.HomeAccount())
+	}
+	places = lists.Where(places, func(p *placeRun) bool {
+		listed := p.ofCloud.units.At
+		return !listed.IsZero() && e.Clock.Now().Sub(listed) > unitsAtWrite && len(p.where(restsOnUnit)) > 0
+	})
+	for _, ofCloud := range lists.GroupBy(places, func(p *placeRun) string { return string(p.ofCloud.cloud.Name()) }) {
+		units, err := e.unitMembers(ctx, ofCloud[0].ofCloud.cloud, true)
+		if err != nil {
+			units = unitMembers{Error: message(err)}
+		}
+		for _, p := range ofCloud {
+			p.ofCloud.units = units
+			for _, f := range p.where(restsOnUnit) {
+				p.guard(p.firstPass, f)
+			}
+		}
+	}
 }
 
 // unitMembers are kept for as long as a directory, and renewed with it.

@@ -38,6 +38,25 @@ func TestAnAccountThatHasLeftTheUnitIsNotWritten(t *testing.T) {
 	expect.Equal(t, "findings that are only shown", f.Sweep().Count(engine.WouldRemove), 2)
 }
 
+func TestAnEventListsTheUnitAgainBeforeItWritesThere(t *testing.T) {
+	for want, change := range map[engine.Outcome]func(fleet){
+		engine.Removed:     func(fleet) {},
+		engine.WouldRemove: func(f fleet) { f.Organization.Members[second].Unit = "" },
+		engine.Unknown:     func(f fleet) { f.Fail(t, "ListAccountsForParent", 0, sim.Denied()) },
+	} {
+		f := bereaved("ou-ab12-prod")
+		change(f)
+		expect.Find(t, f.Replay(f.regions[0].StateChange(f.regions[0].Instances[0], "terminated")), want, second)
+	}
+}
+
+func TestAnEventWithNothingToWriteListsNoUnit(t *testing.T) {
+	f := bereaved("ou-ab12-prod")
+	f.Calls = nil
+	expect.Find(t, f.Replay(f.regions[1].StateChange(f.regions[1].Instances[0], "terminated")), engine.WouldRemove, third)
+	expect.Equal(t, "listings", f.Count("ListAccountsForParent"), 0)
+}
+
 func TestAUnitThatCannotBeListedEnforcesNothingAndSaysSo(t *testing.T) {
 	f := bereaved("ou-ab12-prod", third)
 	f.Fail(t, "ListAccountsForParent", 0, sim.Denied())
@@ -56,4 +75,14 @@ func TestAnExcludedRuleMakesNoCallAndNoPlanWritesForIt(t *testing.T) {
 	skipped := w.Engine().Apply(t.Context(), planned, nil).Skipped
 	expect.Mentions(t, skipped[0].Reason, "excludes its rule")
 	expect.Equal(t, "reads of targets", w.Count("DescribeTargetHealth"), 0)
+}
+
+func TestTheAdviceForAnExcludedRuleDoesNotEnforceIt(t *testing.T) {
+	w, _ := simtest.DeadTarget()
+	w.Scan()
+	w.Wait(time.Hour)
+	w.Config.Enforce, w.Config.Exclude = nil, []string{"dead-targets"}
+	request := engine.Request{Signals: w.Engine().Everything(), Rules: w.Config.Exclude}
+	f := expect.Find(t, w.Engine().Run(t.Context(), request), engine.WouldRemove)
+	expect.Equal(t, "command", f.Command, "janitor clean --rule dead-targets --only "+f.ID)
 }

@@ -168,6 +168,9 @@ func (e *Engine) removeCommand(f *Finding) string {
 	if f.Proof != nil && f.Proof.onRequest {
 		return e.Command("remove", f.ID)
 	}
+	if slices.Contains(e.Config.Exclude, f.Rule) {
+		return e.Command("clean", "--rule", f.Rule, "--only", f.ID) // an excluded rule cannot be enforced
+	}
 	if len(e.Config.EnforceIn) > 0 {
 		return e.Command("scan", "--apply", "--enforce", f.Rule, "--enforce-in", f.HomeAccount(), "--only", f.ID)
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"cloudjanitor/shared/internal/lists"
@@ -36,9 +37,12 @@ func (e *Engine) Ignores(ctx context.Context) ([]Ignore, error) {
 	return lists.Where(all, e.inForce), err
 }
 
-func (e *Engine) ignoredIDs(ctx context.Context) (map[string]bool, error) {
-	all, err := e.Ignores(ctx)
-	return lists.Set(all, func(i Ignore) string { return i.ID }), err
+// ignoredIDs reads the state when it is first called, and only then.
+func (e *Engine) ignoredIDs(ctx context.Context) func() (map[string]bool, error) {
+	return sync.OnceValues(func() (map[string]bool, error) {
+		all, err := e.Ignores(ctx)
+		return lists.Set(all, func(i Ignore) string { return i.ID }), err
+	})
 }
 
 // ignores shows every finding if the state's list cannot be read. The guards then let none through.
@@ -88,25 +92,13 @@ func (e *Engine) describeForIgnore(ctx context.Context, ids []string) (map[strin
 		return nil, err
 	}
 	known := lists.ToMap(earlier, func(i Ignore) (string, Ignore) { return i.ID, i })
-	describe := func(f Finding) {
-		known[f.ID] = Ignore{What: text.Title(f.Name, f.Item), Rule: f.Rule, Account: f.HomeAccount(), Team: f.Team}
-	}
-	removals, err := e.journal().LastRemovals(ctx, ids)
+	sweeps, err := e.lastSweeps(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range removals {
-		describe(Finding{ID: r.ID, Name: r.Name, Item: r.Item, Rule: r.Rule, Place: r.Place, Account: r.Account, Team: r.Team})
-	}
-	sweeps, err := e.lastSweeps(ctx)
-	for _, sweep := range sweeps {
-		open, err := e.storedFindings(sweep.Place).Get(ctx, ids...)
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range open {
-			describe(f.Finding)
-		}
+	onRecord, err := e.findingsOnRecord(ctx, lists.Map(sweeps, func(r sweepRecord) string { return r.Place }), ids)
+	for id, f := range onRecord {
+		known[id] = Ignore{What: text.Title(f.Name, f.Item), Rule: f.Rule, Account: f.HomeAccount(), Team: f.Team}
 	}
 	return known, err
 }

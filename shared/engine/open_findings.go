@@ -176,3 +176,29 @@ func (p *placeRun) closes(old OpenFinding) bool {
 	f, _ := p.firstPass.finding(old.ID)
 	return p.request.asksFor(old.ID) && !f.incidental
 }
+
+// findingsOnRecord looks among the open findings of these places, and then among the removals, which may have been put back since.
+func (e *Engine) findingsOnRecord(ctx context.Context, places, ids []string) (map[string]Finding, error) {
+	removals, err := e.journal().LastRemovals(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]Finding{}
+	for id, r := range removals {
+		known[id] = Finding{
+			ID: id, Rule: r.Rule, Place: r.Place, Account: r.Account, Resource: r.Resource,
+			Item: r.Item, Name: r.Name, Owner: r.Owner, Team: r.Team,
+		}
+	}
+	for _, place := range places {
+		open, err := e.storedFindings(place).Get(ctx, ids...)
+		if err != nil {
+			return nil, err
+		}
+		for id, f := range open {
+			f.Owner = f.OwnerID
+			known[id] = f.Finding
+		}
+	}
+	return known, nil
+}

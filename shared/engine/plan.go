@@ -68,7 +68,8 @@ func (e *Engine) ApplyPart(ctx context.Context, reviewed plan.Plan, request Requ
 	places, err := e.everyPlace(ctx)
 	var ignored map[string]bool
 	if err == nil {
-		ignored, err = e.ignoredIDs(ctx)
+		request.ignored = e.ignoredIDs(ctx)
+		ignored, err = request.ignored()
 	}
 	if err != nil {
 		report := NewReport()

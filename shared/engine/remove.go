@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,10 +20,11 @@ func (e *Engine) Remove(ctx context.Context, ids []string, apply bool) Report {
 
 func (e *Engine) remove(ctx context.Context, ids []string, request Request) Report {
 	ctx = endpoint.Watch(ctx)
-	known, err := e.findingsByID(ctx, ids)
+	known, err := e.findingsInScope(ctx, ids)
 	var ignored map[string]bool
 	if err == nil {
-		ignored, err = e.ignoredIDs(ctx)
+		request.ignored = e.ignoredIDs(ctx)
+		ignored, err = request.ignored()
 	}
 	if err != nil {
 		report := NewReport()
@@ -59,37 +60,15 @@ func (e *Engine) remove(ctx context.Context, ids []string, request Request) Repo
 	return report
 }
 
-// findingsByID looks among the open findings of the places in scope, and then among the removals, which may have been put back since.
-func (e *Engine) findingsByID(ctx context.Context, ids []string) (map[string]Finding, error) {
+func (e *Engine) findingsInScope(ctx context.Context, ids []string) (map[string]Finding, error) {
 	places, err := e.everyPlace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known := map[string]Finding{}
-	removals, err := e.journal().LastRemovals(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	for _, place := range places {
-		name := PlaceName(place)
-		open, err := e.storedFindings(name).Get(ctx, ids...)
-		if err != nil {
-			return nil, err
-		}
-		for id, r := range removals {
-			if r.Place == name && e.wants(cmp.Or(r.Account, place.Home().Account)) {
-				known[id] = Finding{
-					ID: id, Rule: r.Rule, Place: name, Account: r.Account, Resource: r.Resource, Item: r.Item, Name: r.Name, Owner: r.Owner,
-				}
-			}
-		}
-		for id, f := range open {
-			if f.Owner = f.OwnerID; e.wants(f.HomeAccount()) {
-				known[id] = f.Finding
-			}
-		}
-	}
-	return known, nil
+	names := lists.Map(places, PlaceName)
+	known, err := e.findingsOnRecord(ctx, names, ids)
+	maps.DeleteFunc(known, func(_ string, f Finding) bool { return !slices.Contains(names, f.Place) || !e.wants(f.HomeAccount()) })
+	return known, err
 }
 
 func (e *Engine) whyNotRemovable(id string, f Finding, ignored bool) string {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,7 +22,9 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	defer cancel()
 	report := NewReport()
 	request.id = cmp.Or(request.id, newRunID())
-	request.ignored = sync.OnceValues(func() (map[string]bool, error) { return e.ignoredIDs(ctx) })
+	if request.ignored == nil {
+		request.ignored = e.ignoredIDs(ctx)
+	}
 	places := e.route(ctx, &request, &report)
 	shareReads(places)
 
@@ -37,6 +38,7 @@ func (e *Engine) Run(ctx context.Context, request Request) Report {
 	places = append(places, guests...)
 	dropJudgedElsewhere(places)
 	keepOneOfEach(ctx, places)
+	e.confirmUnits(ctx, places)
 	// The budget is judged on the whole run, so no place writes before all have been read.
 	e.applyRunLimits(ctx, places)
 	inParallel(places, func(p *placeRun) {
