@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -38,6 +39,38 @@ func newSecurityGroup(g types.SecurityGroup) securityGroup {
 	return securityGroup{sdk.ToString(g.GroupId), lists.FlatMap(g.IpPermissions, rules), lists.FlatMap(g.IpPermissionsEgress, rules)}
 }
 
+func (one remnant) scalingGroup() string { return one.tags["aws:autoscaling:groupName"] }
+
+// keepWhatIsTiedToKept also keeps each remnant whose deletion would take a kept one with it, or would fail because of one.
+func keepWhatIsTiedToKept(remnants []remnant) {
+	keep := func(why func(remnant) string) {
+		for i, one := range remnants {
+			remnants[i].Kept = cmp.Or(one.Kept, why(one))
+		}
+	}
+	kept := func() []remnant { return lists.Where(remnants, func(one remnant) bool { return one.Kept != "" }) }
+
+	byInstance := map[string]string{}
+	for _, one := range lists.Where(kept(), func(one remnant) bool { return one.goesWithInstance }) {
+		byInstance[one.usedBy[0]] = "its end would delete " + one.Label
+	}
+	keep(func(one remnant) string { return byInstance[one.id] })
+
+	byGroup := map[string]string{}
+	for _, one := range lists.Where(kept(), func(one remnant) bool { return one.scalingGroup() != "" }) {
+		byGroup[one.scalingGroup()] = "its Auto Scaling group would replace it, and deleting that would end " + one.Label
+	}
+	keep(func(one remnant) string { return byGroup[one.scalingGroup()] })
+
+	byUser := lists.ToMap(kept(), func(one remnant) (string, string) { return one.id, "it is attached to " + one.Label })
+	keep(func(one remnant) string {
+		if one.kind == kindBalancer || len(one.usedBy) == 0 {
+			return ""
+		}
+		return byUser[one.usedBy[0]]
+	})
+}
+
 // teardown gives the commands that delete the remnants, which are in the order of their kinds, and what would stop one.
 func (r *clusterReads) teardown(remnants []remnant) (commands [][]string, obstacles []string) {
 	aws := func(service string, words ...string) {
@@ -53,7 +86,7 @@ func (r *clusterReads) teardown(remnants []remnant) (commands [][]string, obstac
 		switch same[0].kind {
 		case kindInstance:
 			// A group would launch them again.
-			groups := lists.Map(same, func(one remnant) string { return one.tags["aws:autoscaling:groupName"] })
+			groups := lists.Map(same, remnant.scalingGroup)
 			for _, name := range lists.Distinct(groups) {
 				if name != "" {
 					aws("autoscaling", "delete-auto-scaling-group", "--force-delete", "--auto-scaling-group-name="+name)

@@ -1,6 +1,7 @@
 package aws_test
 
 import (
+	"maps"
 	"regexp"
 	"strings"
 	"testing"
@@ -114,6 +115,30 @@ func TestTheCommandsLeaveAloneWhatIsProtectedSharedOrReferredTo(t *testing.T) {
 	for _, spared := range []string{c.volume.ID, c.loose.ID, database.ID, shared.ID, "delete-security-group --group-id " + c.nodes.ID} {
 		if strings.Contains(f.Command, spared) {
 			t.Errorf("the commands have %s: %s", spared, f.Command)
+		}
+	}
+}
+
+func TestTheCommandsDeleteNothingThatWouldTakeAProtectedThingWithIt(t *testing.T) {
+	t.Parallel()
+	for want, protect := range map[string]func(oldCluster){
+		"deleting that would end": func(c oldCluster) {
+			sibling := c.AWS.Launch("", "10.0.1.11")
+			sibling.Tags = maps.Clone(c.node.Tags)
+			sibling.Tags["janitor:protect"] = ""
+		},
+		"its end would delete": func(c oldCluster) {
+			c.AWS.Attach(c.loose, c.node)
+			c.loose.Outlives, c.loose.Tags["janitor:protect"] = false, ""
+		},
+	} {
+		c := newOldCluster()
+		c.volume.Instance = c.node
+		protect(c)
+		c.Wait(time.Hour)
+		f := expect.Find(t, c.Scan(), engine.Reported, want, c.volume.ID+" alone: it is attached to "+c.node.ID)
+		if regexp.MustCompile(`autoscaling|terminate-instances|delete-volume`).MatchString(f.Command) {
+			t.Errorf("%s: the commands are %s", want, f.Command)
 		}
 	}
 }
