@@ -24,7 +24,8 @@ type sharedReads struct {
 }
 
 type sharedRead[T any] struct {
-	mu    sync.Mutex
+	// turn is the lock. It is held during the read, and a simulated clock stands still while anyone waits for a mutex.
+	turn  chan struct{}
 	value T
 	began time.Time
 }
@@ -58,10 +59,10 @@ func ReadOnce[T any](p *Pass, key string, read func() (T, error)) (value T, bega
 }
 
 func readOnce[T any](p *Pass, key string, read func(now time.Time) (T, time.Time, error)) (value T, began time.Time, err error) {
-	stored, _ := p.shared.byKey.LoadOrStore(key, &sharedRead[T]{})
+	stored, _ := p.shared.byKey.LoadOrStore(key, &sharedRead[T]{turn: make(chan struct{}, 1)})
 	r, _ := stored.(*sharedRead[T]) // a key has one type
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
 	if r.began.IsZero() {
 		if value, began, err = read(p.run.Clock.Now()); err != nil {
 			return value, began, err
