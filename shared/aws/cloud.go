@@ -30,6 +30,9 @@ import (
 	"cloudjanitor/shared/kube"
 )
 
+// STS allows an account 600 calls a second, and a zone that is linked to every account takes a role in each at once.
+const stsPerSecond, stsBurst = 200, 50
+
 // Load reads the SDK's default configuration, for a named profile if one is given. It makes no call.
 func Load(ctx context.Context, profile string) (sdk.Config, error) {
 	cfg, err := sdkconfig.LoadDefaultConfig(ctx,
@@ -137,7 +140,7 @@ func (c *Cloud) Own(ctx context.Context) (Account, error) {
 	if err := CheckCredentials(ctx, base); err != nil {
 		return Account{}, err
 	}
-	c.sts = sts.NewFromConfig(base)
+	c.sts = sts.NewFromConfig(paced(base, pace.PerMinute(c.options.Clock, 60*stsPerSecond/max(c.options.Invocations, 1), stsBurst)))
 	identity, err := c.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return Account{}, Explain(err)

@@ -39,10 +39,14 @@ func (e *Engine) Ignores(ctx context.Context) ([]Ignore, error) {
 
 // ignoredIDs reads the state when it is first called, and only then.
 func (e *Engine) ignoredIDs(ctx context.Context) func() (map[string]bool, error) {
-	return sync.OnceValues(func() (map[string]bool, error) {
+	lock, once := newCallLock(), sync.OnceValues(func() (map[string]bool, error) {
 		all, err := e.Ignores(ctx)
 		return lists.Set(all, func(i Ignore) string { return i.ID }), err
 	})
+	return func() (map[string]bool, error) {
+		defer lock.hold()()
+		return once()
+	}
 }
 
 // ignores shows every finding if the state's list cannot be read. The guards then let none through.

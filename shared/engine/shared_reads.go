@@ -23,9 +23,18 @@ type sharedReads struct {
 	accounts []string
 }
 
+// callLock is held during a call. It is no mutex, since a simulated clock stands still while anyone waits for one of those.
+type callLock chan struct{}
+
+func newCallLock() callLock { return make(callLock, 1) }
+
+func (l callLock) hold() (release func()) {
+	l <- struct{}{}
+	return func() { <-l }
+}
+
 type sharedRead[T any] struct {
-	// turn is the lock. It is held during the read, and a simulated clock stands still while anyone waits for a mutex.
-	turn  chan struct{}
+	lock  callLock
 	value T
 	began time.Time
 }
@@ -59,10 +68,9 @@ func ReadOnce[T any](p *Pass, key string, read func() (T, error)) (value T, bega
 }
 
 func readOnce[T any](p *Pass, key string, read func(now time.Time) (T, time.Time, error)) (value T, began time.Time, err error) {
-	stored, _ := p.shared.byKey.LoadOrStore(key, &sharedRead[T]{turn: make(chan struct{}, 1)})
+	stored, _ := p.shared.byKey.LoadOrStore(key, &sharedRead[T]{lock: newCallLock()})
 	r, _ := stored.(*sharedRead[T]) // a key has one type
-	r.turn <- struct{}{}
-	defer func() { <-r.turn }()
+	defer r.lock.hold()()
 	if r.began.IsZero() {
 		if value, began, err = read(p.run.Clock.Now()); err != nil {
 			return value, began, err

@@ -155,6 +155,8 @@ func (r *Region) Take(action string) bool {
 		key, refill, size = service, 10, 40
 	case service == "cloudtrail":
 		refill, size = 2, 2
+	case service == "sts":
+		key, refill, size = service, 600, 600
 	}
 	key += r.Account + r.Name
 	if r.world.buckets[key] == nil {

@@ -146,6 +146,9 @@ func sweepCentralZone(t *testing.T, accounts int) sweepResult {
 	if len(world.Changes) != deaths || lists > s.concurrency {
 		t.Errorf("%d values were removed for %d deaths, and the zone was listed %d times", len(world.Changes), deaths, lists)
 	}
+	if peak := last.peak["sts"]; peak > stsPerSecond/2 {
+		t.Errorf("%d roles were assumed in a second, which is over half of what STS allows", peak)
+	}
 	result := sweepResult{"zone", cmp.Or(last.firstLimit, "none"), last.metrics()}
 	result.Metrics["lists"] = float64(lists)
 	t.Logf("%+v", result)

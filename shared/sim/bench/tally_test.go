@@ -10,7 +10,7 @@ import (
 	"cloudjanitor/shared/event"
 )
 
-// The requests a second that AWS allows an account, or a whole organization. The simulator does not enforce these.
+// The requests a second that AWS allows an account, or a whole organization.
 const (
 	stsPerSecond           = 600
 	organizationsPerSecond = 6
