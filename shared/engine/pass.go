@@ -30,6 +30,8 @@ type Pass struct {
 	position map[string]int
 	covered  map[string]Coverage
 	asked    map[string]bool
+	// foundIn has the rule and the resource of each finding.
+	foundIn map[[2]string]bool
 
 	turn turn
 	// failed says that any read has, and sharedReadFailed one that all rules depend on.
@@ -49,7 +51,7 @@ func newPass(p *placeRun, work Work) *Pass {
 	}
 	return &Pass{
 		shared: shared, Work: work, Config: &p.Config, Ledger: p.OpenLedger(p.place), run: p, asked: lists.Set(work.Refs, RefID),
-		position: map[string]int{}, covered: map[string]Coverage{},
+		position: map[string]int{}, covered: map[string]Coverage{}, foundIn: map[[2]string]bool{},
 	}
 }
 
@@ -115,6 +117,7 @@ func (p *Pass) add(f Finding) {
 	if !p.has(f.ID) {
 		p.position[f.ID] = len(p.findings)
 		p.findings = append(p.findings, f)
+		p.foundIn[[2]string{f.Rule, f.Resource}] = true
 	}
 }
 
@@ -125,11 +128,8 @@ func (p *Pass) finding(id string) (Finding, bool) {
 	return Finding{}, false
 }
 
-// ResourcesWithFindings returns those in which the running rule has so far found something, ignored or not.
-func (p *Pass) ResourcesWithFindings() map[string]bool {
-	return lists.Set(lists.Where(p.findings, func(f Finding) bool { return f.Rule == p.rule }),
-		func(f Finding) string { return f.Resource })
-}
+// FoundIn reports whether the running rule has so far found something in a resource, ignored or not.
+func (p *Pass) FoundIn(resource string) bool { return p.foundIn[[2]string{p.rule, resource}] }
 
 // Note adds a remark for the reader of the report.
 func (p *Pass) Note(note string) { p.run.notes = append(p.run.notes, note) }

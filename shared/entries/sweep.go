@@ -169,10 +169,9 @@ func (l *lister[C, E, Facts]) judgeRead(ctx context.Context, p *progress[C, E]) 
 		return false, nil
 	}
 	// Findings are stored after the ledger. If the run dies in between, the mark still leads the next sweep to them.
-	withFindings := l.pass.ResourcesWithFindings()
 	for _, c := range p.read {
 		l.pass.Cover(c.thing(""), engine.Absent)
-		point.SetQuiet(l.inLedger(c.Container), !withFindings[c.Resource] && !l.unsettled[c.Resource])
+		point.SetQuiet(l.inLedger(c.Container), !l.pass.FoundIn(c.Resource) && !l.unsettled[c.Resource])
 	}
 	if p.read = nil; p.last != point.After {
 		point.After, point.Within = p.last, ""
