@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures every figure in docs/performance.md. It needs Linux, and a Python with boto3 to compare cold starts with.
+# Measures the figures in docs/performance.md. It needs Linux, and a Python with boto3 to compare cold starts with.
 # Usage: [PYTHON=python3] scripts/bench.sh [PATTERN]    PATTERN picks benchmarks, as for go test -bench.
 set -euo pipefail
 cd "$(dirname "$0")/.."
