@@ -84,31 +84,43 @@ func (p *Page) digest(findings []engine.Finding) {
 		// A command for several names only those that are shown.
 		shown := section[:p.shown(len(section), 1)]
 		if first.Advice != "" {
-			p.Line("  Next: ", Prose(first))
+			p.Line("  Next: ", adviceForAll(first))
 		}
 		for _, command := range sharedCommands(shown) {
 			p.command("        ", command)
 		}
-		for i, f := range shown {
-			p.digestItem(f, !oneReason && (i == 0 || f.Reason != shown[i-1].Reason))
+		for _, alike := range lists.GroupBy(shown, func(f engine.Finding) string { return f.Reason }) {
+			p.digestItems(alike, !oneReason)
 		}
 		p.more(len(section)-len(shown), "")
 	}
 }
 
-func (p *Page) digestItem(f engine.Finding, withReason bool) {
+// adviceForAll is a section's advice. Where each finding has a command of its own, that does not follow at once.
+func adviceForAll(f engine.Finding) string {
+	if prose, leadsIn := strings.CutSuffix(Prose(f), " run:"); leadsIn && !sharesCommand(f) {
+		return prose + " run its command."
+	}
+	return Prose(f)
+}
+
+// digestItems shows findings that have one reason. It follows their names, and stands above each command that deletes one.
+func (p *Page) digestItems(alike []engine.Finding, withReason bool) {
 	const indent = "    "
-	if withReason {
-		p.Line("  Why:  ", sentence(f.Reason))
-	}
-	p.Line("  - ", strings.TrimSuffix(what(f)+" ["+f.ID+"] in "+Where(f)+"; "+Particulars(f), "; "))
-	for _, line := range f.Evidence {
-		if p.Evidence {
-			p.write(faint, indent+"  - ", line)
+	for i, f := range alike {
+		p.Line("  - ", strings.TrimSuffix(what(f)+" ["+f.ID+"] in "+Where(f)+"; "+Particulars(f), "; "))
+		ownCommand := f.Command != "" && !sharesCommand(f)
+		if withReason && (ownCommand || i == len(alike)-1) {
+			p.Line(indent+"Why:  ", sentence(f.Reason))
 		}
-	}
-	if f.Command != "" && !sharesCommand(f) {
-		p.command(indent, f.Command)
+		for _, line := range f.Evidence {
+			if p.Evidence {
+				p.write(faint, indent+"  - ", line)
+			}
+		}
+		if ownCommand {
+			p.command(indent, f.Command)
+		}
 	}
 }
 
@@ -132,7 +144,7 @@ func (m *Markdown) findings(findings []engine.Finding) {
 			m.Paragraph("Why: " + sentence(first.Reason))
 		}
 		if first.Advice != "" {
-			m.Paragraph("Next: " + Prose(first))
+			m.Paragraph("Next: " + adviceForAll(first))
 		}
 		for _, command := range sharedCommands(section) {
 			m.out.WriteString(code(command) + "\n\n")

@@ -51,3 +51,10 @@ func TestAnOrganizationsReportBeginsWithItsSummarySaysAdviceOnceAndHasTheDearest
 		}
 	}
 }
+
+func TestAReasonStandsBetweenItsFindingAndTheCommandThatDeletesIt(t *testing.T) {
+	r := organization()
+	r.Findings = r.Findings[78:80]
+	expect.Mentions(t, page(report.Style{}, r), "If it is not wanted, run its command.",
+		"$8.00 a month\n    Why:  the volume costs 8.\n    aws ec2 delete-volume --volume-id vol-79\n  - vol-78")
+}

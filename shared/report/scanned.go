@@ -35,7 +35,7 @@ func counts(read map[string]int) string {
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(read)) {
 		noun := strings.ToLower(capital.ReplaceAllString(strings.TrimSuffix(kind, "s"), " $0"))
-		parts = append(parts, text.Count(read[kind], noun))
+		parts = append(parts, text.Count(read[kind], strings.Replace(noun, " ip", " IP", 1)))
 	}
 	if len(parts) == 0 {
 		return "nothing"
