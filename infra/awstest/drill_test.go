@@ -13,7 +13,7 @@ import (
 )
 
 // moto keeps a dead instance's address, so no janitor would remove its target there. These stand in for the command and,
-// whenever the drill waits after the death, for the function, which then does what PLAY says.
+// whenever the drill waits after the death, for the function, which then removes the address that PLAY names.
 const (
 	drillsJanitor = `#!/usr/bin/env bash
 case $1 in
@@ -26,9 +26,9 @@ esac
 	drillsSleep = `#!/usr/bin/env bash
 [[ $1 == 10 ]] || exit 0
 [[ $PLAY != interrupt ]] || exec kill -TERM $PPID
-aws elbv2 describe-target-groups --query 'TargetGroups[-1].TargetGroupArn' --output text >"$HOME/group"
-aws ec2 describe-instances --filters "Name=instance-state-name,Values=$PLAY" --output text \
-  --query 'Reservations[-1].Instances[0].PrivateIpAddress' >"$HOME/removed"
+output() { aws cloudformation describe-stacks --output text --query "Stacks[0].Outputs[?OutputKey=='$1'].OutputValue"; }
+output Group >"$HOME/group"
+output "$PLAY" >"$HOME/removed"
 aws elbv2 deregister-targets --target-group-arn "$(<"$HOME/group")" --targets "Id=$(<"$HOME/removed"),Port=443"
 `
 )
@@ -45,8 +45,8 @@ func TestTheDrillOnMotoLeavesNothingHoweverItEnds(t *testing.T) {
 		status int
 		words  string
 	}{
-		{"terminated", 0, "The drill passed"},
-		{"running", 1, "THE LIVE MACHINE'S ENTRY"},
+		{"DoomedAddress", 0, "The drill passed"},
+		{"LiveAddress", 1, "THE LIVE MACHINE'S ENTRY"},
 		{"interrupt", 130, "deleting janitor-drill-"},
 	} {
 		expect.Mentions(t, run(t, c.status, append(env, "PLAY="+c.play), "bash", append(drill, "--yes")...), c.words)
