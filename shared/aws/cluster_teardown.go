@@ -41,8 +41,8 @@ func newSecurityGroup(g types.SecurityGroup) securityGroup {
 
 func (one remnant) scalingGroup() string { return one.tags["aws:autoscaling:groupName"] }
 
-// keepWhatIsTiedToKept also keeps each remnant whose deletion would take a kept one with it, or would fail because of one.
-func keepWhatIsTiedToKept(remnants []remnant) {
+// keepDependents also keeps each remnant whose deletion would take a kept one with it, or would fail because of one.
+func keepDependents(remnants []remnant) {
 	keep := func(why func(remnant) string) {
 		for i, one := range remnants {
 			remnants[i].Kept = cmp.Or(one.Kept, why(one))

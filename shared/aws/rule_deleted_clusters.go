@@ -136,7 +136,7 @@ func (r *clusterReads) describeCluster(ctx context.Context, name string, remnant
 			inScope[i].Kept = "it also has the tags of the cluster " + others[0]
 		}
 	}
-	keepWhatIsTiedToKept(inScope)
+	keepDependents(inScope)
 	facts.Remnants = lists.Map(inScope, func(one remnant) judge.Remnant { return one.Remnant })
 	facts.Delete, facts.Obstacles = r.teardown(lists.Where(inScope, func(one remnant) bool { return one.Kept == "" }))
 	return facts, nil

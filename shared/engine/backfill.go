@@ -90,7 +90,7 @@ func (e *Engine) placesWith(ctx context.Context, ids []string) []event.Signal {
 	}
 	ctx = endpoint.Watch(ctx)
 	known, err := e.findingsInScope(ctx, ids)
-	places, _ := e.Places(ctx) // with its error, findingsByID has failed too
+	places, _ := e.Places(ctx) // with its error, findingsInScope has failed too
 	if err != nil || slices.ContainsFunc(ids, func(id string) bool { return known[id].ID == "" }) {
 		return e.Everything()
 	}

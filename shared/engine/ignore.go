@@ -37,7 +37,7 @@ func (e *Engine) Ignores(ctx context.Context) ([]Ignore, error) {
 	return lists.Where(all, e.inForce), err
 }
 
-// ignoredIDs reads the state when it is first called, and only then.
+// ignoredIDs returns a function that reads the state at its first call, and then remembers the answer or the error.
 func (e *Engine) ignoredIDs(ctx context.Context) func() (map[string]bool, error) {
 	lock, once := newCallLock(), sync.OnceValues(func() (map[string]bool, error) {
 		all, err := e.Ignores(ctx)

@@ -96,7 +96,7 @@ func (p *Page) digest(findings []engine.Finding) {
 	}
 }
 
-// adviceForAll is a section's advice. Where each finding has a command of its own, that does not follow at once.
+// adviceForAll is a section's advice. It cannot end in "run:" where the commands stand beside their findings.
 func adviceForAll(f engine.Finding) string {
 	if prose, leadsIn := strings.CutSuffix(Prose(f), " run:"); leadsIn && !sharesCommand(f) {
 		return prose + " run its command."
@@ -104,7 +104,7 @@ func adviceForAll(f engine.Finding) string {
 	return Prose(f)
 }
 
-// digestItems shows findings that have one reason. It follows their names, and stands above each command that deletes one.
+// digestItems shows findings that have one reason. The reason comes after the last, and above any command that is for one alone.
 func (p *Page) digestItems(alike []engine.Finding, withReason bool) {
 	const indent = "    "
 	for i, f := range alike {
